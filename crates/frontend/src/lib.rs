@@ -1,0 +1,1 @@
+//! Compiles OpenCL C to Kernel SPIR-V.

@@ -1,0 +1,1 @@
+//! The OpenCL C API, as a drop-in library and an ICD.

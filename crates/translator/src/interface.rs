@@ -1,0 +1,322 @@
+//! What the runtime must know to call a translated kernel: arguments, bindings and constants.
+
+/// What the Vulkan device can do. Translation uses nothing beyond this, Vulkan 1.2,
+/// `bufferDeviceAddress` and `shaderInt64`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// `maxPushConstantsSize`.
+    pub push_constant_bytes: u32,
+    /// `shaderInt8` with `storageBuffer8BitAccess`.
+    pub int8: bool,
+    /// `shaderInt16` with `storageBuffer16BitAccess`.
+    pub int16: bool,
+    /// `shaderFloat16`.
+    pub float16: bool,
+    /// `shaderFloat64`.
+    pub float64: bool,
+    /// `shaderBufferInt64Atomics` with `shaderSharedInt64Atomics`.
+    pub int64_atomics: bool,
+    /// `VK_KHR_workgroup_memory_explicit_layout`, with its 8- and 16-bit access.
+    pub explicit_local_layout: bool,
+    /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
+    pub memory_model: bool,
+    /// `VK_KHR_shader_maximal_reconvergence`.
+    pub maximal_reconvergence: bool,
+    /// The driver's GLSL `Fma` rounds once. Otherwise `fma` is computed in software.
+    pub fused_fma: bool,
+    /// The size of every sub-group.
+    pub subgroup_size: u32,
+    /// Float controls for 16-, 32- and 64-bit floats.
+    pub float_controls: [FloatControls; 3],
+}
+
+/// The execution modes that a device accepts for one float width.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FloatControls {
+    /// `shaderSignedZeroInfNanPreserve`.
+    pub special_values: bool,
+    /// `shaderDenormPreserve`.
+    pub denormals: bool,
+    /// `shaderRoundingModeRTE`.
+    pub round_to_even: bool,
+}
+
+/// The build options that change translation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`.
+    pub fast_math: bool,
+    /// `-cl-denorms-are-zero`.
+    pub flush_denormals: bool,
+    /// `-cl-fp32-correctly-rounded-divide-sqrt`.
+    pub exact_divide_sqrt: bool,
+}
+
+/// A specialization constant that a module declares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpecConstant {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Its size in bytes; one for a bool.
+    pub size: usize,
+}
+
+/// A kernel as the program declares it, on any device.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// The name given to `clCreateKernel`.
+    pub name: String,
+    /// The arguments, in order.
+    pub args: Vec<Arg>,
+    /// `reqd_work_group_size`.
+    pub required_group_size: Option<[u32; 3]>,
+    /// `work_group_size_hint`.
+    pub group_size_hint: Option<[u32; 3]>,
+    /// `vec_type_hint`, as an OpenCL C type name.
+    pub vec_type_hint: Option<String>,
+    /// The `SubgroupsPerWorkgroup` execution mode.
+    pub required_subgroups: Option<u32>,
+}
+
+/// One declared argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Arg {
+    /// What `clSetKernelArg` takes for it.
+    pub kind: ArgKind,
+    /// Its name in the source, if the module kept it.
+    pub name: Option<String>,
+    /// Its type as `CL_KERNEL_ARG_TYPE_NAME` spells it, if the module kept it.
+    pub type_name: Option<String>,
+    /// It points to `const` data.
+    pub is_const: bool,
+    /// It is a `restrict` pointer.
+    pub is_restrict: bool,
+    /// It points to `volatile` data.
+    pub is_volatile: bool,
+}
+
+/// The kinds of argument, and the bytes that each puts in the argument block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgKind {
+    /// A scalar, vector or struct: its own bytes.
+    Value {
+        /// `sizeof` the type.
+        size: u32,
+    },
+    /// A `global` pointer: a `u64` device address, zero for null.
+    Global,
+    /// A `constant` pointer: a `u64` device address, zero for null.
+    Constant,
+    /// A `local` pointer: no bytes. Its size goes to [`Layout::specialize`].
+    Local,
+    /// An image: no bytes. It is bound as [`Layout::images`] says.
+    Image(ImageShape, ImageAccess),
+    /// A sampler: a `u32` of OpenCL C's `CLK_` bits. Sampling is done in the shader.
+    Sampler,
+}
+
+/// The six OpenCL image types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageShape {
+    /// `image1d_t`.
+    D1,
+    /// `image1d_array_t`.
+    D1Array,
+    /// `image1d_buffer_t`.
+    D1Buffer,
+    /// `image2d_t`.
+    D2,
+    /// `image2d_array_t`.
+    D2Array,
+    /// `image3d_t`.
+    D3,
+}
+
+/// An image's access qualifier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImageAccess {
+    /// `read_only`: bound as a sampled image or a uniform texel buffer.
+    Read,
+    /// `write_only`: bound as a storage image or a storage texel buffer.
+    Write,
+    /// `read_write`: bound like `write_only`.
+    ReadWrite,
+}
+
+/// A kernel translated for one [`Target`]. Its entry point is called `main`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Shader {
+    /// The Vulkan SPIR-V.
+    pub spirv: Vec<u32>,
+    /// How to call it.
+    pub layout: Layout,
+}
+
+/// How a launch hands its inputs to a [`Shader`].
+///
+/// Inputs go in one block of `block_bytes`. Its first `push_bytes` are the push constants. When the
+/// block is longer than that, the rest goes in a buffer whose address is [`Implicit::Overflow`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// The size of the whole block, a multiple of four.
+    pub block_bytes: u32,
+    /// The part of the block that is pushed, a multiple of four.
+    pub push_bytes: u32,
+    /// One entry for each declared argument.
+    pub args: Vec<ArgLayout>,
+    /// Values that the runtime supplies, each with the offset of its `u64` in the block.
+    pub implicit: Vec<(Implicit, u32)>,
+    /// The index of the argument at each binding of descriptor set zero.
+    pub images: Vec<u32>,
+    /// The size of the kernel's own `local` variables.
+    pub local_bytes: u32,
+    /// The private memory that could not be turned into plain values.
+    pub private_bytes: u32,
+    /// What the kernel may do to global memory that no argument accounts for.
+    pub other_memory: Access,
+    /// The kernel has a barrier, local memory or a group operation, or asks for a local id or size.
+    pub uses_groups: bool,
+    /// The `printf` calls, by the index that their records carry.
+    pub printf: Vec<PrintfCall>,
+}
+
+/// Where one argument goes, and what the kernel does with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ArgLayout {
+    /// Its offset in the block; `None` if it has no bytes or the kernel never reads them.
+    pub offset: Option<u32>,
+    /// What the kernel may do to the buffer or image.
+    pub access: Access,
+    /// For a `local` pointer, the alignment that its memory needs.
+    pub local_align: u32,
+}
+
+/// Whether memory may be read or written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Access {
+    /// It may be read.
+    pub read: bool,
+    /// It may be written.
+    pub write: bool,
+}
+
+/// A `u64` that the runtime supplies with each dispatch.
+///
+/// A launch may take several dispatches: for partial work-groups at its edges, to respect
+/// `maxComputeWorkGroupCount`, and to keep each dispatch under 2³² work-items in a dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Implicit {
+    /// The device address of the part of the block that is not pushed, 16-byte aligned.
+    Overflow,
+    /// The global id of this dispatch's first work-item in a dimension, global offset included.
+    FirstGlobalId(u8),
+    /// The id of this dispatch's first work-group in a dimension.
+    FirstGroupId(u8),
+    /// The launch's global offset; zero in an unused dimension.
+    GlobalOffset(u8),
+    /// The launch's global size; one in an unused dimension.
+    GlobalSize(u8),
+    /// The launch's number of work-groups, partial ones included.
+    GroupCount(u8),
+    /// The size of the launch's full work-groups.
+    EnqueuedGroupSize(u8),
+    /// The launch's number of dimensions.
+    WorkDim,
+    /// The device address of the program's [`Data`].
+    ProgramData,
+    /// The device address of [`library_data`](crate::library_data).
+    LibraryData,
+    /// The device address of the buffer that [`PrintfCall`] describes.
+    Printf,
+    /// A property of the image at an argument index.
+    Image(u32, ImageProperty),
+}
+
+/// What a kernel can ask about an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum ImageProperty {
+    /// The width in pixels.
+    Width,
+    /// The height in pixels.
+    Height,
+    /// The depth in pixels.
+    Depth,
+    /// The number of images in an array.
+    Layers,
+    /// The `cl_channel_order`.
+    ChannelOrder,
+    /// The `cl_channel_type`.
+    ChannelType,
+}
+
+/// The arguments of one `printf` call, the format first.
+///
+/// The buffer starts with two `u32`: the bytes of records reserved so far (initially zero) and the
+/// bytes available for records. Records follow from offset eight. Each is the `u64` index of its call
+/// plus one, then a `u64` for every lane of every argument, zero-extended. A record that does not fit
+/// is reserved but not written, so a zeroed buffer ends at the first zero index. The format and `%s`
+/// arguments are addresses within the program's [`Data`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PrintfCall {
+    /// The type of each argument.
+    pub args: Vec<PrintfArg>,
+}
+
+/// The type of one `printf` argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PrintfArg {
+    /// The lanes hold floating-point numbers, not integers or addresses.
+    pub float: bool,
+    /// The size of one lane.
+    pub bytes: u8,
+    /// The number of lanes; one for a scalar.
+    pub lanes: u8,
+}
+
+/// The initial contents of program-scope variables: one buffer for each program and device.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Data {
+    /// The bytes, to be placed at a multiple of `align`.
+    pub bytes: Vec<u8>,
+    /// The alignment that the buffer's device address needs.
+    pub align: u32,
+    /// Offsets of `u64` values to which the buffer's device address must be added.
+    pub relocations: Vec<u32>,
+    /// The total size of the writable (`global`) variables.
+    pub global_bytes: u64,
+}
+
+/// The values of a pipeline's specialization constants.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Specialization {
+    /// The `u32` value of each constant, by id from zero.
+    pub constants: Vec<u32>,
+    /// The local memory that a work-group needs in all.
+    pub local_bytes: u64,
+}
+
+/// The specialization constant with the size of local memory. Ids below it are the work-group size;
+/// ids above it are the offsets of `local` arguments.
+pub(crate) const LOCAL_BYTES_ID: u32 = 3;
+
+/// Local memory is sized in whole units of its widest view.
+pub(crate) const LOCAL_GRANULE: u32 = 16;
+
+impl Layout {
+    /// The specialization for a work-group size and the sizes of the `local` arguments, in order.
+    /// Check `local_bytes` against the device's limit before making a pipeline from it.
+    pub fn specialize(&self, group_size: [u32; 3], local_arg_bytes: &[u64]) -> Specialization {
+        let mut constants = group_size.to_vec();
+        constants.push(0);
+        let mut end = u64::from(self.local_bytes);
+        let locals = self.args.iter().filter(|arg| arg.local_align != 0);
+        for (arg, &size) in locals.zip(local_arg_bytes) {
+            let start = end.checked_next_multiple_of(arg.local_align.into()).unwrap_or(u64::MAX);
+            constants.push(start as u32);
+            end = start.saturating_add(size);
+        }
+        let rounded = end.clamp(1, 1 << 31).next_multiple_of(LOCAL_GRANULE.into());
+        constants[LOCAL_BYTES_ID as usize] = rounded as u32;
+        Specialization { constants, local_bytes: end }
+    }
+}
