@@ -1,0 +1,175 @@
+//! Builds and loads the library under test, and watches everything it hands to Vulkan.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `CLINKER_TEST_LIBRARY` | The library to test as it is. Unset, cargo builds this checkout's. |
+//! | `CLINKER_TEST_SKIP` | Checks to leave out: `spirv-val`, `validation-layer`, comma-separated. |
+
+use std::{
+    env, fs,
+    ops::Deref,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::{LazyLock, Mutex, PoisonError},
+};
+
+use clinker_examples::{Device, Library, Session};
+
+/// A session on the first device. Dropping it checks what the library gave to Vulkan.
+pub struct Checked(Session);
+
+impl Deref for Checked {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.0
+    }
+}
+
+impl Drop for Checked {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprint!("{}", problems());
+            return;
+        }
+        self.queue.finish().unwrap();
+        let problems = problems();
+        assert!(problems.is_empty(), "in this test or one running beside it:\n{problems}");
+    }
+}
+
+/// Starts a test.
+pub fn session() -> Checked {
+    static DEVICE: LazyLock<Device> = LazyLock::new(|| library().first_device().unwrap());
+    let session = Session::new(*DEVICE).unwrap();
+    // The Vulkan loader carries on in silence when it cannot load a layer that the environment names.
+    assert!(
+        skips("validation-layer")
+            || fs::read_to_string("/proc/self/maps").unwrap().contains("libVkLayer_khronos_validation"),
+        "the Vulkan validation layer did not load: run `make test`, or set CLINKER_TEST_SKIP=validation-layer"
+    );
+    Checked(session)
+}
+
+/// The library under test, loaded as a drop-in.
+pub fn library() -> Library {
+    static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+        let path = library_path();
+        for (name, value) in watching_environment(&SCRATCH) {
+            // SAFETY: the only foreign code that could be reading the environment is loaded below.
+            unsafe { env::set_var(name, value) };
+        }
+        Library::open(path).unwrap()
+    });
+    *LIBRARY
+}
+
+/// The file of the library under test.
+pub fn library_path() -> &'static Path {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| match env::var_os("CLINKER_TEST_LIBRARY") {
+        Some(path) => fs::canonicalize(path).expect("CLINKER_TEST_LIBRARY names a file"),
+        None => build_library(),
+    });
+    &PATH
+}
+
+/// Cargo does not build a `cdylib` for a test, so ask it to, in this test's own profile.
+fn build_library() -> PathBuf {
+    let executable = env::current_exe().unwrap();
+    let output_dir = executable.ancestors().nth(2).expect("tests are built in TARGET/PROFILE/deps");
+    let profile = output_dir.file_name().unwrap();
+    output_of(
+        Command::new(env!("CARGO"))
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .args(["build", "--package", "clinker-opencl", "--profile"])
+            .arg(if profile == "debug" { "dev".as_ref() } else { profile })
+            .arg("--target-dir")
+            .arg(output_dir.parent().unwrap()),
+    );
+    output_dir.join("libOpenCL.so")
+}
+
+/// Runs a program that must succeed, and returns what it printed.
+pub fn output_of(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{command:?} ended with {}:\n{stdout}{stderr}", output.status);
+    output.stdout
+}
+
+fn skips(check: &str) -> bool {
+    env::var("CLINKER_TEST_SKIP").is_ok_and(|checks| checks.split(',').any(|skipped| skipped == check))
+}
+
+/// This process's dumped modules, validation log and build cache. It is removed at exit.
+static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| {
+    extern "C" fn remove() {
+        let _ = fs::remove_dir_all(&*SCRATCH);
+    }
+    let dir = tempfile::Builder::new().prefix("clinker-test-").tempdir().unwrap().keep();
+    // SAFETY: `remove` is part of this executable, and does not unwind.
+    unsafe { libc::atexit(remove) };
+    dir
+});
+
+/// The variables that make a process leave its modules and validation messages in a directory.
+pub fn watching_environment(dir: &Path) -> Vec<(&'static str, PathBuf)> {
+    fs::create_dir_all(dir.join("modules")).unwrap();
+    let mut variables = vec![("CLINKER_DUMP", dir.join("modules")), ("CLINKER_CACHE_DIR", dir.join("cache"))];
+    if !skips("validation-layer") {
+        variables.extend([
+            ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
+            ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
+            ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
+            ("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG".into()),
+            ("VK_KHRONOS_VALIDATION_LOG_FILENAME", dir.join("validation.log")),
+        ]);
+    }
+    variables
+}
+
+/// What has gone wrong in this process since the last call.
+fn problems() -> String {
+    static SEEN: Mutex<Seen> = Mutex::new(Seen::new());
+    SEEN.lock().unwrap_or_else(PoisonError::into_inner).new_problems(&SCRATCH)
+}
+
+/// How much of a watched directory has been checked.
+pub struct Seen {
+    modules: std::collections::BTreeSet<PathBuf>,
+    log_bytes: usize,
+}
+
+impl Seen {
+    pub const fn new() -> Seen {
+        Seen { modules: std::collections::BTreeSet::new(), log_bytes: 0 }
+    }
+
+    /// New validation messages, and spirv-val's complaints about new modules.
+    pub fn new_problems(&mut self, dir: &Path) -> String {
+        let log = fs::read(dir.join("validation.log")).unwrap_or_default();
+        let mut problems = String::from_utf8_lossy(log.get(self.log_bytes..).unwrap_or(&log)).into_owned();
+        self.log_bytes = log.len();
+        if skips("spirv-val") {
+            return problems;
+        }
+        for entry in fs::read_dir(dir.join("modules")).unwrap() {
+            let path = entry.unwrap().path();
+            if path.extension().is_some_and(|ext| ext == "spv") && self.modules.insert(path.clone()) {
+                problems += &validate(&path);
+            }
+        }
+        problems
+    }
+}
+
+fn validate(module: &Path) -> String {
+    let run = Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(module).output();
+    match run {
+        Ok(output) if output.status.success() => String::new(),
+        Ok(output) => format!("{}: {}", module.display(), String::from_utf8_lossy(&output.stderr)),
+        Err(error) => {
+            format!("cannot run spirv-val ({error}): run `make test`, or set CLINKER_TEST_SKIP=spirv-val\n")
+        }
+    }
+}
