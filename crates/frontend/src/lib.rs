@@ -1,1 +1,225 @@
-//! Compiles OpenCL C to Kernel SPIR-V.
+//! Compiles OpenCL C to Kernel SPIR-V by piping clang into llvm-spirv.
+//!
+//! The compilers run in child processes, so their crashes cannot harm the application. Every input and
+//! output is a pipe or an anonymous memory file: nothing is written to disk and no shell is involved.
+
+mod arguments;
+mod includes;
+mod options;
+mod pipeline;
+mod process;
+mod spares;
+mod toolchain;
+
+use std::{
+    env, fmt, io,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+    time::{Duration, SystemTime},
+};
+
+pub use options::{InvalidOptions, Options, Stage, Standard};
+use pipeline::{Job, Outcome, Pipeline};
+use process::Exit;
+use toolchain::Toolchain;
+
+const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(600);
+
+/// What a device offers to OpenCL C.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Dialect {
+    /// The value of `__OPENCL_VERSION__`, such as 300.
+    pub opencl_version: u32,
+    /// The names in `CL_DEVICE_EXTENSIONS`.
+    pub extensions: Vec<String>,
+    /// The names in `CL_DEVICE_OPENCL_C_FEATURES`.
+    pub features: Vec<String>,
+}
+
+/// A header given to `clCompileProgram`.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Header<'a> {
+    /// The name by which it is included.
+    pub name: &'a str,
+    /// Its text, in the pieces that the application gave.
+    pub source: &'a [Vec<u8>],
+}
+
+/// One translation unit. Its hash covers everything but the compiler and the included files.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Request<'a> {
+    /// The text, in the pieces that the application gave.
+    pub source: &'a [Vec<u8>],
+    /// Headers that are found before any file.
+    pub headers: &'a [Header<'a>],
+    /// The build options.
+    pub options: &'a Options,
+    /// The device's extensions and features.
+    pub dialect: &'a Dialect,
+}
+
+/// A compiled translation unit.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The Kernel SPIR-V.
+    pub spirv: Vec<u8>,
+    /// The compiler's warnings.
+    pub log: String,
+    /// The files whose contents, or absence, decided the result. `None` if it may not be reused.
+    pub inputs: Option<Vec<PathBuf>>,
+}
+
+/// Why there is no SPIR-V. Each holds the text for the build log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Error {
+    /// No compiler is installed, or it could not be started.
+    Unavailable(String),
+    /// The source has errors, or the compiler crashed or ran out of time.
+    Failed(String),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Error::Unavailable(log) | Error::Failed(log)) = self;
+        f.write_str(log)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A clang and an llvm-spirv of the same version. Its hash changes when either is replaced.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    toolchain: Arc<Toolchain>,
+    time_limit: Duration,
+}
+
+impl std::hash::Hash for Compiler {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.toolchain.hash(state);
+    }
+}
+
+impl fmt::Display for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Toolchain { clang, llvm_spirv, version, .. } = &*self.toolchain;
+        write!(f, "{} and {} (LLVM {version})", clang.display(), llvm_spirv.display())
+    }
+}
+
+impl Compiler {
+    /// The pair that `CLINKER_CLANG` and `CLINKER_LLVM_SPIRV` name, or else the first one installed.
+    pub fn system() -> Result<&'static Compiler, Error> {
+        static SYSTEM: OnceLock<Result<Compiler, Error>> = OnceLock::new();
+        let found = SYSTEM.get_or_init(|| {
+            let setting = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+            let compiler = Compiler::find(
+                setting("CLINKER_CLANG").as_deref(),
+                setting("CLINKER_LLVM_SPIRV").as_deref(),
+            )?;
+            log::info!("compiling OpenCL C with {compiler}");
+            Ok(compiler.with_time_limit(configured_time_limit()))
+        });
+        found.as_ref().map_err(Error::clone)
+    }
+
+    /// Finds a matching pair, using the programs that are named and searching for the others.
+    pub fn find(clang: Option<&Path>, llvm_spirv: Option<&Path>) -> Result<Compiler, Error> {
+        let toolchain = Toolchain::find(clang, llvm_spirv)
+            .map_err(|why| Error::Unavailable(format!("error: {why}\n")))?;
+        Ok(Compiler { toolchain: Arc::new(toolchain), time_limit: DEFAULT_TIME_LIMIT })
+    }
+
+    /// Sets how long one compilation may take before it is stopped.
+    pub fn with_time_limit(self, time_limit: Duration) -> Compiler {
+        Compiler { time_limit, ..self }
+    }
+
+    /// Starts the compiler processes in the background, so that the next compilation need not.
+    pub fn prestart(&self) {
+        spares::replenish(&self.toolchain);
+    }
+
+    /// Ends the processes that wait for a compilation.
+    pub fn unload() {
+        spares::retire();
+    }
+
+    /// Compiles one translation unit.
+    pub fn compile(&self, request: &Request<'_>) -> Result<Compiled, Error> {
+        let started = SystemTime::now();
+        let outcome = self
+            .run(request)
+            .map_err(|error| Error::Unavailable(format!("error: cannot run {self}: {error}\n")))?;
+        let mut log = String::from_utf8_lossy(&outcome.clang_log)
+            .replace("<stdin>", arguments::SOURCE_NAME)
+            .replace(&format!("{}/", arguments::HEADER_DIR), "");
+        if let Some(failure) = self.failure(&outcome) {
+            log.push_str(&failure);
+            if ["identifier 'asm'", "inline assembly", "inline_assembly"]
+                .iter()
+                .any(|sign| log.contains(sign))
+            {
+                log.push_str("error: inline assembly cannot run on a Vulkan device\n");
+            }
+            return Err(Error::Failed(log));
+        }
+        let inputs = includes::inputs(request, &outcome.included, started);
+        Ok(Compiled { spirv: outcome.spirv, log, inputs })
+    }
+
+    fn run(&self, request: &Request<'_>) -> io::Result<Outcome> {
+        let job = Job {
+            arguments: arguments::response_file(&self.toolchain, request),
+            prelude: arguments::prelude(request),
+            overlay: arguments::overlay(request.headers),
+            source: arguments::join(request.source),
+        };
+        let headers: Vec<_> = request.headers.iter().map(|header| arguments::join(header.source)).collect();
+        let pipeline = spares::with_spare(&self.toolchain, headers.is_empty(), |spare| {
+            let mut pipeline = match spare {
+                Some(pipeline) => pipeline,
+                None => Pipeline::start(&self.toolchain, &headers)?,
+            };
+            pipeline.submit(&job, self.time_limit).map(|()| pipeline)
+        })?;
+        pipeline.finish(self.time_limit)
+    }
+
+    /// What to add to clang's messages, if the compilation failed.
+    ///
+    /// Exit statuses are lost when the application ignores `SIGCHLD`, so the output is the judge.
+    fn failure(&self, outcome: &Outcome) -> Option<String> {
+        let (clang, llvm_spirv) = (self.toolchain.clang.display(), self.toolchain.llvm_spirv.display());
+        let Some([clang_exit, spirv_exit]) = outcome.exits else {
+            let seconds = self.time_limit.as_secs_f32();
+            return Some(format!(
+                "error: {self} did not finish in {seconds} s and were stopped (see CLINKER_COMPILE_TIMEOUT)\n"
+            ));
+        };
+        let succeeded = |exit| matches!(exit, Exit::Code(0) | Exit::Unknown);
+        if succeeded(clang_exit) && succeeded(spirv_exit) && !outcome.spirv.is_empty() {
+            return None;
+        }
+        let diagnosed = String::from_utf8_lossy(&outcome.clang_log).contains("error: ");
+        Some(match clang_exit {
+            Exit::Code(1) | Exit::Unknown if diagnosed => String::new(),
+            Exit::Code(0) | Exit::Unknown | Exit::Signal(libc::SIGPIPE) => {
+                let log = String::from_utf8_lossy(&outcome.spirv_log);
+                format!("{log}error: {llvm_spirv} {spirv_exit} without producing SPIR-V\n")
+            }
+            _ => format!("error: {clang} {clang_exit}\n"),
+        })
+    }
+}
+
+fn configured_time_limit() -> Duration {
+    let Ok(text) = env::var("CLINKER_COMPILE_TIMEOUT") else { return DEFAULT_TIME_LIMIT };
+    match text.parse::<u32>() {
+        Ok(seconds @ 1..) => Duration::from_secs(seconds.into()),
+        _ => {
+            log::warn!("CLINKER_COMPILE_TIMEOUT={text:?} is not a positive number of seconds");
+            DEFAULT_TIME_LIMIT
+        }
+    }
+}

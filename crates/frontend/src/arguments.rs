@@ -1,0 +1,145 @@
+//! The texts that tell clang what to compile: its arguments, the prelude and the header overlay.
+
+use std::{fmt::Write, os::unix::ffi::OsStrExt};
+
+use crate::{
+    Header, Request, Standard,
+    pipeline::{FIRST_HEADER_FD, INCLUDED_FD, OVERLAY_FD, PRELUDE_FD},
+    toolchain::Toolchain,
+};
+
+/// The directory in which embedded headers appear to be.
+pub(crate) const HEADER_DIR: &str = "/<headers>";
+
+/// What logs call the program's own text.
+pub(crate) const SOURCE_NAME: &str = "<source>";
+
+const COMMON: &[&str] = &[
+    "-triple",
+    "spir64-unknown-unknown",
+    "-x",
+    "cl",
+    // llvm-spirv mistranslates much optimised code; the translator optimises.
+    "-O0",
+    "-disable-O0-optnone",
+    "-disable-free",
+    "-discard-value-names",
+    // A plain `inline` function must have a body even when nothing inlines it.
+    "-fgnu89-inline",
+    "-fno-gnu-inline-asm",
+    "-finclude-default-header",
+    "-fdeclare-opencl-builtins",
+    "-nostdsysteminc",
+    "-cl-kernel-arg-info",
+    "-ffp-contract=on",
+    "-ferror-limit",
+    "50",
+    // Vendors' compilers accept these, so programs rely on them.
+    "-Wno-error=incompatible-pointer-types",
+    "-Wno-error=int-conversion",
+    "-Wno-error=implicit-int",
+    // With this macro, clang's header would claim every extension that it knows.
+    "-U__SPIR__",
+    "-emit-llvm-bc",
+    "-o",
+    "-",
+];
+
+/// clang's arguments, quoted for a response file.
+pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut add = |argument: &[u8]| {
+        file.push(b'"');
+        for &byte in argument {
+            if matches!(byte, b'"' | b'\\') {
+                file.push(b'\\');
+            }
+            file.push(byte);
+        }
+        file.extend_from_slice(b"\"\n");
+    };
+    COMMON.iter().for_each(|argument| add(argument.as_bytes()));
+    if toolchain.version == 15 {
+        add(b"-no-opaque-pointers");
+    }
+    add(b"-internal-isystem");
+    add(toolchain.include_dir.as_os_str().as_bytes());
+    add(format!("-cl-std={}", request.options.standard.name()).as_bytes());
+    dialect(request).iter().for_each(|argument| add(argument.as_bytes()));
+    add(b"-include");
+    add(format!("/dev/fd/{PRELUDE_FD}").as_bytes());
+    add(b"-header-include-file");
+    add(format!("/dev/fd/{INCLUDED_FD}").as_bytes());
+    if request.headers.is_empty() {
+        add(b"-");
+    } else {
+        // Standard input counts as being in the working directory, whose files would hide the headers.
+        add(format!("{HEADER_DIR}/{SOURCE_NAME}").as_bytes());
+        add(format!("-ivfsoverlay/dev/fd/{OVERLAY_FD}").as_bytes());
+        add(format!("-iquote{HEADER_DIR}").as_bytes());
+        add(b"-iquote.");
+        add(format!("-I{HEADER_DIR}").as_bytes());
+    }
+    request.options.clang.iter().for_each(|argument| add(argument));
+    file
+}
+
+/// The arguments that switch on exactly the device's extensions and features.
+fn dialect(request: &Request<'_>) -> Vec<String> {
+    let dialect = request.dialect;
+    let features = if request.options.standard >= Standard::V2_0 { &dialect.features[..] } else { &[] };
+    let mut switches = String::from("-cl-ext=-all");
+    let mut arguments = vec![format!("-D__OPENCL_VERSION__={}", dialect.opencl_version)];
+    for name in dialect.extensions.iter().chain(features) {
+        switches.extend([",+", name]);
+        arguments.push(format!("-D{name}=1"));
+    }
+    if !dialect.features.iter().any(|name| name == "__opencl_c_images") {
+        arguments.push("-U__IMAGE_SUPPORT__".into());
+    }
+    arguments.push(switches);
+    arguments
+}
+
+/// The text that clang reads before the source.
+pub(crate) fn prelude(request: &Request<'_>) -> Vec<u8> {
+    let mut text = String::from(include_str!("prelude.h"));
+    // This makes `#pragma OPENCL EXTENSION` accept the extensions that clang has not heard of.
+    for name in &request.dialect.extensions {
+        writeln!(text, "#pragma OPENCL EXTENSION {name} : begin").expect("strings grow");
+    }
+    // clang's header defines these for OpenCL C 2.0, whatever the device has.
+    for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue"] {
+        if !request.dialect.features.iter().any(|feature| feature == name) {
+            writeln!(text, "#undef {name}").expect("strings grow");
+        }
+    }
+    text.into_bytes()
+}
+
+/// A virtual file system that puts each embedded header at its name. The first of a name wins.
+pub(crate) fn overlay(headers: &[Header<'_>]) -> Vec<u8> {
+    let file = |(name, fd): (&str, i32)| {
+        let path = std::path::Path::new(HEADER_DIR).join(name);
+        let mut name = String::new();
+        for character in path.to_string_lossy().chars() {
+            write!(name, "\\U{:08x}", u32::from(character)).expect("strings grow");
+        }
+        format!(r#"{{"type": "file", "name": "{name}", "external-contents": "/dev/fd/{fd}"}}"#)
+    };
+    let named = headers.iter().map(|header| header.name).zip(FIRST_HEADER_FD..);
+    let roots: Vec<_> = [(SOURCE_NAME, 0)].into_iter().chain(named).map(file).collect();
+    format!(r#"{{"version": 0, "use-external-names": false, "roots": [{}]}}"#, roots.join(",\n")).into_bytes()
+}
+
+/// Joins the pieces of a source. Each may be a file with a byte order mark, or have its terminator
+/// counted in its length.
+pub(crate) fn join(pieces: &[Vec<u8>]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
+    for piece in pieces {
+        let piece = piece.strip_prefix("\u{feff}".as_bytes()).unwrap_or(piece);
+        let end = piece.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+        text.extend_from_slice(&piece[..end]);
+    }
+    text
+}

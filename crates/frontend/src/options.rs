@@ -1,0 +1,187 @@
+//! The option strings of `clBuildProgram`, `clCompileProgram` and `clLinkProgram`.
+
+use std::{ffi::OsString, fmt, os::unix::ffi::OsStringExt, path::PathBuf};
+
+/// The call that an option string was given to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// `clBuildProgram` or `clCompileProgram`.
+    Compile,
+    /// `clLinkProgram`.
+    Link,
+}
+
+/// A version of OpenCL C.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Standard {
+    /// OpenCL C 1.0.
+    V1_0,
+    /// OpenCL C 1.1.
+    V1_1,
+    /// OpenCL C 1.2, the default that the specification prescribes.
+    #[default]
+    V1_2,
+    /// OpenCL C 2.0, less the features that the device lacks.
+    V2_0,
+    /// OpenCL C 3.0.
+    V3_0,
+}
+
+impl Standard {
+    const ALL: [Standard; 5] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0];
+
+    /// Its name in `-cl-std`.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::V1_0 => "CL1.0",
+            Self::V1_1 => "CL1.1",
+            Self::V1_2 => "CL1.2",
+            Self::V2_0 => "CL2.0",
+            Self::V3_0 => "CL3.0",
+        }
+    }
+}
+
+/// Checked options.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// `-cl-std`.
+    pub standard: Standard,
+    /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`.
+    pub fast_math: bool,
+    /// `-cl-denorms-are-zero`.
+    pub flush_denormals: bool,
+    /// `-cl-fp32-correctly-rounded-divide-sqrt`.
+    pub exact_divide_sqrt: bool,
+    /// `-cl-uniform-work-group-size`.
+    pub uniform_groups: bool,
+    /// `-create-library`.
+    pub create_library: bool,
+    /// `-enable-link-options`.
+    pub enable_link_options: bool,
+    /// The `-I` directories, in order.
+    pub(crate) include_dirs: Vec<PathBuf>,
+    /// What clang is told. Each starts with a dash, so none can name a response file.
+    pub(crate) clang: Vec<Vec<u8>>,
+}
+
+/// Why an option string was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InvalidOptions(String);
+
+impl fmt::Display for InvalidOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for InvalidOptions {}
+
+/// Options that only `clLinkProgram` takes.
+const LINK_ONLY: [&str; 2] = ["-create-library", "-enable-link-options"];
+
+/// Compiler options that `clLinkProgram` takes too.
+const ALSO_FOR_LINK: [&str; 7] = [
+    "-cl-denorms-are-zero",
+    "-cl-no-signed-zeros",
+    "-cl-no-signed-zeroes",
+    "-cl-unsafe-math-optimizations",
+    "-cl-finite-math-only",
+    "-cl-fast-relaxed-math",
+    "-cl-no-subgroup-ifp",
+];
+
+impl Options {
+    /// Splits a string by the shell's quoting rules, without expanding anything, and checks each word.
+    pub fn parse(text: &[u8], stage: Stage) -> Result<Options, InvalidOptions> {
+        // A string read from a file with CRLF line ends has carriage returns between its words.
+        let text: Vec<u8> = text.iter().map(|&byte| if byte == b'\r' { b' ' } else { byte }).collect();
+        let words = shlex::bytes::split(&text).ok_or_else(|| {
+            InvalidOptions("the options end inside a quotation or after a backslash".into())
+        })?;
+        let mut options = Options::default();
+        let mut words = words.into_iter().filter(|word| !word.is_empty());
+        while let Some(word) = words.next() {
+            let name = String::from_utf8_lossy(&word);
+            match stage {
+                Stage::Compile if LINK_ONLY.contains(&&*name) => {
+                    return Err(InvalidOptions(format!("{name} is an option of clLinkProgram")));
+                }
+                Stage::Link if !LINK_ONLY.contains(&&*name) && !ALSO_FOR_LINK.contains(&&*name) => {
+                    return Err(InvalidOptions(format!("{name:?} is not a linker option")));
+                }
+                _ => {}
+            }
+            match word[..] {
+                [b'-', letter @ (b'D' | b'U' | b'I')] => {
+                    let value =
+                        words.next().ok_or_else(|| InvalidOptions(format!("{name} needs a value")))?;
+                    options.preprocessor(letter, &value);
+                }
+                [b'-', letter @ (b'D' | b'U' | b'I'), ref value @ ..] => options.preprocessor(letter, value),
+                _ => options.flag(&name)?,
+            }
+        }
+        if options.enable_link_options && !options.create_library {
+            return Err(InvalidOptions("-enable-link-options needs -create-library".into()));
+        }
+        Ok(options)
+    }
+
+    fn preprocessor(&mut self, letter: u8, value: &[u8]) {
+        if letter == b'I' {
+            self.include_dirs.push(OsString::from_vec(value.to_vec()).into());
+        }
+        self.clang.push([&[b'-', letter], value].concat());
+    }
+
+    fn flag(&mut self, name: &str) -> Result<(), InvalidOptions> {
+        match name {
+            "-create-library" => self.create_library = true,
+            "-enable-link-options" => self.enable_link_options = true,
+            "-cl-denorms-are-zero" => self.flush_denormals = true,
+            "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_divide_sqrt = true,
+            "-cl-uniform-work-group-size" => self.uniform_groups = true,
+            "-cl-fast-relaxed-math" | "-cl-unsafe-math-optimizations" => {
+                self.fast_math = true;
+                self.clang.push(name.into());
+            }
+            "-cl-single-precision-constant" | "-cl-finite-math-only" | "-w" => self.clang.push(name.into()),
+            // These permit or request something that leaves every result the same.
+            "-cl-opt-disable"
+            | "-cl-strict-aliasing"
+            | "-cl-mad-enable"
+            | "-cl-no-signed-zeros"
+            | "-cl-no-signed-zeroes"
+            | "-cl-no-subgroup-ifp"
+            | "-cl-kernel-arg-info"
+            | "-g"
+            | "-O0"
+            | "-O1"
+            | "-O2"
+            | "-O3" => {}
+            _ if is_warning(name) => self.clang.push(name.into()),
+            _ => {
+                let Some(version) = name.strip_prefix("-cl-std=") else {
+                    return Err(InvalidOptions(format!("unknown option {name:?}")));
+                };
+                let known =
+                    Standard::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(version));
+                self.standard = known.ok_or_else(|| {
+                    InvalidOptions(format!(
+                        "-cl-std takes CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0, not {version:?}"
+                    ))
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `-Werror`, `-Wall`, `-Wno-unused` and the like, but not `-Wp,` and the other ways to pass arguments on.
+fn is_warning(name: &str) -> bool {
+    name.strip_prefix("-W").is_some_and(|warning| {
+        !warning.is_empty()
+            && warning.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-=+#".contains(&byte))
+    })
+}

@@ -1,0 +1,157 @@
+//! One run of clang piped into llvm-spirv, which can be started before its job is known.
+//!
+//! Loading LLVM is most of a small compilation. clang's first response file is an empty pipe, the gate:
+//! clang loads and then waits on it. Closing the gate sends clang on to its second response file, which
+//! by then holds the job. If the application dies the gate closes too, and both processes end.
+
+use std::{
+    fs::{self, File},
+    io::{self, PipeReader, PipeWriter, Read, Seek},
+    os::{
+        fd::AsFd,
+        unix::fs::{FileExt, MetadataExt},
+    },
+    sync::Arc,
+    time::Duration,
+};
+
+use crate::{
+    process::{self, Child, Exit, memory_file},
+    toolchain::Toolchain,
+};
+
+// clang's descriptors, after the source, the bitcode and the log.
+const GATE_FD: i32 = 3;
+const ARGUMENTS_FD: i32 = 4;
+pub(crate) const PRELUDE_FD: i32 = 5;
+pub(crate) const OVERLAY_FD: i32 = 6;
+pub(crate) const INCLUDED_FD: i32 = 7;
+pub(crate) const FIRST_HEADER_FD: i32 = 8;
+
+const LOG_LIMIT: usize = 4 << 20;
+
+/// Version 1.3 has the sub-group extensions, and 1.4 has partial unrolling and wrap decorations.
+const LLVM_SPIRV_ARGUMENTS: &[&str] =
+    &["--spirv-max-version=1.4", "--preserve-ocl-kernel-arg-type-metadata-through-string", "-o", "-", "-"];
+
+/// The contents of clang's input files.
+pub(crate) struct Job {
+    pub arguments: Vec<u8>,
+    pub prelude: Vec<u8>,
+    pub overlay: Vec<u8>,
+    pub source: Vec<u8>,
+}
+
+/// What the two processes left.
+pub(crate) struct Outcome {
+    /// How clang and llvm-spirv ended; `None` if they ran out of time.
+    pub exits: Option<[Exit; 2]>,
+    pub clang_log: Vec<u8>,
+    pub spirv_log: Vec<u8>,
+    pub spirv: Vec<u8>,
+    /// The included files, one on each line.
+    pub included: Vec<u8>,
+}
+
+pub(crate) struct Pipeline {
+    clang: Child,
+    llvm_spirv: Child,
+    toolchain: Arc<Toolchain>,
+    /// The working directory that clang inherited.
+    directory: Option<(u64, u64)>,
+    gate: Option<PipeWriter>,
+    arguments: File,
+    prelude: File,
+    overlay: File,
+    source: File,
+    included: File,
+    spirv: File,
+    clang_log: PipeReader,
+    spirv_log: PipeReader,
+}
+
+impl Pipeline {
+    /// Starts both processes. Embedded headers must be known now, since each needs a descriptor.
+    pub(crate) fn start(toolchain: &Arc<Toolchain>, headers: &[Vec<u8>]) -> io::Result<Pipeline> {
+        let (gate_out, gate) = io::pipe()?;
+        let (bitcode_out, bitcode_in) = io::pipe()?;
+        let (clang_log, clang_log_in) = io::pipe()?;
+        let (spirv_log, spirv_log_in) = io::pipe()?;
+        let (arguments, prelude, overlay) = (memory_file()?, memory_file()?, memory_file()?);
+        let (source, included, spirv) = (memory_file()?, memory_file()?, memory_file()?);
+        let header_file =
+            |text: &Vec<u8>| memory_file().and_then(|file| file.write_all_at(text, 0).map(|()| file));
+        let headers = headers.iter().map(header_file).collect::<io::Result<Vec<_>>>()?;
+
+        let mut files = vec![source.as_fd(), bitcode_in.as_fd(), clang_log_in.as_fd(), gate_out.as_fd()];
+        files
+            .extend([&arguments, &prelude, &overlay, &included].into_iter().chain(&headers).map(File::as_fd));
+        let [gate_file, arguments_file] = [GATE_FD, ARGUMENTS_FD].map(|fd| format!("@/dev/fd/{fd}"));
+        let directory = working_directory();
+        let clang = Child::spawn(&toolchain.clang, &["-cc1", &gate_file, &arguments_file], &files)?;
+        let files = [bitcode_out.as_fd(), spirv.as_fd(), spirv_log_in.as_fd()];
+        let llvm_spirv = Child::spawn(&toolchain.llvm_spirv, LLVM_SPIRV_ARGUMENTS, &files)?;
+        Ok(Pipeline {
+            clang,
+            llvm_spirv,
+            toolchain: toolchain.clone(),
+            directory,
+            gate: Some(gate),
+            arguments,
+            prelude,
+            overlay,
+            source,
+            included,
+            spirv,
+            clang_log,
+            spirv_log,
+        })
+    }
+
+    /// Whether it would behave like a pipeline started now.
+    pub(crate) fn is_fit_for(&mut self, toolchain: &Toolchain) -> bool {
+        *self.toolchain == *toolchain
+            && self.directory == working_directory()
+            && self.clang.is_running()
+            && self.llvm_spirv.is_running()
+    }
+
+    /// Writes the job and opens the gate.
+    pub(crate) fn submit(&mut self, job: &Job, time_limit: Duration) -> io::Result<()> {
+        // Positioned writes leave at zero the offset that clang shares.
+        self.source.write_all_at(&job.source, 0)?;
+        self.prelude.write_all_at(&job.prelude, 0)?;
+        self.overlay.write_all_at(&job.overlay, 0)?;
+        self.arguments.write_all_at(&job.arguments, 0)?;
+        self.clang.limit_cpu_time(time_limit);
+        self.llvm_spirv.limit_cpu_time(time_limit);
+        self.gate = None;
+        Ok(())
+    }
+
+    /// Waits for a submitted job.
+    pub(crate) fn finish(mut self, time_limit: Duration) -> io::Result<Outcome> {
+        let (mut clang_log, mut spirv_log) = (Vec::new(), Vec::new());
+        let mut logs = [(&self.clang_log, &mut clang_log), (&self.spirv_log, &mut spirv_log)];
+        let in_time = process::drain(&mut logs, LOG_LIMIT, time_limit)?;
+        let exits = in_time.then(|| [self.clang.wait(), self.llvm_spirv.wait()]);
+        Ok(Outcome {
+            exits,
+            clang_log,
+            spirv_log,
+            spirv: contents(&self.spirv)?,
+            included: contents(&self.included)?,
+        })
+    }
+}
+
+fn working_directory() -> Option<(u64, u64)> {
+    fs::metadata(".").ok().map(|status| (status.dev(), status.ino()))
+}
+
+fn contents(mut file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

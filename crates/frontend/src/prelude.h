@@ -1,0 +1,69 @@
+// Read before every program.
+#pragma clang system_header
+
+// llvm-spirv takes only literal flags and scopes for barriers and fences. These definitions hide the
+// built-in ones and call the SPIR-V instructions, whose operands may be any value.
+#define __CLINKER_DEFINE(name, label, parameters) \
+  static inline __attribute__((overloadable)) void name parameters __asm__("clinker." label); \
+  static inline __attribute__((overloadable)) void name parameters
+
+__attribute__((overloadable, convergent)) void __spirv_ControlBarrier(int, int, int);
+__attribute__((overloadable, convergent)) void __spirv_MemoryBarrier(int, int);
+
+// SPIR-V's scopes and memory semantics.
+#define __CLINKER_WORK_GROUP 2
+#define __CLINKER_SUB_GROUP 3
+#define __CLINKER_ACQUIRE 0x2
+#define __CLINKER_RELEASE 0x4
+#define __CLINKER_ACQ_REL 0x8
+#define __CLINKER_SEQ_CST 0x10
+#define __CLINKER_MEMORY(flags) (int)((flags & 3) << 8 | (flags & 4) << 9)
+
+// A hexadecimal digit for each `memory_scope`: work-item, work-group, device, all devices, sub-group.
+#define __CLINKER_SCOPE(scope) (0x30124 >> 4 * (int)scope & 0xf)
+
+// A byte for each `memory_order`: relaxed, unused, acquire, release, acq_rel, seq_cst.
+#define __CLINKER_ORDER(order) (int)(0x100804020000L >> 8 * (int)order & 0xff)
+
+__CLINKER_DEFINE(barrier, "barrier", (cl_mem_fence_flags __flags)) {
+  __spirv_ControlBarrier(__CLINKER_WORK_GROUP, __CLINKER_WORK_GROUP, __CLINKER_MEMORY(__flags) | __CLINKER_SEQ_CST);
+}
+
+__CLINKER_DEFINE(mem_fence, "mem_fence", (cl_mem_fence_flags __flags)) {
+  __spirv_MemoryBarrier(__CLINKER_WORK_GROUP, __CLINKER_MEMORY(__flags) | __CLINKER_ACQ_REL);
+}
+
+__CLINKER_DEFINE(read_mem_fence, "read_mem_fence", (cl_mem_fence_flags __flags)) {
+  __spirv_MemoryBarrier(__CLINKER_WORK_GROUP, __CLINKER_MEMORY(__flags) | __CLINKER_ACQUIRE);
+}
+
+__CLINKER_DEFINE(write_mem_fence, "write_mem_fence", (cl_mem_fence_flags __flags)) {
+  __spirv_MemoryBarrier(__CLINKER_WORK_GROUP, __CLINKER_MEMORY(__flags) | __CLINKER_RELEASE);
+}
+
+#ifdef __opencl_subgroup_builtins
+__CLINKER_DEFINE(sub_group_barrier, "sub_group_barrier", (cl_mem_fence_flags __flags)) {
+  __spirv_ControlBarrier(__CLINKER_SUB_GROUP, __CLINKER_SUB_GROUP, __CLINKER_MEMORY(__flags) | __CLINKER_SEQ_CST);
+}
+#endif
+
+#if __OPENCL_C_VERSION__ >= 200
+__CLINKER_DEFINE(work_group_barrier, "work_group_barrier", (cl_mem_fence_flags __flags)) {
+  barrier(__flags);
+}
+
+__CLINKER_DEFINE(work_group_barrier, "work_group_barrier.scoped", (cl_mem_fence_flags __flags, memory_scope __scope)) {
+  __spirv_ControlBarrier(__CLINKER_WORK_GROUP, __CLINKER_SCOPE(__scope), __CLINKER_MEMORY(__flags) | __CLINKER_SEQ_CST);
+}
+
+#ifdef __opencl_subgroup_builtins
+__CLINKER_DEFINE(sub_group_barrier, "sub_group_barrier.scoped", (cl_mem_fence_flags __flags, memory_scope __scope)) {
+  __spirv_ControlBarrier(__CLINKER_SUB_GROUP, __CLINKER_SCOPE(__scope), __CLINKER_MEMORY(__flags) | __CLINKER_SEQ_CST);
+}
+#endif
+
+__CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
+                 (cl_mem_fence_flags __flags, memory_order __order, memory_scope __scope)) {
+  __spirv_MemoryBarrier(__CLINKER_SCOPE(__scope), __CLINKER_MEMORY(__flags) | __CLINKER_ORDER(__order));
+}
+#endif
