@@ -52,9 +52,9 @@ pub fn summary(title: &str, rows: &[Row], expected: &Expected) -> (String, bool)
 
     let (passed, not_run) = (count(rows, Some(Outcome::Pass)), count(rows, None));
     let applicable = rows.len() - not_run - count(rows, Some(Outcome::Skip));
-    if applicable != 0 {
-        // Rounded down, so that 100% means all.
-        let percent = (passed * 1000 / applicable) as f64 / 10.0;
+    // Rounded down, so that 100% means all.
+    if let Some(thousandths) = (passed * 1000).checked_div(applicable) {
+        let percent = thousandths as f64 / 10.0;
         text += &format!("\n{passed} of {applicable} tests that ran and apply passed ({percent:.1}%).\n");
     }
     if not_run != 0 {
