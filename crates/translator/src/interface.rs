@@ -24,6 +24,10 @@ pub struct Target {
     pub maximal_reconvergence: bool,
     /// The driver's GLSL `Fma` rounds once. Otherwise `fma` is computed in software.
     pub fused_fma: bool,
+    /// The driver rounds 64-bit division and square roots correctly. Otherwise they are corrected.
+    pub exact_f64_divide_sqrt: bool,
+    /// The driver's 32-bit `Exp2` is within 2 ULP everywhere. Otherwise a polynomial is used.
+    pub accurate_exp2: bool,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.

@@ -1,0 +1,110 @@
+// Fused multiply-add, division and square roots, for devices whose own are not exact.
+
+static real round_to_nearest(bool negative, ulong significand, int exponent) {
+    return as_real((word)encode(negative, significand, exponent, WIDTH, TO_NEAREST_EVEN));
+}
+
+// Rounds to half the precision, so that products of such numbers and their remainders are exact.
+static real upper_half(real x) {
+    word unit = (word)1 << (FRACTION_BITS / 2 + 1);
+    return as_real((as_word(x) + unit / 2) & -unit);
+}
+
+// What `fma` means within the library on a device that does not fuse. It keeps the whole product,
+// but may round a near tie the wrong way, and is several times cheaper than `exact_fma`.
+real NAME(compensated_fma)(real a, real b, real c) {
+    real a_high = upper_half(a), a_low = a - a_high;
+    real b_high = upper_half(b), b_low = b - b_high;
+    real product = a * b;
+    real error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+    real2 sum = exact_sum(product, c);
+    real correction = sum.lo + error;
+    return is_finite_nonzero(correction) ? sum.hi + correction : sum.hi;
+}
+
+// The `fma` of a type half as wide, whose products are exact here. Rounding the sum to an odd last
+// bit makes the caller's second rounding harmless.
+real NAME(odd_fma)(real a, real b, real c) {
+    real2 sum = exact_sum(a * b, c);
+    word toward_zero = as_word(sum.hi) - ((as_word(sum.hi) ^ as_word(sum.lo)) >> (WIDTH - 1));
+    return is_finite_nonzero(sum.lo) ? as_real(toward_zero | 1) : sum.hi;
+}
+
+// Shifts a 128-bit integer, and records in its lowest bit whether anything was lost.
+static ulong2 shift_right_sticky(ulong2 x, int count) {
+    count = min(count, 127);
+    x = count >= 64 ? (ulong2)(x.hi | (x.lo != 0), 0) : x;
+    int rest = count & 63;
+    ulong lost = x.lo << 1 << (63 - rest);
+    return (ulong2)(x.hi << 1 << (63 - rest) | x.lo >> rest | (lost != 0), x.hi >> rest);
+}
+
+static ulong2 negate_wide_if(bool negate, ulong2 x) {
+    return negate ? (ulong2)(-x.lo, ~x.hi + (x.lo == 0)) : x;
+}
+
+real NAME(exact_fma)(real a, real b, real c) {
+    Unpacked x = decode(as_word(a), WIDTH), y = decode(as_word(b), WIDTH), z = decode(as_word(c), WIDTH);
+    // Both terms get two spare bits at the top, for the carry and the sign.
+    ulong left = x.significand >> 1, right = y.significand >> 1;
+    int product_exponent = x.exponent + y.exponent + 2, addend_exponent = z.exponent - 62;
+    int exponent = max(product_exponent, addend_exponent);
+    ulong2 product = shift_right_sticky((ulong2)(left * right, mul_hi(left, right)), exponent - product_exponent);
+    ulong2 addend = shift_right_sticky((ulong2)(0, z.significand >> 2), exponent - addend_exponent);
+
+    bool product_negative = x.negative != y.negative;
+    addend = negate_wide_if(product_negative != z.negative, addend);
+    ulong low = product.lo + addend.lo;
+    ulong2 sum = (ulong2)(low, product.hi + addend.hi + (low < addend.lo));
+    bool flipped = sum.hi >> 63;
+    sum = negate_wide_if(flipped, sum);
+
+    int excess = 64 - clz(sum.hi);
+    ulong significand = shift_right_sticky(sum, excess).lo;
+    bool negative = significand != 0 && product_negative != flipped;
+    real result = round_to_nearest(negative, significand, exponent + excess);
+
+    if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) return a * b + c;
+    return c == 0 ? a * b : isfinite(c) ? result : c;
+}
+
+// The device estimates the quotient of the significands, and the integer remainder corrects it.
+real NAME(exact_divide)(real a, real b) {
+    if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) {
+        a = is_finite_nonzero(a) ? copysign(ONE, a) : a;
+        return __clinker_divide(a, is_finite_nonzero(b) ? copysign(ONE, b) : b);
+    }
+    Unpacked x = decode(as_word(a), WIDTH), y = decode(as_word(b), WIDTH);
+    long dividend = x.significand >> (63 - FRACTION_BITS), divisor = y.significand >> (63 - FRACTION_BITS);
+    int shift = FRACTION_BITS + 3;
+    long quotient = __clinker_divide(dividend, divisor) * power_of_two(shift);
+    // Both terms overflow, but their difference is small.
+    long remainder = ((ulong)dividend << shift) - (ulong)quotient * divisor;
+    long step = rint(__clinker_divide(remainder, divisor));
+    remainder -= step * divisor;
+    quotient += step - (remainder < 0);
+    int exponent = x.exponent - y.exponent - shift - 1;
+    return round_to_nearest(x.negative != y.negative, quotient << 1 | (remainder != 0), exponent);
+}
+
+// Works like `exact_divide`.
+real NAME(exact_sqrt)(real a) {
+    if (!(a > 0 && isfinite(a))) return a < 0 ? NAN : a;
+    Unpacked x = decode(as_word(a), WIDTH);
+    int exponent = x.exponent + 63, odd = exponent & 1;
+    long significand = x.significand >> (63 - FRACTION_BITS - odd);
+    int shift = FRACTION_BITS + 2;
+    long root = __clinker_sqrt(significand * power_of_two(-FRACTION_BITS)) * power_of_two(shift);
+    ulong square = (ulong)significand << (2 * shift - FRACTION_BITS);
+    root += (long)rint(__clinker_divide((long)(square - (ulong)root * root), 2 * root));
+    long remainder = square - (ulong)root * root;
+    root -= remainder < 0;
+    return round_to_nearest(false, root << 1 | (remainder != 0), (exponent >> 1) - shift - 1);
+}
+
+// One Newton step, as Vulkan asks no more of a double than of a float.
+real NAME(refined_rsqrt)(real x) {
+    if (top_word(x) - 1 >= top_word(INFINITE) - 1) return 1 / sqrt(x);
+    real estimate = __clinker_rsqrt(x);
+    return mad(mad(-x * estimate, estimate, ONE), HALF * estimate, estimate);
+}
