@@ -1,1 +1,30 @@
 //! The OpenCL C API, as a drop-in library and an ICD.
+//!
+//! Functions here check handles and arguments and answer queries; the objects live in `clinker-runtime`.
+
+#![allow(non_snake_case, non_upper_case_globals, reason = "the names are OpenCL's")]
+#![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
+#![allow(dead_code, unused_imports, unused_macros)]
+
+mod args;
+mod enqueue;
+mod entry;
+mod info;
+
+/// What nearly every entry point needs.
+mod prelude {
+    pub(crate) use std::{ffi::c_void, ptr, sync::Arc};
+
+    pub(crate) use clinker_runtime::{
+        Blocking, Context, Device, Error, Event, Memory, Object, Queue, Result, bail, ensure,
+        memory::HostPointer,
+    };
+    pub(crate) use opencl_sys::*;
+
+    pub(crate) use crate::{
+        args::{self, UserData},
+        enqueue::Enqueue,
+        entry::entry,
+        info::{InfoOut, Written},
+    };
+}

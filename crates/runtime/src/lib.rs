@@ -1,1 +1,32 @@
 //! OpenCL's objects and their rules.
+//!
+//! Objects are shared through `Arc`, and applications name them by the handles of [`Object`]. Commands go
+//! through a [`Queue`], which holds back those that must wait for the host and hands the rest straight to
+//! the device's stream.
+
+mod callbacks;
+mod capabilities;
+mod context;
+mod device;
+mod error;
+mod event;
+mod handle;
+pub mod memory;
+mod platform;
+pub mod process;
+mod queue;
+mod sampler;
+mod stream;
+
+pub use callbacks::Destructors;
+pub use capabilities::{Capability, version};
+pub use context::{Context, Notify};
+pub use device::Device;
+pub use error::{Error, Result};
+pub use event::Event;
+pub use handle::{Handle, Object, Table, set_dispatch_table};
+pub use memory::Memory;
+pub use platform::Platform;
+pub use queue::{Blocking, Queue, Request};
+pub use sampler::Sampler;
+pub use stream::{BoxedWork, Stream, Work};

@@ -1,0 +1,92 @@
+//! Reads and writes the pointer parameters that many calls share.
+
+use std::slice;
+
+use crate::prelude::*;
+
+/// Stores an optional result.
+///
+/// # Safety
+/// `to` is null or writable.
+#[inline]
+pub(crate) unsafe fn store<T>(to: *mut T, value: T) {
+    if !to.is_null() {
+        // SAFETY: the caller's contract.
+        unsafe { to.write_unaligned(value) }
+    }
+}
+
+/// A list given as a count and a pointer, which must be both zero or both not; else the error is `code`.
+///
+/// # Safety
+/// `items` is null or points to `count` values.
+#[inline]
+pub(crate) unsafe fn list<'a, T>(count: cl_uint, items: *const T, code: cl_int) -> Result<&'a [T]> {
+    match (count, items.is_null()) {
+        (0, true) => Ok(&[]),
+        (0, false) => bail!(code, "a list is given, but its length is zero"),
+        (_, true) => bail!(code, "a list of {count} is null"),
+        // SAFETY: the caller's contract.
+        (_, false) => Ok(unsafe { slice::from_raw_parts(items, count as usize) }),
+    }
+}
+
+/// A value passed by a pointer that must not be null.
+///
+/// # Safety
+/// `from` is null or readable.
+pub(crate) unsafe fn required<T>(from: *const T, name: &str) -> Result<T> {
+    ensure!(!from.is_null(), CL_INVALID_VALUE, "{name} is null");
+    // SAFETY: the caller's contract.
+    Ok(unsafe { from.read_unaligned() })
+}
+
+/// A list of names and values with its closing zero, or nothing for a null pointer.
+///
+/// # Safety
+/// `list` is null or points to pairs that end at a zero name.
+pub(crate) unsafe fn properties<T: Copy + Default + PartialEq>(list: *const T) -> Vec<T> {
+    if list.is_null() {
+        return Vec::new();
+    }
+    let mut end = 0;
+    // SAFETY: the caller's contract covers everything up to the zero.
+    unsafe {
+        while *list.add(end) != T::default() {
+            end += 2;
+        }
+        slice::from_raw_parts(list, end + 1).to_vec()
+    }
+}
+
+/// The pairs of a property list. A name given twice is the error `code`.
+pub(crate) fn pairs<T: Copy + PartialEq + std::fmt::LowerHex>(list: &[T], code: cl_int) -> Result<&[[T; 2]]> {
+    let pairs = list.as_chunks::<2>().0;
+    for (index, [name, _]) in pairs.iter().enumerate() {
+        ensure!(
+            pairs[..index].iter().all(|[other, _]| other != name),
+            code,
+            "property {name:#x} is given twice"
+        );
+    }
+    Ok(pairs)
+}
+
+/// A callback's `user_data`, which goes back to the application on any thread.
+#[derive(Clone, Copy)]
+pub(crate) struct UserData(*mut c_void);
+
+// SAFETY: the pointer is never read here, and OpenCL requires callbacks to be thread-safe.
+unsafe impl Send for UserData {}
+// SAFETY: as above.
+unsafe impl Sync for UserData {}
+
+impl UserData {
+    pub fn new(pointer: *mut c_void) -> UserData {
+        UserData(pointer)
+    }
+
+    pub fn get(self) -> *mut c_void {
+        self.0
+    }
+}

@@ -1,0 +1,177 @@
+//! An OpenCL device: a Vulkan device with OpenCL's view of its limits.
+
+use std::env;
+
+use clinker_executor::{self as executor, DeviceKind, Properties};
+use clinker_translator::{FloatControls, Target};
+use opencl_sys::*;
+
+use crate::{Capability, Handle, Object, Platform, Result, capabilities, object};
+
+/// A device. It lasts as long as the process, so it is passed as `&'static Device`.
+pub struct Device {
+    handle: Handle<Device>,
+    executor: &'static executor::Device,
+    target: Target,
+    extensions: Vec<Capability>,
+    c_features: Vec<Capability>,
+    device_type: cl_device_type,
+    vendor: String,
+}
+object!(Device, CL_INVALID_DEVICE, "device");
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Device) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Device {
+    /// `CL_DEVICE_MAX_PARAMETER_SIZE`.
+    pub const MAX_PARAMETER_BYTES: usize = 4096;
+    /// `CL_DEVICE_PRINTF_BUFFER_SIZE`.
+    pub const PRINTF_BUFFER_BYTES: usize = 4 << 20;
+    /// The alignment of every buffer and sub-buffer: the size of a `long16`.
+    pub const BASE_ALIGNMENT: usize = 128;
+    /// The versions of OpenCL C that programs may ask for.
+    pub const C_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
+    /// The versions of SPIR-V that programs may be given in.
+    pub const SPIRV_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
+
+    pub(crate) fn new(executor: &'static executor::Device) -> Device {
+        let properties = executor.properties();
+        Device {
+            handle: Handle::default(),
+            executor,
+            target: target(&properties.features),
+            extensions: capabilities::extensions(properties),
+            c_features: capabilities::c_features(properties),
+            device_type: device_type(properties.kind),
+            vendor: env::var("CLINKER_VENDOR").unwrap_or_else(|_| vendor(properties.vendor_id)),
+        }
+    }
+
+    /// The device that a handle names. Any value may be passed.
+    pub fn lookup(handle: cl_device_id) -> Result<&'static Device> {
+        let device = Device::from_handle(handle)?;
+        Ok(Platform::get()
+            .devices()
+            .find(|&other| *other == *device)
+            .expect("the platform makes every device"))
+    }
+
+    /// The Vulkan device.
+    pub fn executor(&self) -> &'static executor::Device {
+        self.executor
+    }
+
+    /// The Vulkan device's identity and limits.
+    pub fn properties(&self) -> &'static Properties {
+        self.executor.properties()
+    }
+
+    /// What kernels are translated for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// `CL_DEVICE_EXTENSIONS_WITH_VERSION`.
+    pub fn extensions(&self) -> &[Capability] {
+        &self.extensions
+    }
+
+    /// `CL_DEVICE_OPENCL_C_FEATURES`.
+    pub fn c_features(&self) -> &[Capability] {
+        &self.c_features
+    }
+
+    /// Whether the device has an extension or an OpenCL C feature.
+    pub fn has(&self, name: &str) -> bool {
+        self.extensions.iter().chain(&self.c_features).any(|capability| capability.name == name)
+    }
+
+    /// `CL_DEVICE_TYPE`.
+    pub fn device_type(&self) -> cl_device_type {
+        self.device_type
+    }
+
+    /// `CL_DEVICE_VENDOR`.
+    pub fn vendor(&self) -> &str {
+        &self.vendor
+    }
+
+    /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
+    pub fn max_allocation(&self) -> u64 {
+        self.properties().max_buffer_bytes.min(self.properties().memory_bytes)
+    }
+
+    /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`: zero without sub-groups.
+    pub fn max_subgroups(&self) -> u32 {
+        let count = self.properties().max_group_invocations.div_ceil(self.target.subgroup_size.max(1));
+        if self.has("__opencl_c_subgroups") { count } else { 0 }
+    }
+
+    /// `CL_DEVICE_SVM_CAPABILITIES`.
+    pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
+        let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
+        if self.properties().shared_memory { buffers } else { 0 }
+    }
+
+    /// `CL_DEVICE_SINGLE_FP_CONFIG`.
+    pub fn single_fp_config(&self) -> cl_device_fp_config {
+        let denormals = if self.target.float_controls[1].denormals { CL_FP_DENORM } else { 0 };
+        let fma = if self.target.fused_fma { CL_FP_FMA } else { 0 };
+        CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | denormals | fma
+    }
+}
+
+fn target(features: &executor::Features) -> Target {
+    Target {
+        push_constant_bytes: features.push_constant_bytes,
+        int8: features.int8,
+        int16: features.int16,
+        float16: features.float16,
+        float64: features.float64,
+        int64_atomics: features.int64_atomics,
+        explicit_local_layout: features.explicit_local_layout,
+        memory_model: features.memory_model,
+        maximal_reconvergence: features.maximal_reconvergence,
+        fused_fma: features.fused_fma,
+        subgroup_size: features.subgroup_size,
+        float_controls: features.float_controls.map(|controls| FloatControls {
+            special_values: controls.special_values,
+            denormals: controls.denormals,
+            round_to_even: controls.round_to_even,
+        }),
+    }
+}
+
+fn device_type(kind: DeviceKind) -> cl_device_type {
+    let true_type = if kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU };
+    match env::var("CLINKER_DEVICE_TYPE").unwrap_or_default().to_lowercase().as_str() {
+        "" => true_type,
+        "cpu" => CL_DEVICE_TYPE_CPU,
+        "gpu" => CL_DEVICE_TYPE_GPU,
+        other => {
+            log::error!("CLINKER_DEVICE_TYPE is ignored: {other:?} is neither cpu nor gpu");
+            true_type
+        }
+    }
+}
+
+/// Programs that see a name starting with the vendor's own assume the vendor's compiler, down to inline
+/// assembly, so ours starts with "Vulkan".
+fn vendor(id: u32) -> String {
+    let name = match id {
+        0x1002 => "AMD",
+        0x1010 => "Imagination",
+        0x106b => "Apple",
+        0x10de => "NVIDIA",
+        0x13b5 => "Arm",
+        0x14e4 => "Broadcom",
+        0x5143 => "Qualcomm",
+        0x8086 => "Intel",
+        _ => return "Vulkan".into(),
+    };
+    format!("Vulkan ({name})")
+}

@@ -1,0 +1,364 @@
+//! Buffers, images and shared virtual memory.
+
+mod address_space;
+mod flags;
+mod format;
+mod image;
+mod map;
+mod replicas;
+mod transfer;
+
+use std::{
+    mem, ptr,
+    sync::{Arc, OnceLock},
+};
+
+use clinker_executor::{self as executor, Buffer, Image, Place};
+use opencl_sys::*;
+use parking_lot::Mutex;
+
+pub use self::{
+    address_space::AddressSpace,
+    flags::check_access_flags,
+    format::{PixelFormat, supported_formats},
+    image::{ImageLayout, ImageSource},
+    map::{Mapped, check_map_flags},
+    transfer::{Location, Part, copy, fill},
+};
+use self::{map::Mapping, replicas::Replicas};
+use crate::{Context, Destructors, Device, Handle, Result, bail, ensure, object};
+
+/// The property of `cl_ext_buffer_device_address` that fixes a buffer's address on each device.
+pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
+
+/// A pointer to the application's memory, which OpenCL lets any thread use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HostPointer(*mut u8);
+
+// SAFETY: this is only an address; whoever reads through it answers for the memory.
+unsafe impl Send for HostPointer {}
+// SAFETY: as above.
+unsafe impl Sync for HostPointer {}
+
+impl HostPointer {
+    /// Wraps a pointer.
+    pub fn new<T>(pointer: *const T) -> HostPointer {
+        HostPointer(pointer.cast_mut().cast())
+    }
+
+    /// The pointer.
+    pub fn get<T>(self) -> *mut T {
+        self.0.cast()
+    }
+
+    /// The pointer so many bytes further on.
+    pub fn plus(self, bytes: usize) -> HostPointer {
+        HostPointer(self.0.wrapping_add(bytes))
+    }
+
+    fn of(buffer: &Buffer) -> Option<HostPointer> {
+        buffer.host_pointer().map(|pointer| HostPointer(pointer.as_ptr()))
+    }
+}
+
+/// A buffer, sub-buffer or image.
+pub struct Memory {
+    handle: Handle<Memory>,
+    context: Arc<Context>,
+    flags: cl_mem_flags,
+    size: usize,
+    properties: Vec<cl_mem_properties>,
+    /// The memory given with `CL_MEM_USE_HOST_PTR`.
+    host_pointer: Option<HostPointer>,
+    layout: Option<ImageLayout>,
+    storage: Storage,
+    maps: Mutex<Vec<Mapping>>,
+    destructors: Destructors,
+}
+object!(Memory, CL_INVALID_MEM_OBJECT, "memory object");
+
+enum Storage {
+    /// A buffer that the host maps in place: on a device with unified memory, or in shared virtual memory.
+    Visible {
+        buffer: Buffer,
+        offset: u64,
+        is_svm: bool,
+    },
+    /// A buffer in the devices' own memory. With `CL_MEM_ALLOC_HOST_PTR`, maps go through `pinned`.
+    Buffer {
+        replicas: Replicas<Buffer>,
+        pinned: OnceLock<(&'static Device, Buffer)>,
+    },
+    Image(Replicas<Image>),
+    /// A sub-buffer, or an image of a buffer with its view on each device.
+    Alias {
+        parent: Arc<Memory>,
+        offset: usize,
+        views: Replicas<Image>,
+    },
+}
+
+impl Memory {
+    fn new(context: Arc<Context>, flags: cl_mem_flags, size: usize, storage: Storage) -> Memory {
+        Memory {
+            handle: Handle::default(),
+            context,
+            flags,
+            size,
+            properties: Vec::new(),
+            host_pointer: None,
+            layout: None,
+            storage,
+            maps: Mutex::default(),
+            destructors: Destructors::default(),
+        }
+    }
+
+    /// Makes a buffer. `properties` holds no unknown name.
+    ///
+    /// # Safety
+    /// `host` is null or has `size` bytes, which with `CL_MEM_USE_HOST_PTR` outlast the buffer.
+    pub unsafe fn new_buffer(
+        context: Arc<Context>,
+        properties: Vec<cl_mem_properties>,
+        flags: cl_mem_flags,
+        size: usize,
+        host: HostPointer,
+    ) -> Result<Arc<Memory>> {
+        let flags = flags::for_new_object(flags, host)?;
+        let largest = context.devices().iter().map(|device| device.max_allocation()).max().unwrap_or(0);
+        ensure!(
+            (1..=largest).contains(&(size as u64)),
+            CL_INVALID_BUFFER_SIZE,
+            "a buffer has 1 to {largest} bytes, not {size}"
+        );
+        let storage = buffer_storage(&context, flags, size as u64, host)?;
+        let mut memory = Memory::new(context, flags, size, storage);
+        memory.properties = properties;
+        memory.host_pointer = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
+        let first = memory.context.devices()[0];
+        match &memory.storage {
+            Storage::Visible { is_svm: true, .. } => {}
+            Storage::Visible { buffer, .. } => {
+                if let Some(to) = HostPointer::of(buffer).filter(|_| !host.0.is_null()) {
+                    // SAFETY: both have `size` bytes, and no command uses a new buffer.
+                    unsafe { ptr::copy_nonoverlapping(host.0, to.0, size) };
+                }
+            }
+            _ if !host.0.is_null() => {
+                let (buffer, _) = memory.buffer(first, true)?;
+                let extent = [size as u64, 1, 1];
+                // SAFETY: the caller's contract.
+                unsafe { transfer::upload(first, Place::host(host.0), Place::buffer(buffer, 0), extent) }?;
+            }
+            // Allocating now reports a lack of memory where programs look for it. A staging buffer may
+            // never reach a device, and with several devices there is no telling which will use it.
+            Storage::Buffer { replicas, .. }
+                if flags & CL_MEM_ALLOC_HOST_PTR == 0 && replicas.is_single() =>
+            {
+                memory.device_address(first)?;
+            }
+            _ => {}
+        }
+        let memory = Arc::new(memory);
+        if memory.has_fixed_address() {
+            memory.context.addresses().add_buffer(&memory)?;
+        }
+        Ok(memory)
+    }
+
+    /// Makes a sub-buffer.
+    pub fn sub_buffer(
+        self: &Arc<Self>,
+        flags: cl_mem_flags,
+        offset: usize,
+        size: usize,
+    ) -> Result<Arc<Memory>> {
+        let is_whole_buffer = self.layout.is_none() && self.parent().is_none();
+        ensure!(is_whole_buffer, CL_INVALID_MEM_OBJECT, "images and sub-buffers have no sub-buffers");
+        let flags = flags::inherit(self.flags, flags)?;
+        ensure!(size != 0, CL_INVALID_BUFFER_SIZE, "the sub-buffer is empty");
+        self.check_range(offset, size)?;
+        let alignment = Device::BASE_ALIGNMENT;
+        ensure!(
+            offset.is_multiple_of(alignment),
+            CL_MISALIGNED_SUB_BUFFER_OFFSET,
+            "origin {offset} is not a multiple of {alignment}"
+        );
+        Ok(Arc::new(self.alias(flags, offset, size)))
+    }
+
+    fn alias(self: &Arc<Self>, flags: cl_mem_flags, offset: usize, size: usize) -> Memory {
+        let storage = Storage::Alias { parent: self.clone(), offset, views: Replicas::new(&self.context) };
+        let mut memory = Memory::new(self.context.clone(), flags, size, storage);
+        memory.host_pointer = self.host_pointer.map(|pointer| pointer.plus(offset));
+        memory
+    }
+
+    /// The object's context.
+    #[inline]
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// `CL_MEM_FLAGS`.
+    pub fn flags(&self) -> cl_mem_flags {
+        self.flags
+    }
+
+    /// `CL_MEM_SIZE`.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The property list as it was given.
+    pub fn properties(&self) -> &[cl_mem_properties] {
+        &self.properties
+    }
+
+    /// `CL_MEM_HOST_PTR`.
+    pub fn host_pointer(&self) -> Option<HostPointer> {
+        self.host_pointer
+    }
+
+    /// An image's shape and format; `None` for a buffer.
+    #[inline]
+    pub fn layout(&self) -> Option<&ImageLayout> {
+        self.layout.as_ref()
+    }
+
+    /// The buffer that a sub-buffer or an image is part of, and the offset in it.
+    pub fn parent(&self) -> Option<(&Arc<Memory>, usize)> {
+        match &self.storage {
+            Storage::Alias { parent, offset, .. } => Some((parent, *offset)),
+            _ => None,
+        }
+    }
+
+    /// The object that owns this one's bytes, and their offset in it.
+    pub fn root(&self) -> (&Memory, usize) {
+        self.parent().map_or((self, 0), |(parent, offset)| {
+            let (root, base) = parent.root();
+            (root, base + offset)
+        })
+    }
+
+    /// `CL_MEM_USES_SVM_POINTER`.
+    pub fn uses_svm(&self) -> bool {
+        matches!(self.root().0.storage, Storage::Visible { is_svm: true, .. })
+    }
+
+    /// Whether the buffer was made with [`CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`].
+    pub fn has_fixed_address(&self) -> bool {
+        let pairs = self.root().0.properties.as_chunks().0;
+        pairs.iter().any(|&[name, value]| name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value != 0)
+    }
+
+    /// The callbacks to run when the object is destroyed.
+    pub fn destructors(&self) -> &Destructors {
+        &self.destructors
+    }
+
+    /// Fails with `CL_INVALID_VALUE` unless a range of bytes lies within the object.
+    #[inline]
+    pub fn check_range(&self, offset: usize, size: usize) -> Result<()> {
+        let fits = offset.checked_add(size).is_some_and(|end| end <= self.size);
+        ensure!(fits, CL_INVALID_VALUE, "{size} bytes at {offset} do not fit in a buffer of {}", self.size);
+        Ok(())
+    }
+
+    /// Fails with `CL_INVALID_OPERATION` if the object's flags forbid the host this access.
+    #[inline]
+    pub fn check_host_access(&self, read: bool, write: bool) -> Result<()> {
+        let unreadable = self.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_WRITE_ONLY) != 0;
+        let unwritable = self.flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY) != 0;
+        ensure!(!(read && unreadable), CL_INVALID_OPERATION, "the object's flags forbid the host to read it");
+        ensure!(
+            !(write && unwritable),
+            CL_INVALID_OPERATION,
+            "the object's flags forbid the host to write it"
+        );
+        Ok(())
+    }
+
+    /// A buffer's address on a device, which never changes. This moves no contents.
+    pub fn device_address(&self, device: &'static Device) -> Result<u64> {
+        let (root, start) = self.root();
+        let base = match &root.storage {
+            Storage::Visible { buffer, offset, .. } => buffer.address() + offset,
+            Storage::Buffer { replicas, .. } => {
+                replicas.on(&self.context, device, || root.allocate(device))?.address()
+            }
+            _ => bail!(CL_INVALID_MEM_OBJECT, "an image has no address"),
+        };
+        Ok(base + start as u64)
+    }
+
+    /// A buffer's memory on a device, and the offset of its first byte there. Call this from a command's
+    /// [`Work`](crate::Work): it brings the contents from another device if need be, and `write` says that
+    /// other devices' copies go out of date.
+    #[inline]
+    pub fn buffer(&self, device: &'static Device, write: bool) -> Result<(&Buffer, u64)> {
+        let (root, start) = self.root();
+        match &root.storage {
+            Storage::Visible { buffer, offset, .. } => Ok((buffer, offset + start as u64)),
+            Storage::Buffer { replicas, .. } => {
+                Ok((replicas.claim(root, device, write, || root.allocate(device))?, start as u64))
+            }
+            _ => bail!(CL_INVALID_MEM_OBJECT, "the memory object is an image, not a buffer"),
+        }
+    }
+
+    /// Brings the contents to a device, as [`Memory::buffer`] and [`Memory::image`] do.
+    pub fn migrate(&self, device: &'static Device) -> Result<()> {
+        match self.storage {
+            Storage::Image(_) => self.image(device, false).map(drop),
+            _ => self.buffer(device, false).map(drop),
+        }
+    }
+
+    fn allocate(&self, device: &Device) -> Result<Buffer> {
+        Ok(device.executor().create_buffer(self.size as u64, executor::Memory::Device)?)
+    }
+
+    /// Whether nothing has been written yet, so that there is nothing to read.
+    fn is_blank(&self) -> bool {
+        match &self.root().0.storage {
+            Storage::Buffer { replicas, .. } => replicas.is_blank(),
+            Storage::Image(replicas) => replicas.is_blank(),
+            _ => false,
+        }
+    }
+}
+
+fn buffer_storage(context: &Context, flags: cl_mem_flags, size: u64, host: HostPointer) -> Result<Storage> {
+    if flags & CL_MEM_USE_HOST_PTR != 0 {
+        if let Some((buffer, offset)) = context.addresses().svm_at(host) {
+            let room = buffer.size() - offset;
+            ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the SVM allocation has only {room} bytes left");
+            return Ok(Storage::Visible { buffer, offset, is_svm: true });
+        }
+    } else if let [device] = context.devices()
+        && device.properties().unified_memory
+        && size <= device.properties().max_host_buffer_bytes
+    {
+        let buffer = device.executor().create_buffer(size, executor::Memory::Host)?;
+        return Ok(Storage::Visible { buffer, offset: 0, is_svm: false });
+    }
+    Ok(Storage::Buffer { replicas: Replicas::new(context), pinned: OnceLock::new() })
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if self.parent().is_none() && self.has_fixed_address() {
+            self.context.addresses().remove_buffer(self);
+        }
+        if !self.destructors.is_empty() {
+            // Programs free their host memory in these callbacks, so commands must be done with it. The
+            // parent's callbacks and the context's come afterwards.
+            let parent = self.parent().map(|(parent, _)| parent.clone());
+            self.context.drop_when_idle((mem::take(&mut self.destructors), parent, self.context.clone()));
+        }
+    }
+}

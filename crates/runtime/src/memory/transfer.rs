@@ -1,0 +1,135 @@
+//! The work of copies and fills.
+
+use std::sync::Arc;
+
+use clinker_executor::{Buffer, Command, Place};
+use smallvec::SmallVec;
+
+use super::{HostPointer, Memory, Storage};
+use crate::{Device, Result, Stream, Work};
+
+/// Where a box starts in a memory object. The caller has checked that it fits.
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// In a buffer: the first byte, and the row and slice pitch.
+    Bytes(usize, [usize; 2]),
+    /// In an image: the first pixel.
+    Pixels([usize; 3]),
+}
+
+/// One end of a transfer, which keeps its memory object alive while the command waits.
+#[derive(Clone)]
+pub struct Location(End);
+
+#[derive(Clone)]
+enum End {
+    Object(Arc<Memory>, Part),
+    Host(HostPointer, [usize; 2]),
+    /// Host memory that one device reaches directly.
+    Pinned {
+        owner: &'static Device,
+        buffer: Buffer,
+        offset: usize,
+        pitch: [usize; 2],
+    },
+}
+
+impl Location {
+    /// Part of a memory object.
+    pub fn object(memory: Arc<Memory>, part: Part) -> Location {
+        Location(End::Object(memory, part))
+    }
+
+    /// The application's memory, with its row and slice pitch.
+    ///
+    /// # Safety
+    /// The memory holds the box that is transferred, until the command is complete.
+    pub unsafe fn host(pointer: HostPointer, pitch: [usize; 2]) -> Location {
+        Location(End::Host(pointer, pitch))
+    }
+
+    pub(super) fn pinned(
+        owner: &'static Device,
+        buffer: Buffer,
+        offset: usize,
+        pitch: [usize; 2],
+    ) -> Location {
+        Location(End::Pinned { owner, buffer, offset, pitch })
+    }
+
+    /// The host address of the first byte, unless this is a memory object.
+    pub(super) fn pointer(&self) -> Option<HostPointer> {
+        match &self.0 {
+            End::Object(..) => None,
+            End::Host(pointer, _) => Some(*pointer),
+            End::Pinned { buffer, offset, .. } => HostPointer::of(buffer).map(|base| base.plus(*offset)),
+        }
+    }
+
+    #[inline]
+    fn place(&self, stream: &mut Stream, write: bool) -> Result<Place<'_>> {
+        let device = stream.device();
+        let widen = |pitch: &[usize; 2]| pitch.map(|bytes| bytes as u64);
+        Ok(match &self.0 {
+            End::Object(memory, Part::Bytes(start, pitch)) => {
+                let (buffer, offset) = memory.buffer(device, write)?;
+                Place::Buffer { buffer, offset: offset + *start as u64, pitch: widen(pitch) }
+            }
+            End::Object(memory, Part::Pixels(origin)) if matches!(memory.storage, Storage::Image(_)) => {
+                Place::Image { image: memory.image(device, write)?, origin: origin.map(|at| at as u32) }
+            }
+            End::Object(memory, Part::Pixels([x, ..])) => {
+                let (buffer, offset) = memory.buffer(device, write)?;
+                Place::buffer(buffer, offset + (x * memory.image_layout()?.format.bytes()) as u64)
+            }
+            End::Host(pointer, pitch) => Place::Host { pointer: pointer.get(), pitch: widen(pitch) },
+            End::Pinned { owner, buffer, offset, pitch } if *owner == device => {
+                Place::Buffer { buffer, offset: *offset as u64, pitch: widen(pitch) }
+            }
+            End::Pinned { buffer, pitch, .. } => {
+                stream.keep(buffer.clone());
+                let pointer = self.pointer().expect("pinned memory has a host address").get();
+                Place::Host { pointer, pitch: widen(pitch) }
+            }
+        })
+    }
+}
+
+/// Copies a box of bytes in a row, rows and slices. The two ends do not overlap.
+#[inline]
+pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Work {
+    move |stream: &mut Stream| {
+        if extent.contains(&0) {
+            return Ok(());
+        }
+        let (from, to) = (from.place(stream, false)?, to.place(stream, true)?);
+        // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
+        unsafe { stream.submit(&Command::Copy { from, to, extent }) }
+    }
+}
+
+/// Repeats a pattern over a box.
+pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Work + use<> {
+    let pattern = SmallVec::<[u8; 16]>::from_slice(pattern);
+    move |stream: &mut Stream| {
+        if extent.contains(&0) {
+            return Ok(());
+        }
+        let to = to.place(stream, true)?;
+        // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
+        unsafe { stream.submit(&Command::Fill { to, extent, pattern: &pattern }) }
+    }
+}
+
+/// Copies from the host outside any queue, and returns once the host memory is free again.
+///
+/// # Safety
+/// `from` holds the box for the length of this call.
+pub(super) unsafe fn upload(device: &Device, from: Place<'_>, to: Place<'_>, extent: [u64; 3]) -> Result<()> {
+    // SAFETY: the caller's contract, with the wait below.
+    let ticket = unsafe { device.executor().submit(&Command::Copy { from, to, extent }, false) }?;
+    if ticket.borrows_host_memory() {
+        ticket.wait()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! The one platform, and the choice of its devices.
+
+use std::{
+    env,
+    sync::{Arc, OnceLock},
+};
+
+use clinker_executor::{self as executor, DeviceKind, Mask};
+use opencl_sys::CL_INVALID_PLATFORM;
+
+use crate::{Capability, Device, Handle, Object, capabilities, object, process};
+
+/// The Clinker platform. It starts Vulkan when first asked for devices, and is never torn down.
+#[derive(Default)]
+pub struct Platform {
+    handle: Handle<Platform>,
+    devices: OnceLock<Vec<Arc<Device>>>,
+}
+object!(Platform, CL_INVALID_PLATFORM, "platform");
+
+impl Platform {
+    /// The platform.
+    pub fn get() -> &'static Platform {
+        static PLATFORM: OnceLock<Arc<Platform>> = OnceLock::new();
+        PLATFORM.get_or_init(|| {
+            process::start_logging();
+            published(Platform::default())
+        })
+    }
+
+    /// The devices, best first unless `CLINKER_DEVICES` orders them.
+    pub fn devices(&'static self) -> impl Iterator<Item = &'static Device> {
+        let start = || {
+            process::watch_for_fork();
+            chosen_devices().into_iter().map(|device| published(Device::new(device))).collect()
+        };
+        self.devices.get_or_init(start).iter().map(|device| &**device)
+    }
+
+    /// The extensions that every device has.
+    pub fn extensions(&'static self) -> Vec<Capability> {
+        let Some(first) = self.devices().next() else { return vec![capabilities::ICD] };
+        let is_common = |extension: &Capability| self.devices().all(|device| device.has(extension.name));
+        first.extensions().iter().copied().filter(is_common).collect()
+    }
+}
+
+/// Gives an object a handle that lasts as long as the process.
+fn published<T: Object>(object: T) -> Arc<T> {
+    let object = Arc::new(object);
+    object.clone().into_handle();
+    object
+}
+
+fn chosen_devices() -> Vec<&'static executor::Device> {
+    let mask = env::var("CLINKER_MASK").unwrap_or_default().parse().unwrap_or_else(|error| {
+        log::error!("CLINKER_MASK is ignored: {error}");
+        Mask::default()
+    });
+    let all = executor::devices(mask);
+    let setting = env::var("CLINKER_DEVICES").unwrap_or_default().to_lowercase();
+    if setting.trim().is_empty() {
+        return all;
+    }
+    let mut chosen: Vec<&executor::Device> = Vec::new();
+    for term in setting.split(',').map(str::trim).filter(|term| !term.is_empty()) {
+        let number = term.parse::<usize>().ok().filter(|&number| number < all.len());
+        let mut found = false;
+        for (index, &device) in all.iter().enumerate() {
+            if !number.map_or_else(|| describes(term, device), |number| number == index) {
+                continue;
+            }
+            found = true;
+            if !chosen.iter().any(|&other| std::ptr::eq(other, device)) {
+                chosen.push(device);
+            } else if number.is_some() {
+                // A repeated number opens the device again, with memory and a stream of its own.
+                chosen.extend(executor::devices(mask).get(index));
+            }
+        }
+        if !found {
+            let names: Vec<_> = all.iter().map(|device| &device.properties().name).collect();
+            log::error!("CLINKER_DEVICES: {term:?} matches none of {names:?}");
+        }
+    }
+    chosen
+}
+
+fn describes(term: &str, device: &executor::Device) -> bool {
+    let properties = device.properties();
+    match term {
+        "cpu" => properties.kind == DeviceKind::Cpu,
+        "gpu" => properties.kind != DeviceKind::Cpu,
+        // A short number is an index that is out of range, not part of a model's name.
+        _ if term.len() < 3 && term.parse::<u8>().is_ok() => false,
+        _ => properties.name.to_lowercase().contains(term),
+    }
+}

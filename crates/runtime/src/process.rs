@@ -1,0 +1,76 @@
+//! Living in someone else's process: the log, and `fork`.
+
+use std::{
+    io::Write,
+    sync::{
+        Once,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use log::LevelFilter;
+use opencl_sys::CL_OUT_OF_RESOURCES;
+
+use crate::{Result, ensure};
+
+struct Stderr;
+
+impl log::Log for Stderr {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.level() <= log::max_level()
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        let mut line = format!("clinker {}: ", record.level().as_str().to_lowercase());
+        // Messages quote the application's text, which must not drive the terminal.
+        for c in record.args().to_string().chars() {
+            if c.is_control() && !matches!(c, '\n' | '\t') {
+                line.extend(c.escape_default());
+            } else {
+                line.push(c);
+            }
+        }
+        line.push('\n');
+        // With standard error closed there is nowhere left to complain.
+        let _ = std::io::stderr().write_all(line.as_bytes());
+    }
+
+    fn flush(&self) {}
+}
+
+/// Sends the log to standard error at the level that `CLINKER_LOG` names, unless a logger is already set.
+pub fn start_logging() {
+    static START: Once = Once::new();
+    START.call_once(|| {
+        let level = match std::env::var("CLINKER_LOG").unwrap_or_default().as_str() {
+            "" | "0" => LevelFilter::Off,
+            name => name.parse().unwrap_or(LevelFilter::Info),
+        };
+        if log::set_logger(&Stderr).is_ok() {
+            log::set_max_level(level);
+        }
+    });
+}
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+/// Makes [`check_not_forked`] fail in any child forked from now on.
+pub(crate) fn watch_for_fork() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only stores to an atomic, which is allowed after `fork`.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
+
+/// Fails in a child that was forked after start-up. It has neither our threads nor the driver's, so any
+/// wait there would never end.
+#[inline]
+pub fn check_not_forked() -> Result<()> {
+    ensure!(
+        !FORKED.load(Ordering::Relaxed),
+        CL_OUT_OF_RESOURCES,
+        "this process was forked after its parent started OpenCL; fork first, or exec in the child"
+    );
+    Ok(())
+}

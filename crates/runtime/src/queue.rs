@@ -1,0 +1,329 @@
+//! Command queues.
+//!
+//! A command with nothing to wait for goes straight to the device, and gets an event only if the
+//! application asks for one. The others are held here until their events let them go.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
+    },
+};
+
+use clinker_executor::{Ticket, now};
+use opencl_sys::*;
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::{
+    BoxedWork, Context, Device, Error, Event, Handle, Result, Stream, Work,
+    callbacks::{self, Callback},
+    event::{Clearance, Effects, status_of},
+    object,
+    stream::Submission,
+};
+
+/// A command queue.
+pub struct Queue {
+    handle: Handle<Queue>,
+    context: Arc<Context>,
+    device: &'static Device,
+    flags: AtomicU64,
+    properties: Vec<cl_queue_properties>,
+    state: Mutex<State>,
+}
+object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
+
+#[derive(Default)]
+struct State {
+    /// The latest submission, which completes after all the others.
+    last: Option<Ticket>,
+    /// The commands that `last` does not speak for, by number: those held, and those with a host step.
+    open: BTreeMap<u64, Arc<Event>>,
+    /// The open command that all later ones follow: the newest in order, or else the newest barrier.
+    gate: Option<u64>,
+    numbers_used: u64,
+    /// Why a held command could not be submitted, until `finish` reports it.
+    failure: Option<Error>,
+}
+
+/// How long an enqueue call waits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Blocking {
+    /// It does not wait.
+    #[default]
+    No,
+    /// Until the application may change the host memory that the command reads.
+    UntilRead,
+    /// Until the command is complete.
+    UntilComplete,
+}
+
+/// What every enqueue call has, besides its work.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The command's type. A marker or barrier with no events to wait for follows all earlier commands.
+    pub kind: cl_command_type,
+    /// The events to wait for, all of the queue's context.
+    pub waits: &'a [Arc<Event>],
+    /// Whether to return an event.
+    pub wants_event: bool,
+    /// How long the call waits.
+    pub blocking: Blocking,
+}
+
+impl Queue {
+    /// Makes a queue on a device of a context.
+    pub fn new(
+        context: Arc<Context>,
+        device: &'static Device,
+        flags: cl_command_queue_properties,
+        properties: Vec<cl_queue_properties>,
+    ) -> Result<Arc<Queue>> {
+        context.index_of(device)?;
+        let (handle, state) = Default::default();
+        Ok(Arc::new(Queue { handle, context, device, flags: flags.into(), properties, state }))
+    }
+
+    /// The queue's context.
+    #[inline]
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    /// The queue's device.
+    #[inline]
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// `CL_QUEUE_PROPERTIES`.
+    pub fn flags(&self) -> cl_command_queue_properties {
+        self.flags.load(Ordering::Relaxed)
+    }
+
+    /// Changes `CL_QUEUE_PROPERTIES`. A change of ordering first waits for the commands so far.
+    pub fn set_flags(&self, flags: cl_command_queue_properties) -> Result<()> {
+        if (flags ^ self.flags()) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish()?;
+        }
+        self.flags.store(flags, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The property list as it was given.
+    pub fn properties(&self) -> &[cl_queue_properties] {
+        &self.properties
+    }
+
+    /// Enqueues a command, and returns its event if the request wants one.
+    #[inline]
+    pub fn enqueue(self: &Arc<Self>, request: Request<'_>, work: impl Work) -> Result<Option<Arc<Event>>> {
+        let queued_at = (request.wants_event && self.flags() & CL_QUEUE_PROFILING_ENABLE != 0).then(now);
+        let mut state = self.state.lock();
+        let is_free = state.gate.is_none()
+            && (state.open.is_empty() || !follows_all(&request))
+            && request.waits.iter().all(|event| event.clearance(self.device) == Clearance::Go);
+        if !is_free {
+            return self.hold(state, request, queued_at, work.defer());
+        }
+        let (submission, host_step) = Stream::run(&self.context, self.device, queued_at.is_some(), work)?;
+        if host_step.is_some() {
+            let (number, event) = self.open(&mut state, request.kind, queued_at);
+            let mut effects = Effects::default();
+            self.record(state, number, &event, (submission, host_step), &mut effects);
+            effects.run();
+            return conclude(request, event);
+        }
+        let must_wait = match request.blocking {
+            Blocking::No => false,
+            Blocking::UntilRead => request.wants_event || submission.last.borrows_host_memory(),
+            Blocking::UntilComplete => true,
+        };
+        let awaited = must_wait.then(|| submission.last.clone());
+        let event = request
+            .wants_event
+            .then(|| Event::command(self.clone(), request.kind, queued_at, Some(submission.clone())));
+        state.last = Some(submission.last);
+        drop(state);
+        if let Some(ticket) = awaited {
+            ticket.wait()?;
+        }
+        Ok(event)
+    }
+
+    /// Hurries the commands so far to the device.
+    pub fn flush(&self) -> Result<()> {
+        Ok(self.device.executor().flush()?)
+    }
+
+    /// Waits for the commands so far.
+    pub fn finish(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        if !state.open.is_empty() {
+            let open: Vec<_> = state.open.values().cloned().collect();
+            MutexGuard::unlocked(&mut state, || {
+                // A command that its events cancelled is finished, and no fault of the queue's.
+                open.into_iter().for_each(|event| drop(event.wait()));
+            });
+        }
+        let (last, failure) = (state.last.clone(), state.failure.take());
+        drop(state);
+        if let Some(ticket) = last {
+            ticket.wait()?;
+        }
+        failure.map_or(Ok(()), Err)
+    }
+
+    fn open(
+        self: &Arc<Self>,
+        state: &mut State,
+        kind: cl_command_type,
+        queued_at: Option<u64>,
+    ) -> (u64, Arc<Event>) {
+        let event = Event::command(self.clone(), kind, queued_at, None);
+        let number = state.numbers_used;
+        state.numbers_used += 1;
+        state.open.insert(number, event.clone());
+        if kind == CL_COMMAND_BARRIER || self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 {
+            state.gate = Some(number);
+        }
+        (number, event)
+    }
+
+    #[cold]
+    fn hold(
+        self: &Arc<Self>,
+        mut state: MutexGuard<'_, State>,
+        request: Request<'_>,
+        queued_at: Option<u64>,
+        work: BoxedWork,
+    ) -> Result<Option<Arc<Event>>> {
+        let mut leaders = request.waits.to_vec();
+        // The gate itself follows every command before it, unless it is a barrier with events of its own.
+        let in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+        if follows_all(&request) && !in_order {
+            leaders.extend(state.open.values().cloned());
+        } else {
+            leaders.extend(state.gate.map(|gate| state.open[&gate].clone()));
+        }
+        let (number, event) = self.open(&mut state, request.kind, queued_at);
+        drop(state);
+
+        let command = Arc::new(Held {
+            queue: self.clone(),
+            number,
+            event: event.clone(),
+            work: Mutex::new(Some(work)),
+            waiting_for: AtomicUsize::new(leaders.len() + 1),
+            doomed: AtomicBool::new(false),
+        });
+        let mut effects = Effects::default();
+        leaders.into_iter().for_each(|leader| leader.add_follower(command.clone(), &mut effects));
+        effects.release(command, false);
+        effects.run();
+        conclude(request, event)
+    }
+
+    /// Notes that an open command has gone to the device. Its event changes under the queue's lock, so that
+    /// no later command can be seen to overtake it.
+    fn record(
+        self: &Arc<Self>,
+        mut state: MutexGuard<'_, State>,
+        number: u64,
+        event: &Arc<Event>,
+        (submission, host_step): (Submission, Option<Callback>),
+        effects: &mut Effects,
+    ) {
+        let ticket = submission.last.clone();
+        state.last = Some(ticket.clone());
+        event.submitted(submission, host_step.is_none(), effects);
+        let Some(step) = host_step else { return state.close(number) };
+        drop(state);
+
+        let (queue, own_event) = (self.clone(), event.clone());
+        let on_done = move |result: clinker_executor::Result<()>| {
+            if result.is_ok() {
+                step();
+            }
+            let mut effects = Effects::default();
+            queue.end(number, &own_event, status_of(result), &mut effects);
+            effects.run();
+            // These may be the last holds on a context, whose destructor callbacks are the application's.
+            callbacks::run_later(|| drop((queue, own_event)));
+        };
+        if let Err(error) = ticket.notify(on_done) {
+            self.fail(number, event, error.into(), effects);
+        }
+    }
+
+    fn end(&self, number: u64, event: &Arc<Event>, status: cl_int, effects: &mut Effects) {
+        let mut state = self.state.lock();
+        event.finish(status, effects);
+        state.close(number);
+    }
+
+    fn fail(&self, number: u64, event: &Arc<Event>, error: Error, effects: &mut Effects) {
+        self.context.report(&error);
+        let code = error.code();
+        self.state.lock().failure.get_or_insert(error);
+        self.end(number, event, code, effects);
+    }
+}
+
+impl State {
+    fn close(&mut self, number: u64) {
+        self.open.remove(&number);
+        self.gate.take_if(|gate| *gate == number);
+    }
+}
+
+fn follows_all(request: &Request<'_>) -> bool {
+    matches!(request.kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER) && request.waits.is_empty()
+}
+
+fn conclude(request: Request<'_>, event: Arc<Event>) -> Result<Option<Arc<Event>>> {
+    if request.blocking != Blocking::No {
+        event.wait()?;
+    }
+    Ok(request.wants_event.then_some(event))
+}
+
+/// A command that waits for events.
+pub(crate) struct Held {
+    queue: Arc<Queue>,
+    number: u64,
+    event: Arc<Event>,
+    work: Mutex<Option<BoxedWork>>,
+    waiting_for: AtomicUsize,
+    /// One of its events failed.
+    doomed: AtomicBool,
+}
+
+impl Held {
+    pub fn device(&self) -> &'static Device {
+        self.queue.device
+    }
+
+    /// Notes that one event is out of the way, and returns whether it was the last.
+    pub fn count_off(&self, failed: bool) -> bool {
+        self.doomed.fetch_or(failed, Ordering::Relaxed);
+        self.waiting_for.fetch_sub(1, Ordering::AcqRel) == 1
+    }
+
+    pub fn start(&self, effects: &mut Effects) {
+        let Held { queue, number, event, .. } = self;
+        let work = self.work.lock().take().filter(|_| !self.doomed.load(Ordering::Relaxed));
+        let Some(work) = work else {
+            return queue.end(*number, event, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, effects);
+        };
+        let state = queue.state.lock();
+        match Stream::run(&queue.context, queue.device, event.is_timed(), work) {
+            Ok(submitted) => queue.record(state, *number, event, submitted, effects),
+            Err(error) => {
+                drop(state);
+                queue.fail(*number, event, error, effects);
+            }
+        }
+    }
+}

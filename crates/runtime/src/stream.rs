@@ -1,0 +1,107 @@
+//! How one OpenCL command hands its steps to a device.
+
+use clinker_executor::{Command, Ticket, now};
+
+use crate::{Context, Device, Result, callbacks::Callback};
+
+/// The work of a command that had to wait.
+pub type BoxedWork = Box<dyn FnOnce(&mut Stream) -> Result<()> + Send>;
+
+/// What a command does when its turn comes. Any `'static` closure of the right shape will do; implement
+/// this by hand to work from borrowed state in the common case that nothing holds the command back.
+pub trait Work {
+    /// Submits the command now. The queue is locked meanwhile.
+    fn submit(self, stream: &mut Stream) -> Result<()>;
+
+    /// Captures all that the command needs in order to be submitted later, on any thread.
+    fn defer(self) -> BoxedWork;
+}
+
+impl<F: FnOnce(&mut Stream) -> Result<()> + Send + 'static> Work for F {
+    #[inline]
+    fn submit(self, stream: &mut Stream) -> Result<()> {
+        self(stream)
+    }
+
+    fn defer(self) -> BoxedWork {
+        Box::new(self)
+    }
+}
+
+/// One command's access to its device. A command that submits nothing acts as a marker.
+pub struct Stream {
+    device: &'static Device,
+    timed: bool,
+    first: Option<Ticket>,
+    last: Option<Ticket>,
+    host_step: Option<Callback>,
+    kept: Vec<Box<dyn Send>>,
+}
+
+/// A command that the device has been given.
+#[derive(Clone)]
+pub(crate) struct Submission {
+    /// The first step of a timed command that has several.
+    pub first: Option<Ticket>,
+    pub last: Ticket,
+    /// When a timed command was submitted.
+    pub time: Option<u64>,
+}
+
+impl Stream {
+    /// Submits a command's work, and returns with it whatever the host must do afterwards.
+    #[inline]
+    pub(crate) fn run(
+        context: &Context,
+        device: &'static Device,
+        timed: bool,
+        work: impl Work,
+    ) -> Result<(Submission, Option<Callback>)> {
+        let time = timed.then(now);
+        let mut stream = Stream { device, timed, first: None, last: None, host_step: None, kept: Vec::new() };
+        let pinned = context.pin_memory();
+        work.submit(&mut stream)?;
+        drop(pinned);
+        let last = match stream.last {
+            Some(ticket) => ticket,
+            // SAFETY: a marker touches no memory.
+            None => unsafe { device.executor().submit(&Command::Marker, timed) }?,
+        };
+        if !stream.kept.is_empty() {
+            last.notify(move |_| drop(stream.kept))?;
+        }
+        Ok((Submission { first: stream.first, last, time }, stream.host_step))
+    }
+
+    /// The device that the command runs on.
+    #[inline]
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// Adds a step to the command.
+    ///
+    /// # Safety
+    /// As for [`clinker_executor::Device::submit`]; host memory must last until the command is complete.
+    #[inline]
+    pub unsafe fn submit(&mut self, step: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller's contract.
+        let ticket = unsafe { self.device.executor().submit(step, self.timed) }?;
+        let previous = self.last.replace(ticket);
+        if self.timed && self.first.is_none() {
+            self.first = previous;
+        }
+        Ok(())
+    }
+
+    /// Ends the command with a step on the host, which runs on another thread once the device's steps have
+    /// succeeded. The command is not complete, and those that follow it do not start, until it returns.
+    pub fn then(&mut self, step: impl FnOnce() + Send + 'static) {
+        self.host_step = Some(Box::new(step));
+    }
+
+    /// Keeps a value alive until the device's steps are over. Unlike [`Stream::then`] it delays nothing.
+    pub fn keep(&mut self, value: impl Send + 'static) {
+        self.kept.push(Box::new(value));
+    }
+}
