@@ -90,3 +90,50 @@ impl UserData {
         self.0
     }
 }
+
+/// Returns as much of a list as there is room for, and its full length.
+///
+/// # Safety
+/// `to` is null or has room for `room` values; `count_ret` is null or writable.
+pub(crate) unsafe fn store_list<T: Copy>(items: &[T], room: cl_uint, to: *mut T, count_ret: *mut cl_uint) {
+    // SAFETY: the caller's contract.
+    unsafe {
+        if !to.is_null() {
+            ptr::copy_nonoverlapping(items.as_ptr(), to, items.len().min(room as usize));
+        }
+        store(count_ret, items.len() as cl_uint);
+    }
+}
+
+/// A pointer to the application's data, which must not be null.
+#[inline]
+pub(crate) fn host_pointer(pointer: *const c_void) -> Result<HostPointer> {
+    ensure!(!pointer.is_null(), CL_INVALID_VALUE, "the data pointer is null");
+    Ok(HostPointer::new(pointer))
+}
+
+/// A fill pattern, checked against the start and size of the range to fill.
+///
+/// # Safety
+/// `pattern` is null or holds `bytes` bytes.
+pub(crate) unsafe fn pattern<'a>(pattern: *const c_void, bytes: usize, start: usize, size: usize) -> Result<&'a [u8]> {
+    ensure!(!pattern.is_null(), CL_INVALID_VALUE, "the pattern is null");
+    ensure!(bytes.is_power_of_two() && bytes <= 128, CL_INVALID_VALUE, "a pattern has 1, 2, 4 ... 128 bytes, not {bytes}");
+    ensure!((start | size).is_multiple_of(bytes), CL_INVALID_VALUE, "the range is not aligned to the {bytes}-byte pattern");
+    // SAFETY: the caller's contract.
+    Ok(unsafe { slice::from_raw_parts(pattern.cast(), bytes) })
+}
+
+/// The callback that an object calls with its own handle as it is destroyed.
+pub(crate) type Destructor = Option<unsafe extern "C" fn(*mut c_void, *mut c_void)>;
+
+/// Binds a destructor callback to its arguments.
+///
+/// # Safety
+/// `callback` may be called with them, on any thread.
+pub(crate) unsafe fn destructor(callback: Destructor, handle: *mut c_void, user_data: *mut c_void) -> Result<impl FnOnce() + Send> {
+    let Some(callback) = callback else { bail!(CL_INVALID_VALUE, "the callback is null") };
+    let (handle, user_data) = (UserData::new(handle), UserData::new(user_data));
+    // SAFETY: the caller's contract.
+    Ok(move || unsafe { callback(handle.get(), user_data.get()) })
+}

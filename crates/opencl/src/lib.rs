@@ -4,9 +4,23 @@
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "the names are OpenCL's")]
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
-#![allow(dead_code, unused_imports, unused_macros)]
+#![allow(dead_code)]
 
+mod absent;
 mod args;
+mod buffer;
+mod context;
+mod device;
+mod dispatch;
+mod event;
+mod image;
+mod image_transfer;
+mod memory;
+mod platform;
+mod queue;
+mod rect;
+mod sampler;
+mod svm;
 mod enqueue;
 mod entry;
 mod info;

@@ -31,6 +31,8 @@ impl Device {
     pub const MAX_PARAMETER_BYTES: usize = 4096;
     /// `CL_DEVICE_PRINTF_BUFFER_SIZE`.
     pub const PRINTF_BUFFER_BYTES: usize = 4 << 20;
+    /// `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`.
+    pub const MAX_GLOBAL_VARIABLE_BYTES: usize = 1 << 20;
     /// The alignment of every buffer and sub-buffer: the size of a `long16`.
     pub const BASE_ALIGNMENT: usize = 128;
     /// The versions of OpenCL C that programs may ask for.
@@ -115,6 +117,18 @@ impl Device {
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
         let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
         if self.properties().shared_memory { buffers } else { 0 }
+    }
+
+    /// `CL_DEVICE_HALF_FP_CONFIG`.
+    pub fn half_fp_config(&self) -> cl_device_fp_config {
+        let denormals = if self.target.float_controls[0].denormals { CL_FP_DENORM } else { 0 };
+        if self.has("cl_khr_fp16") { CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | denormals } else { 0 }
+    }
+
+    /// `CL_DEVICE_DOUBLE_FP_CONFIG`: what OpenCL requires of any device with doubles.
+    pub fn double_fp_config(&self) -> cl_device_fp_config {
+        let required = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_DENORM | CL_FP_FMA;
+        if self.has("cl_khr_fp64") { required } else { 0 }
     }
 
     /// `CL_DEVICE_SINGLE_FP_CONFIG`.

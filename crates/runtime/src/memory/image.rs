@@ -131,14 +131,19 @@ impl ImageLayout {
         self.size.iter().zip(largest).all(|(&size, largest)| (1..=largest as usize).contains(&size))
     }
 
+    /// Fails unless a device can hold the image, which with several devices not all need.
+    pub fn check_device(&self, device: &Device) -> Result<()> {
+        ensure!(device.properties().images.is_some(), CL_INVALID_OPERATION, "the device has no images");
+        ensure!(self.fits(device), CL_INVALID_IMAGE_SIZE, "the image is too large for the device");
+        let support = self.format.support(device, vulkan_shape(self.shape));
+        ensure!(support.sampled || support.storage, CL_IMAGE_FORMAT_NOT_SUPPORTED, "the device does not have the image's format");
+        Ok(())
+    }
+
     fn create(&self, device: &Device, buffer: Option<(&clinker_executor::Buffer, u64)>) -> Result<Image> {
-        ensure!(self.fits(device), CL_INVALID_IMAGE_SIZE, "the image is too large for this device");
+        self.check_device(device)?;
+        let (format, swizzle) = self.format.vulkan().expect("a supported format has a Vulkan one");
         let shape = vulkan_shape(self.shape);
-        let support = self.format.support(device, shape);
-        let Some((format, swizzle)) = self.format.vulkan().filter(|_| support.sampled || support.storage)
-        else {
-            bail!(CL_IMAGE_FORMAT_NOT_SUPPORTED, "this device does not have the image's format");
-        };
         let size = self.size.map(|count| count as u32);
         Ok(device.executor().create_image(&ImageDesc { shape, format, size, swizzle, buffer })?)
     }

@@ -5,6 +5,7 @@ mod flags;
 mod format;
 mod image;
 mod map;
+mod rect;
 mod replicas;
 mod transfer;
 
@@ -23,6 +24,7 @@ pub use self::{
     format::{PixelFormat, supported_formats},
     image::{ImageLayout, ImageSource},
     map::{Mapped, check_map_flags},
+    rect::Rect,
     transfer::{Location, Part, copy, fill},
 };
 use self::{map::Mapping, replicas::Replicas};

@@ -1,0 +1,69 @@
+//! How an ICD loader finds us: the dispatch table, and functions by name.
+
+use std::{
+    ffi::{CStr, c_char},
+    panic,
+    sync::Once,
+};
+
+use crate::{};
+
+#[repr(transparent)]
+struct Function(*const c_void);
+
+// SAFETY: the pointer is null or to code.
+unsafe impl Sync for Function {}
+
+macro_rules! table {
+    (@one _) => { ptr::null() };
+    (@one $name:ident) => { $name as *const c_void };
+    ($($name:tt)*) => { &[$(Function(table!(@one $name))),*] };
+}
+
+/// The functions in the order of `cl_icd_dispatch`. The gaps are for Direct3D and OpenCL 3.1.
+static TABLE: &[Function] = table! {
+x
+};
+
+/// Does what must come before the first handle is given out.
+pub(crate) fn install() {
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        clinker_runtime::set_dispatch_table(TABLE.as_ptr().cast());
+        // The library has a standard library of its own, so this hook sees only our panics.
+        panic::set_hook(Box::new(|panic| log::error!("{panic}")));
+    });
+}
+
+/// # Safety
+/// `name` is null or a C string.
+unsafe fn extension_function(name: *const c_char) -> Result<Address> {
+    ensure!(!name.is_null(), CL_INVALID_VALUE, "the name is null");
+    // SAFETY: the caller's contract.
+    let name = unsafe { CStr::from_ptr(name) };
+    Ok(match name.to_bytes() {
+        b"clIcdGetPlatformIDsKHR" => clGetPlatformIDs as Address,
+        // Loaders ask for this one too, before they have a dispatch table.
+        b"clGetPlatformInfo" => clGetPlatformInfo as Address,
+        b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as Address,
+        _ => {
+            log::debug!("there is no extension function {name:?}");
+            ptr::null_mut()
+        }
+    })
+}
+
+entry!(
+    #[version("1.0")]
+    fn clGetExtensionFunctionAddress(name: *const c_char) -> Result<Address> {
+        // SAFETY: the application passes null or a C string.
+        unsafe { extension_function(name) }
+    }
+
+    #[version("1.2")]
+    fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: *const c_char) -> Result<Address> {
+        platform_or_default(platform)?;
+        // SAFETY: the application passes null or a C string.
+        unsafe { extension_function(name) }
+    }
+);
