@@ -46,7 +46,13 @@ entry!(
     }
 
     #[version("2.0")]
-    fn clCreatePipe(context: cl_context, _flags: cl_mem_flags, _packet_size: cl_uint, _packets: cl_uint, _properties: Unread) -> Result<cl_mem> {
+    fn clCreatePipe(
+        context: cl_context,
+        _flags: cl_mem_flags,
+        _packet_size: cl_uint,
+        _packets: cl_uint,
+        _properties: Unread,
+    ) -> Result<cl_mem> {
         Context::from_handle(context)?;
         bail!(CL_INVALID_OPERATION, "no device has pipes")
     }
@@ -74,22 +80,44 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clCreateFromGLRenderbuffer(_context: cl_context, _flags: cl_mem_flags, _buffer: cl_uint) -> Result<cl_mem> {
+    fn clCreateFromGLRenderbuffer(
+        _context: cl_context,
+        _flags: cl_mem_flags,
+        _buffer: cl_uint,
+    ) -> Result<cl_mem> {
         no_gl(CL_INVALID_CONTEXT)
     }
 
     #[version("1.2")]
-    fn clCreateFromGLTexture(_context: cl_context, _flags: cl_mem_flags, _target: cl_uint, _level: cl_int, _texture: cl_uint) -> Result<cl_mem> {
+    fn clCreateFromGLTexture(
+        _context: cl_context,
+        _flags: cl_mem_flags,
+        _target: cl_uint,
+        _level: cl_int,
+        _texture: cl_uint,
+    ) -> Result<cl_mem> {
         no_gl(CL_INVALID_CONTEXT)
     }
 
     #[version("1.0")]
-    fn clCreateFromGLTexture2D(_context: cl_context, _flags: cl_mem_flags, _target: cl_uint, _level: cl_int, _texture: cl_uint) -> Result<cl_mem> {
+    fn clCreateFromGLTexture2D(
+        _context: cl_context,
+        _flags: cl_mem_flags,
+        _target: cl_uint,
+        _level: cl_int,
+        _texture: cl_uint,
+    ) -> Result<cl_mem> {
         no_gl(CL_INVALID_CONTEXT)
     }
 
     #[version("1.0")]
-    fn clCreateFromGLTexture3D(_context: cl_context, _flags: cl_mem_flags, _target: cl_uint, _level: cl_int, _texture: cl_uint) -> Result<cl_mem> {
+    fn clCreateFromGLTexture3D(
+        _context: cl_context,
+        _flags: cl_mem_flags,
+        _target: cl_uint,
+        _level: cl_int,
+        _texture: cl_uint,
+    ) -> Result<cl_mem> {
         no_gl(CL_INVALID_CONTEXT)
     }
 
@@ -99,12 +127,22 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clCreateFromEGLImageKHR(_context: cl_context, _display: Unread, _image: Unread, _flags: cl_mem_flags, _properties: Unread) -> Result<cl_mem> {
+    fn clCreateFromEGLImageKHR(
+        _context: cl_context,
+        _display: Unread,
+        _image: Unread,
+        _flags: cl_mem_flags,
+        _properties: Unread,
+    ) -> Result<cl_mem> {
         no_gl(CL_INVALID_OPERATION)
     }
 
     #[version("1.0")]
-    fn clCreateEventFromEGLSyncKHR(_context: cl_context, _sync: Unread, _display: Unread) -> Result<cl_event> {
+    fn clCreateEventFromEGLSyncKHR(
+        _context: cl_context,
+        _sync: Unread,
+        _display: Unread,
+    ) -> Result<cl_event> {
         no_gl(CL_INVALID_OPERATION)
     }
 

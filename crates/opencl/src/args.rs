@@ -116,10 +116,23 @@ pub(crate) fn host_pointer(pointer: *const c_void) -> Result<HostPointer> {
 ///
 /// # Safety
 /// `pattern` is null or holds `bytes` bytes.
-pub(crate) unsafe fn pattern<'a>(pattern: *const c_void, bytes: usize, start: usize, size: usize) -> Result<&'a [u8]> {
+pub(crate) unsafe fn pattern<'a>(
+    pattern: *const c_void,
+    bytes: usize,
+    start: usize,
+    size: usize,
+) -> Result<&'a [u8]> {
     ensure!(!pattern.is_null(), CL_INVALID_VALUE, "the pattern is null");
-    ensure!(bytes.is_power_of_two() && bytes <= 128, CL_INVALID_VALUE, "a pattern has 1, 2, 4 ... 128 bytes, not {bytes}");
-    ensure!((start | size).is_multiple_of(bytes), CL_INVALID_VALUE, "the range is not aligned to the {bytes}-byte pattern");
+    ensure!(
+        bytes.is_power_of_two() && bytes <= 128,
+        CL_INVALID_VALUE,
+        "a pattern has 1, 2, 4 ... 128 bytes, not {bytes}"
+    );
+    ensure!(
+        (start | size).is_multiple_of(bytes),
+        CL_INVALID_VALUE,
+        "the range is not aligned to the {bytes}-byte pattern"
+    );
     // SAFETY: the caller's contract.
     Ok(unsafe { slice::from_raw_parts(pattern.cast(), bytes) })
 }
@@ -131,7 +144,11 @@ pub(crate) type Destructor = Option<unsafe extern "C" fn(*mut c_void, *mut c_voi
 ///
 /// # Safety
 /// `callback` may be called with them, on any thread.
-pub(crate) unsafe fn destructor(callback: Destructor, handle: *mut c_void, user_data: *mut c_void) -> Result<impl FnOnce() + Send> {
+pub(crate) unsafe fn destructor(
+    callback: Destructor,
+    handle: *mut c_void,
+    user_data: *mut c_void,
+) -> Result<impl FnOnce() + Send> {
     let Some(callback) = callback else { bail!(CL_INVALID_VALUE, "the callback is null") };
     let (handle, user_data) = (UserData::new(handle), UserData::new(user_data));
     // SAFETY: the caller's contract.

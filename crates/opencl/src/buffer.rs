@@ -19,14 +19,26 @@ pub(crate) fn shared_starts(one: &Memory, other: &Memory) -> Option<[usize; 2]> 
 
 entry!(
     #[version("1.0")]
-    fn clCreateBuffer(context: cl_context, flags: cl_mem_flags, size: usize, host: *mut c_void) -> Result<cl_mem> {
+    fn clCreateBuffer(
+        context: cl_context,
+        flags: cl_mem_flags,
+        size: usize,
+        host: *mut c_void,
+    ) -> Result<cl_mem> {
         let context = Context::from_handle(context)?;
         // SAFETY: the application's memory is as the flags require.
-        Ok(unsafe { Memory::new_buffer(context, Vec::new(), flags, size, HostPointer::new(host)) }?.into_handle())
+        Ok(unsafe { Memory::new_buffer(context, Vec::new(), flags, size, HostPointer::new(host)) }?
+            .into_handle())
     }
 
     #[version("3.0")]
-    fn clCreateBufferWithProperties(context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, size: usize, host: *mut c_void) -> Result<cl_mem> {
+    fn clCreateBufferWithProperties(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        size: usize,
+        host: *mut c_void,
+    ) -> Result<cl_mem> {
         let context = Context::from_handle(context)?;
         // SAFETY: the application's list is null or ends with a zero.
         let properties = unsafe { args::properties(properties) };
@@ -35,20 +47,40 @@ entry!(
             ensure!(is_known, CL_INVALID_PROPERTY, "unsupported buffer property {name:#x} = {value:#x}");
         }
         // SAFETY: the application's memory is as the flags require.
-        Ok(unsafe { Memory::new_buffer(context, properties, flags, size, HostPointer::new(host)) }?.into_handle())
+        Ok(unsafe { Memory::new_buffer(context, properties, flags, size, HostPointer::new(host)) }?
+            .into_handle())
     }
 
     #[version("1.1")]
-    fn clCreateSubBuffer(buffer: cl_mem, flags: cl_mem_flags, kind: cl_buffer_create_type, region: *const cl_buffer_region) -> Result<cl_mem> {
+    fn clCreateSubBuffer(
+        buffer: cl_mem,
+        flags: cl_mem_flags,
+        kind: cl_buffer_create_type,
+        region: *const cl_buffer_region,
+    ) -> Result<cl_mem> {
         let buffer = Memory::from_handle(buffer)?;
-        ensure!(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE, "unknown kind of sub-buffer {kind:#x}");
+        ensure!(
+            kind == CL_BUFFER_CREATE_TYPE_REGION,
+            CL_INVALID_VALUE,
+            "unknown kind of sub-buffer {kind:#x}"
+        );
         // SAFETY: the application's pointer is null or readable.
         let region = unsafe { args::required(region, "the region") }?;
         Ok(buffer.sub_buffer(flags, region.origin, region.size)?.into_handle())
     }
 
     #[version("1.0")]
-    fn clEnqueueReadBuffer(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, offset: usize, size: usize, host: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueReadBuffer(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        host: *mut c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
@@ -60,7 +92,17 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueWriteBuffer(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, offset: usize, size: usize, host: *const c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueWriteBuffer(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        offset: usize,
+        size: usize,
+        host: *const c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilRead);
@@ -72,19 +114,40 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueCopyBuffer(queue: cl_command_queue, source: cl_mem, target: cl_mem, source_offset: usize, target_offset: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueCopyBuffer(
+        queue: cl_command_queue,
+        source: cl_mem,
+        target: cl_mem,
+        source_offset: usize,
+        target_offset: usize,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         let (source, target) = (call.buffer(source)?, call.buffer(target)?);
         let starts = shared_starts(&source, &target);
         let (from, to) = (range(source, source_offset, size)?, range(target, target_offset, size)?);
-        let apart = starts.is_none_or(|[source, target]| (source + source_offset).abs_diff(target + target_offset) >= size);
+        let apart = starts
+            .is_none_or(|[source, target]| (source + source_offset).abs_diff(target + target_offset) >= size);
         ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
         call.run(CL_COMMAND_COPY_BUFFER, copy(from, to, [size as u64, 1, 1]))
     }
 
     #[version("1.2")]
-    fn clEnqueueFillBuffer(queue: cl_command_queue, buffer: cl_mem, pattern: *const c_void, pattern_size: usize, offset: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueFillBuffer(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        pattern: *const c_void,
+        pattern_size: usize,
+        offset: usize,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         let to = range(call.buffer(buffer)?, offset, size)?;
@@ -94,7 +157,17 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueMapBuffer(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, flags: cl_map_flags, offset: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<Mapped> {
+    fn clEnqueueMapBuffer(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        flags: cl_map_flags,
+        offset: usize,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<Mapped> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
@@ -102,7 +175,8 @@ entry!(
         ensure!(size != 0, CL_INVALID_VALUE, "the range to map is empty");
         buffer.check_range(offset, size)?;
         let request = call.request(CL_COMMAND_MAP_BUFFER);
-        let mapped = buffer.map(&call.queue, request, flags, Part::Bytes(offset, [0; 2]), [size as u64, 1, 1])?;
+        let mapped =
+            buffer.map(&call.queue, request, flags, Part::Bytes(offset, [0; 2]), [size as u64, 1, 1])?;
         call.deliver(mapped.event);
         Ok(mapped.pointer.get())
     }

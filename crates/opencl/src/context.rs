@@ -25,7 +25,11 @@ unsafe fn create_context(
             _ => bail!(CL_INVALID_PROPERTY, "unsupported context property {name:#x} = {value:#x}"),
         }
     }
-    ensure!(callback.is_some() || user_data.is_null(), CL_INVALID_VALUE, "user_data is given with no callback");
+    ensure!(
+        callback.is_some() || user_data.is_null(),
+        CL_INVALID_VALUE,
+        "user_data is given with no callback"
+    );
     let user_data = UserData::new(user_data);
     let notify = callback.map(|callback| -> Notify {
         Box::new(move |message| {
@@ -39,16 +43,29 @@ unsafe fn create_context(
 
 entry!(
     #[version("1.0")]
-    fn clCreateContext(properties: *const cl_context_properties, count: cl_uint, devices: *const cl_device_id, callback: ErrorCallback, user_data: *mut c_void) -> Result<cl_context> {
+    fn clCreateContext(
+        properties: *const cl_context_properties,
+        count: cl_uint,
+        devices: *const cl_device_id,
+        callback: ErrorCallback,
+        user_data: *mut c_void,
+    ) -> Result<cl_context> {
         // SAFETY: the application's pointers are as the specification requires.
         unsafe {
             let handles = args::list(count, devices, CL_INVALID_VALUE)?;
-            create_context(properties, callback, user_data, || handles.iter().map(|&handle| Device::lookup(handle)).collect())
+            create_context(properties, callback, user_data, || {
+                handles.iter().map(|&handle| Device::lookup(handle)).collect()
+            })
         }
     }
 
     #[version("1.0")]
-    fn clCreateContextFromType(properties: *const cl_context_properties, device_type: cl_device_type, callback: ErrorCallback, user_data: *mut c_void) -> Result<cl_context> {
+    fn clCreateContextFromType(
+        properties: *const cl_context_properties,
+        device_type: cl_device_type,
+        callback: ErrorCallback,
+        user_data: *mut c_void,
+    ) -> Result<cl_context> {
         // SAFETY: the application's pointers are as the specification requires.
         unsafe { create_context(properties, callback, user_data, || platform::devices_of_type(device_type)) }
     }
@@ -64,25 +81,37 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetContextInfo(context: cl_context, name: cl_context_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetContextInfo(
+        context: cl_context,
+        name: cl_context_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let context = Context::from_handle(context)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         let out = unsafe { InfoOut::new(size, value, size_ret) };
         match name {
             CL_CONTEXT_REFERENCE_COUNT => out.put::<cl_uint>(context.reference_count()),
             CL_CONTEXT_NUM_DEVICES => out.put::<cl_uint>(context.devices().len() as cl_uint),
-            CL_CONTEXT_DEVICES => {
-                out.put_slice::<cl_device_id>(&context.devices().iter().map(|device| device.handle()).collect::<Vec<_>>())
-            }
+            CL_CONTEXT_DEVICES => out.put_slice::<cl_device_id>(
+                &context.devices().iter().map(|device| device.handle()).collect::<Vec<_>>(),
+            ),
             CL_CONTEXT_PROPERTIES => out.put_slice::<cl_context_properties>(context.properties()),
             _ => out.unknown(name),
         }
     }
 
     #[version("3.0")]
-    fn clSetContextDestructorCallback(context: cl_context, callback: args::Destructor, user_data: *mut c_void) -> Result<()> {
+    fn clSetContextDestructorCallback(
+        context: cl_context,
+        callback: args::Destructor,
+        user_data: *mut c_void,
+    ) -> Result<()> {
         // SAFETY: the application gave this callback to be called so.
-        Context::from_handle(context)?.destructors().push(unsafe { args::destructor(callback, context, user_data) }?);
+        Context::from_handle(context)?
+            .destructors()
+            .push(unsafe { args::destructor(callback, context, user_data) }?);
         Ok(())
     }
 );

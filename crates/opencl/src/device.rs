@@ -20,10 +20,14 @@ const IMAGE_ARGS: cl_uint = 128;
 
 const ATOMIC_ORDERS: cl_device_atomic_capabilities =
     CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST;
-const ATOMIC_SCOPES: cl_device_atomic_capabilities = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
+const ATOMIC_SCOPES: cl_device_atomic_capabilities =
+    CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE;
 
 fn languages(name: &'static str, versions: &[(u32, u32)]) -> Vec<cl_name_version> {
-    let list: Vec<_> = versions.iter().map(|&(major, minor)| Capability { name, version: version(major, minor, 0) }).collect();
+    let list: Vec<_> = versions
+        .iter()
+        .map(|&(major, minor)| Capability { name, version: version(major, minor, 0) })
+        .collect();
     versioned(&list)
 }
 
@@ -53,7 +57,9 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
             Some(address) => out.put::<[cl_uint; 4]>(address),
             None => out.unknown(name),
         },
-        CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => out.put_bool(true),
+        CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => {
+            out.put_bool(true)
+        }
         CL_DEVICE_REFERENCE_COUNT => out.put::<cl_uint>(1),
 
         // Languages.
@@ -63,18 +69,22 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_OPENCL_C_VERSION => out.put_str("OpenCL C 1.2 Clinker"),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => out.put_slice(&languages("OpenCL C", &Device::C_VERSIONS)),
         CL_DEVICE_OPENCL_C_FEATURES => out.put_slice(&versioned(device.c_features())),
-        CL_DEVICE_IL_VERSION => {
-            out.put_str(Device::SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "))
-        }
+        CL_DEVICE_IL_VERSION => out.put_str(
+            Device::SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "),
+        ),
         CL_DEVICE_ILS_WITH_VERSION => out.put_slice(&languages("SPIR-V", &Device::SPIRV_VERSIONS)),
         CL_DEVICE_BUILT_IN_KERNELS => out.put_str(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => out.put_slice::<cl_name_version>(&[]),
-        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => out.put_bool(device.has("__opencl_c_generic_address_space")),
+        CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
+            out.put_bool(device.has("__opencl_c_generic_address_space"))
+        }
         CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT => {
             out.put_bool(device.has("__opencl_c_work_group_collective_functions"))
         }
         CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES => out.put(ATOMIC_ORDERS | ATOMIC_SCOPES),
-        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => out.put(ATOMIC_ORDERS | ATOMIC_SCOPES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM),
+        CL_DEVICE_ATOMIC_FENCE_CAPABILITIES => {
+            out.put(ATOMIC_ORDERS | ATOMIC_SCOPES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        }
 
         // Execution.
         CL_DEVICE_MAX_COMPUTE_UNITS => out.put::<cl_uint>(properties.compute_units),
@@ -82,8 +92,12 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_MAX_CLOCK_FREQUENCY => out.put::<cl_uint>(1000),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => out.put::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => out.put::<usize>(properties.max_group_invocations as usize),
-        CL_DEVICE_MAX_WORK_ITEM_SIZES => out.put::<[usize; 3]>(properties.max_group_size.map(|size| size as usize)),
-        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => out.put::<usize>(device.target().subgroup_size as usize),
+        CL_DEVICE_MAX_WORK_ITEM_SIZES => {
+            out.put::<[usize; 3]>(properties.max_group_size.map(|size| size as usize))
+        }
+        CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
+            out.put::<usize>(device.target().subgroup_size as usize)
+        }
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => out.put_bool(true),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => out.put::<cl_uint>(device.max_subgroups()),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => out.put_bool(false),
@@ -96,8 +110,12 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         // Arithmetic. Work-items already fill the vector lanes.
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
         | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => out.put::<cl_uint>(1),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => out.put::<cl_uint>(has_double.into()),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => out.put::<cl_uint>(has_half.into()),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => {
+            out.put::<cl_uint>(has_double.into())
+        }
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => {
+            out.put::<cl_uint>(has_half.into())
+        }
         CL_DEVICE_HALF_FP_CONFIG => out.put::<cl_device_fp_config>(device.half_fp_config()),
         CL_DEVICE_SINGLE_FP_CONFIG => out.put::<cl_device_fp_config>(device.single_fp_config()),
         CL_DEVICE_DOUBLE_FP_CONFIG => out.put::<cl_device_fp_config>(device.double_fp_config()),
@@ -114,13 +132,19 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => out.put::<cl_uint>(Device::BASE_ALIGNMENT as cl_uint),
         CL_DEVICE_ERROR_CORRECTION_SUPPORT => out.put_bool(false),
         CL_DEVICE_HOST_UNIFIED_MEMORY => out.put_bool(properties.unified_memory),
-        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => out.put::<cl_ulong>(CONSTANT_BUFFER_BYTES.min(device.max_allocation())),
+        CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE => {
+            out.put::<cl_ulong>(CONSTANT_BUFFER_BYTES.min(device.max_allocation()))
+        }
         CL_DEVICE_MAX_CONSTANT_ARGS => out.put::<cl_uint>(POINTER_ARGS),
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             out.put::<usize>(Device::MAX_GLOBAL_VARIABLE_BYTES)
         }
         CL_DEVICE_LOCAL_MEM_TYPE => {
-            out.put::<cl_device_local_mem_type>(if properties.kind == DeviceKind::Cpu { CL_GLOBAL } else { CL_LOCAL })
+            out.put::<cl_device_local_mem_type>(if properties.kind == DeviceKind::Cpu {
+                CL_GLOBAL
+            } else {
+                CL_LOCAL
+            })
         }
         CL_DEVICE_LOCAL_MEM_SIZE => out.put::<cl_ulong>(properties.local_memory_bytes.into()),
         CL_DEVICE_SVM_CAPABILITIES => out.put::<cl_device_svm_capabilities>(device.svm_capabilities()),
@@ -131,16 +155,28 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
 
         // Images.
         CL_DEVICE_IMAGE_SUPPORT => out.put_bool(properties.images.is_some()),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS => out.put::<cl_uint>(image(|limits| limits.max_sampled.min(IMAGE_ARGS))),
-        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => out.put::<cl_uint>(image(|limits| limits.max_storage.min(IMAGE_ARGS))),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => {
+            out.put::<cl_uint>(image(|limits| limits.max_sampled.min(IMAGE_ARGS)))
+        }
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => {
+            out.put::<cl_uint>(image(|limits| limits.max_storage.min(IMAGE_ARGS)))
+        }
         CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS => {
-            out.put::<cl_uint>(image(|limits| if limits.read_write { limits.max_storage.min(IMAGE_ARGS) } else { 0 }))
+            out.put::<cl_uint>(image(
+                |limits| if limits.read_write { limits.max_storage.min(IMAGE_ARGS) } else { 0 },
+            ))
         }
         CL_DEVICE_MAX_SAMPLERS => out.put::<cl_uint>(image(|_| IMAGE_ARGS)),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => out.put::<usize>(image(|limits| limits.max_2d) as usize),
-        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => out.put::<usize>(image(|limits| limits.max_3d) as usize),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => {
+            out.put::<usize>(image(|limits| limits.max_2d) as usize)
+        }
+        CL_DEVICE_IMAGE3D_MAX_WIDTH..=CL_DEVICE_IMAGE3D_MAX_DEPTH => {
+            out.put::<usize>(image(|limits| limits.max_3d) as usize)
+        }
         CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => out.put::<usize>(image(|limits| limits.max_layers) as usize),
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => out.put::<usize>(image(|limits| limits.max_buffer_pixels) as usize),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
+            out.put::<usize>(image(|limits| limits.max_buffer_pixels) as usize)
+        }
 
         // What is absent: 2D images of buffers, sub-devices, device queues and pipes.
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT
@@ -153,11 +189,13 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         | CL_DEVICE_MAX_PIPE_ARGS
         | CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS
         | CL_DEVICE_PIPE_MAX_PACKET_SIZE => out.put::<cl_uint>(0),
-        CL_DEVICE_PARTITION_AFFINITY_DOMAIN | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => {
-            out.put::<cl_bitfield>(0)
-        }
+        CL_DEVICE_PARTITION_AFFINITY_DOMAIN
+        | CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES
+        | CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES => out.put::<cl_bitfield>(0),
         CL_DEVICE_PARENT_DEVICE => out.put::<cl_device_id>(ptr::null_mut()),
-        CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => out.put::<cl_device_partition_property>(0),
+        CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => {
+            out.put::<cl_device_partition_property>(0)
+        }
         CL_DEVICE_PIPE_SUPPORT => out.put_bool(false),
         _ => out.unknown(name),
     }
@@ -165,7 +203,13 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
 
 entry!(
     #[version("1.0")]
-    fn clGetDeviceInfo(device: cl_device_id, name: cl_device_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetDeviceInfo(
+        device: cl_device_id,
+        name: cl_device_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         // SAFETY: the application's pointers are null or have the room that it states.
         device_info(Device::lookup(device)?, name, unsafe { InfoOut::new(size, value, size_ret) })
     }
@@ -181,9 +225,17 @@ entry!(
     }
 
     #[version("2.1")]
-    fn clGetDeviceAndHostTimer(device: cl_device_id, device_time: *mut cl_ulong, host_time: *mut cl_ulong) -> Result<()> {
+    fn clGetDeviceAndHostTimer(
+        device: cl_device_id,
+        device_time: *mut cl_ulong,
+        host_time: *mut cl_ulong,
+    ) -> Result<()> {
         Device::lookup(device)?;
-        ensure!(!device_time.is_null() && !host_time.is_null(), CL_INVALID_VALUE, "a timestamp pointer is null");
+        ensure!(
+            !device_time.is_null() && !host_time.is_null(),
+            CL_INVALID_VALUE,
+            "a timestamp pointer is null"
+        );
         // Device timestamps are converted to the host's clock, so the two timers are one.
         let time = now();
         // SAFETY: the application's pointers are writable.

@@ -6,7 +6,10 @@ use std::{
     sync::Once,
 };
 
-use crate::{};
+use crate::{
+    absent::*, buffer::*, context::*, device::*, entry::Address, event::*, image::*, image_transfer::*,
+    memory::*, platform::*, prelude::*, queue::*, rect::*, sampler::*, svm::*,
+};
 
 #[repr(transparent)]
 struct Function(*const c_void);
@@ -22,7 +25,31 @@ macro_rules! table {
 
 /// The functions in the order of `cl_icd_dispatch`. The gaps are for Direct3D and OpenCL 3.1.
 static TABLE: &[Function] = table! {
-x
+    clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext
+    clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo clCreateCommandQueue
+    clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo clSetCommandQueueProperty
+    clCreateBuffer clCreateImage2D clCreateImage3D clRetainMemObject clReleaseMemObject
+    clGetSupportedImageFormats clGetMemObjectInfo clGetImageInfo clCreateSampler clRetainSampler
+    clReleaseSampler clGetSamplerInfo _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ clWaitForEvents clGetEventInfo
+    clRetainEvent clReleaseEvent clGetEventProfilingInfo clFlush clFinish clEnqueueReadBuffer
+    clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage
+    clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage clEnqueueMapBuffer clEnqueueMapImage
+    clEnqueueUnmapMemObject _ _ clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents
+    clEnqueueBarrier clGetExtensionFunctionAddress clCreateFromGLBuffer clCreateFromGLTexture2D
+    clCreateFromGLTexture3D clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo
+    clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR _ _ _ _ _ _ clSetEventCallback
+    clCreateSubBuffer clSetMemObjectDestructorCallback clCreateUserEvent clSetUserEventStatus
+    clEnqueueReadBufferRect clEnqueueWriteBufferRect clEnqueueCopyBufferRect clCreateSubDevicesEXT
+    clRetainDeviceEXT clReleaseDeviceEXT clCreateEventFromGLsyncKHR clCreateSubDevices clRetainDevice
+    clReleaseDevice clCreateImage _ _ _ _ _ clEnqueueFillBuffer clEnqueueFillImage
+    clEnqueueMigrateMemObjects clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
+    clGetExtensionFunctionAddressForPlatform clCreateFromGLTexture _ _ _ _ _ _ _ _ _ _
+    clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR
+    clCreateEventFromEGLSyncKHR clCreateCommandQueueWithProperties clCreatePipe clGetPipeInfo clSVMAlloc
+    clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap
+    clCreateSamplerWithProperties _ _ _ _ _ clEnqueueSVMMigrateMem clGetDeviceAndHostTimer clGetHostTimer _
+    clSetDefaultDeviceCommandQueue _ _ clCreateBufferWithProperties clCreateImageWithProperties
+    clSetContextDestructorCallback _
 };
 
 /// Does what must come before the first handle is given out.
@@ -61,7 +88,10 @@ entry!(
     }
 
     #[version("1.2")]
-    fn clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: *const c_char) -> Result<Address> {
+    fn clGetExtensionFunctionAddressForPlatform(
+        platform: cl_platform_id,
+        name: *const c_char,
+    ) -> Result<Address> {
         platform_or_default(platform)?;
         // SAFETY: the application passes null or a C string.
         unsafe { extension_function(name) }

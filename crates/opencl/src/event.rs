@@ -10,7 +10,10 @@ type StatusCallback = Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)
 ///
 /// # Safety
 /// `handles` is null or points to `count` values.
-pub(crate) unsafe fn events_of(count: cl_uint, handles: *const cl_event) -> Result<SmallVec<[Arc<Event>; 4]>> {
+pub(crate) unsafe fn events_of(
+    count: cl_uint,
+    handles: *const cl_event,
+) -> Result<SmallVec<[Arc<Event>; 4]>> {
     // SAFETY: the caller's contract.
     let handles = unsafe { args::list(count, handles, CL_INVALID_VALUE) }?;
     let events = handles.iter().map(|&handle| Event::from_handle(handle)).collect::<Result<SmallVec<_>>>()?;
@@ -43,7 +46,12 @@ entry!(
     }
 
     #[version("1.1")]
-    fn clSetEventCallback(event: cl_event, status: cl_int, callback: StatusCallback, user_data: *mut c_void) -> Result<()> {
+    fn clSetEventCallback(
+        event: cl_event,
+        status: cl_int,
+        callback: StatusCallback,
+        user_data: *mut c_void,
+    ) -> Result<()> {
         let (handle, user_data) = (UserData::new(event), UserData::new(user_data));
         let event = Event::from_handle(event)?;
         let Some(callback) = callback else { bail!(CL_INVALID_VALUE, "the callback is null") };
@@ -65,12 +73,20 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetEventInfo(event: cl_event, name: cl_event_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetEventInfo(
+        event: cl_event,
+        name: cl_event_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let event = Event::from_handle(event)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         let out = unsafe { InfoOut::new(size, value, size_ret) };
         match name {
-            CL_EVENT_COMMAND_QUEUE => out.put::<cl_command_queue>(event.queue().map_or(ptr::null_mut(), |queue| queue.handle())),
+            CL_EVENT_COMMAND_QUEUE => {
+                out.put::<cl_command_queue>(event.queue().map_or(ptr::null_mut(), |queue| queue.handle()))
+            }
             CL_EVENT_CONTEXT => out.put::<cl_context>(event.context().handle()),
             CL_EVENT_COMMAND_TYPE => out.put::<cl_command_type>(event.kind()),
             CL_EVENT_COMMAND_EXECUTION_STATUS => out.put::<cl_int>(event.status()),
@@ -80,7 +96,13 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetEventProfilingInfo(event: cl_event, name: cl_profiling_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetEventProfilingInfo(
+        event: cl_event,
+        name: cl_profiling_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let event = Event::from_handle(event)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         let out = unsafe { InfoOut::new(size, value, size_ret) };

@@ -20,7 +20,9 @@ pub(crate) fn type_of(shape: ImageShape) -> cl_mem_object_type {
 
 fn shape_of(image_type: cl_mem_object_type, code: cl_int) -> Result<ImageShape> {
     let found = TYPES.iter().find(|(other, _)| *other == image_type);
-    found.map(|(_, shape)| *shape).ok_or_else(|| Error::new(code, format!("{image_type:#x} is not an image type")))
+    found
+        .map(|(_, shape)| *shape)
+        .ok_or_else(|| Error::new(code, format!("{image_type:#x} is not an image type")))
 }
 
 /// # Safety
@@ -35,14 +37,23 @@ unsafe fn create_image(
 ) -> Result<cl_mem> {
     let context = Context::from_handle(context)?;
     // SAFETY: the caller's contract.
-    let (properties, format, desc) =
-        unsafe { (args::properties(properties), args::required(format, "the format"), args::required(desc, "the descriptor")) };
+    let (properties, format, desc) = unsafe {
+        (
+            args::properties(properties),
+            args::required(format, "the format"),
+            args::required(desc, "the descriptor"),
+        )
+    };
     ensure!(properties.len() <= 1, CL_INVALID_PROPERTY, "unsupported image property {:#x}", properties[0]);
     let format = format.map_err(|error| error.with_code(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR))?;
     let format = PixelFormat::new(format.image_channel_order, format.image_channel_data_type)?;
     let desc = desc.map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
     let shape = shape_of(desc.image_type, CL_INVALID_IMAGE_DESCRIPTOR)?;
-    ensure!(desc.num_mip_levels == 0 && desc.num_samples == 0, CL_INVALID_IMAGE_DESCRIPTOR, "images have neither mip levels nor samples");
+    ensure!(
+        desc.num_mip_levels == 0 && desc.num_samples == 0,
+        CL_INVALID_IMAGE_DESCRIPTOR,
+        "images have neither mip levels nor samples"
+    );
     let size = match shape {
         ImageShape::D1 | ImageShape::D1Buffer => [desc.image_width, 1, 1],
         ImageShape::D1Array => [desc.image_width, desc.image_array_size, 1],
@@ -51,9 +62,14 @@ unsafe fn create_image(
         ImageShape::D3 => [desc.image_width, desc.image_height, desc.image_depth],
     };
     let source = if shape == ImageShape::D1Buffer {
-        let buffer = Memory::from_handle(desc.buffer).map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
+        let buffer =
+            Memory::from_handle(desc.buffer).map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
         let is_own_buffer = buffer.layout().is_none() && Arc::ptr_eq(buffer.context(), &context);
-        ensure!(is_own_buffer, CL_INVALID_IMAGE_DESCRIPTOR, "the descriptor does not name a buffer of this context");
+        ensure!(
+            is_own_buffer,
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "the descriptor does not name a buffer of this context"
+        );
         ensure!(host.is_null(), CL_INVALID_HOST_PTR, "an image of a buffer takes no host_ptr");
         ImageSource::Buffer(buffer)
     } else {
@@ -61,7 +77,11 @@ unsafe fn create_image(
         ensure!(desc.buffer.is_null(), code, "only a 1D buffer image can be made from another memory object");
         let is_layered = matches!(shape, ImageShape::D1Array | ImageShape::D2Array | ImageShape::D3);
         let pitch = [desc.image_row_pitch, if is_layered { desc.image_slice_pitch } else { 0 }];
-        ensure!(!host.is_null() || pitch == [0; 2], CL_INVALID_IMAGE_DESCRIPTOR, "pitches are given without host_ptr");
+        ensure!(
+            !host.is_null() || pitch == [0; 2],
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "pitches are given without host_ptr"
+        );
         let is_whole = pitch[0].is_multiple_of(format.bytes());
         ensure!(is_whole, CL_INVALID_IMAGE_DESCRIPTOR, "the row pitch is not a whole number of pixels");
         ImageSource::Host(HostPointer::new(host), pitch)
@@ -96,9 +116,11 @@ unsafe fn create_sized_image(
         buffer: ptr::null_mut(),
     };
     // SAFETY: the caller's contract.
-    unsafe { create_image(context, ptr::null(), flags, format, &desc, host) }.map_err(|error| match error.code() {
-        CL_INVALID_IMAGE_DESCRIPTOR => error.with_code(CL_INVALID_IMAGE_SIZE),
-        _ => error,
+    unsafe { create_image(context, ptr::null(), flags, format, &desc, host) }.map_err(|error| {
+        match error.code() {
+            CL_INVALID_IMAGE_DESCRIPTOR => error.with_code(CL_INVALID_IMAGE_SIZE),
+            _ => error,
+        }
     })
 }
 
@@ -108,44 +130,99 @@ fn c_format(format: PixelFormat) -> cl_image_format {
 
 entry!(
     #[version("1.2")]
-    fn clCreateImage(context: cl_context, flags: cl_mem_flags, format: *const cl_image_format, desc: *const cl_image_desc, host: *mut c_void) -> Result<cl_mem> {
+    fn clCreateImage(
+        context: cl_context,
+        flags: cl_mem_flags,
+        format: *const cl_image_format,
+        desc: *const cl_image_desc,
+        host: *mut c_void,
+    ) -> Result<cl_mem> {
         // SAFETY: the application's pointers are as the specification requires.
         unsafe { create_image(context, ptr::null(), flags, format, desc, host) }
     }
 
     #[version("3.0")]
-    fn clCreateImageWithProperties(context: cl_context, properties: *const cl_mem_properties, flags: cl_mem_flags, format: *const cl_image_format, desc: *const cl_image_desc, host: *mut c_void) -> Result<cl_mem> {
+    fn clCreateImageWithProperties(
+        context: cl_context,
+        properties: *const cl_mem_properties,
+        flags: cl_mem_flags,
+        format: *const cl_image_format,
+        desc: *const cl_image_desc,
+        host: *mut c_void,
+    ) -> Result<cl_mem> {
         // SAFETY: the application's pointers are as the specification requires.
         unsafe { create_image(context, properties, flags, format, desc, host) }
     }
 
     #[version("1.0")]
-    fn clCreateImage2D(context: cl_context, flags: cl_mem_flags, format: *const cl_image_format, width: usize, height: usize, row_pitch: usize, host: *mut c_void) -> Result<cl_mem> {
+    fn clCreateImage2D(
+        context: cl_context,
+        flags: cl_mem_flags,
+        format: *const cl_image_format,
+        width: usize,
+        height: usize,
+        row_pitch: usize,
+        host: *mut c_void,
+    ) -> Result<cl_mem> {
         // SAFETY: the application's pointers are as the specification requires.
-        unsafe { create_sized_image(context, flags, format, CL_MEM_OBJECT_IMAGE2D, [width, height, 1], [row_pitch, 0], host) }
+        unsafe {
+            create_sized_image(
+                context,
+                flags,
+                format,
+                CL_MEM_OBJECT_IMAGE2D,
+                [width, height, 1],
+                [row_pitch, 0],
+                host,
+            )
+        }
     }
 
     #[version("1.0")]
-    fn clCreateImage3D(context: cl_context, flags: cl_mem_flags, format: *const cl_image_format, width: usize, height: usize, depth: usize, row_pitch: usize, slice_pitch: usize, host: *mut c_void) -> Result<cl_mem> {
+    fn clCreateImage3D(
+        context: cl_context,
+        flags: cl_mem_flags,
+        format: *const cl_image_format,
+        width: usize,
+        height: usize,
+        depth: usize,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host: *mut c_void,
+    ) -> Result<cl_mem> {
         let (size, pitch) = ([width, height, depth], [row_pitch, slice_pitch]);
         // SAFETY: the application's pointers are as the specification requires.
         unsafe { create_sized_image(context, flags, format, CL_MEM_OBJECT_IMAGE3D, size, pitch, host) }
     }
 
     #[version("1.0")]
-    fn clGetSupportedImageFormats(context: cl_context, flags: cl_mem_flags, image_type: cl_mem_object_type, room: cl_uint, formats: *mut cl_image_format, count_ret: *mut cl_uint) -> Result<()> {
+    fn clGetSupportedImageFormats(
+        context: cl_context,
+        flags: cl_mem_flags,
+        image_type: cl_mem_object_type,
+        room: cl_uint,
+        formats: *mut cl_image_format,
+        count_ret: *mut cl_uint,
+    ) -> Result<()> {
         let context = Context::from_handle(context)?;
         memory::check_access_flags(flags)?;
         let shape = shape_of(image_type, CL_INVALID_VALUE)?;
         ensure!(room != 0 || formats.is_null(), CL_INVALID_VALUE, "the list has room for nothing");
-        let supported: Vec<_> = memory::supported_formats(&context, shape, flags).into_iter().map(c_format).collect();
+        let supported: Vec<_> =
+            memory::supported_formats(&context, shape, flags).into_iter().map(c_format).collect();
         // SAFETY: the application's pointers are null or have the room that it states.
         unsafe { args::store_list(&supported, room, formats, count_ret) };
         Ok(())
     }
 
     #[version("1.0")]
-    fn clGetImageInfo(image: cl_mem, name: cl_image_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetImageInfo(
+        image: cl_mem,
+        name: cl_image_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let image = Memory::from_handle(image)?;
         let layout = image.image_layout()?;
         // SAFETY: the application's pointers are null or have the room that it states.

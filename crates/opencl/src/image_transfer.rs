@@ -2,11 +2,7 @@
 
 use clinker_runtime::memory::{ImageLayout, Location, Part, copy, fill};
 
-use crate::{
-    buffer::shared_starts,
-    entry::Mapped,
-    prelude::*,
-};
+use crate::{buffer::shared_starts, entry::Mapped, prelude::*};
 
 type Triple = *const [usize; 3];
 
@@ -25,7 +21,8 @@ impl Region {
         let image = call.memory(image)?;
         let layout = *image.image_layout()?;
         // SAFETY: the caller's contract.
-        let (origin, size) = unsafe { (args::required(origin, "an origin")?, args::required(size, "the region")?) };
+        let (origin, size) =
+            unsafe { (args::required(origin, "an origin")?, args::required(size, "the region")?) };
         layout.check_region(origin, size)?;
         layout.check_device(call.queue.device())?;
         Ok(Region { image, layout, origin, size })
@@ -64,7 +61,11 @@ impl Region {
     fn check_apart(&self, other: &Memory, offset: usize) -> Result<()> {
         let starts = shared_starts(&self.image, other).filter(|_| self.image.parent().is_some());
         let distance = starts.map(|[own, other]| (own + self.first_byte()).abs_diff(other + offset) as u64);
-        ensure!(distance.is_none_or(|bytes| bytes >= self.extent()[0]), CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        ensure!(
+            distance.is_none_or(|bytes| bytes >= self.extent()[0]),
+            CL_MEM_COPY_OVERLAP,
+            "the source and the destination overlap"
+        );
         Ok(())
     }
 
@@ -75,7 +76,19 @@ impl Region {
 
 entry!(
     #[version("1.0")]
-    fn clEnqueueReadImage(queue: cl_command_queue, image: cl_mem, blocking: cl_bool, origin: Triple, region: Triple, row_pitch: usize, slice_pitch: usize, host: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueReadImage(
+        queue: cl_command_queue,
+        image: cl_mem,
+        blocking: cl_bool,
+        origin: Triple,
+        region: Triple,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host: *mut c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
@@ -88,7 +101,19 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueWriteImage(queue: cl_command_queue, image: cl_mem, blocking: cl_bool, origin: Triple, region: Triple, row_pitch: usize, slice_pitch: usize, host: *const c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueWriteImage(
+        queue: cl_command_queue,
+        image: cl_mem,
+        blocking: cl_bool,
+        origin: Triple,
+        region: Triple,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host: *const c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilRead);
@@ -101,29 +126,69 @@ entry!(
     }
 
     #[version("1.2")]
-    fn clEnqueueFillImage(queue: cl_command_queue, image: cl_mem, colour: *const [u32; 4], origin: Triple, region: Triple, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueFillImage(
+        queue: cl_command_queue,
+        image: cl_mem,
+        colour: *const [u32; 4],
+        origin: Triple,
+        region: Triple,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
-        let (to, colour) = unsafe { (Region::new(&call, image, origin, region)?, args::required(colour, "the colour")?) };
+        let (to, colour) =
+            unsafe { (Region::new(&call, image, origin, region)?, args::required(colour, "the colour")?) };
         call.run(CL_COMMAND_FILL_IMAGE, fill(to.location(), to.extent(), &to.layout.format.pack(colour)?))
     }
 
     #[version("1.0")]
-    fn clEnqueueCopyImage(queue: cl_command_queue, source: cl_mem, target: cl_mem, source_origin: Triple, target_origin: Triple, region: Triple, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueCopyImage(
+        queue: cl_command_queue,
+        source: cl_mem,
+        target: cl_mem,
+        source_origin: Triple,
+        target_origin: Triple,
+        region: Triple,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
-        let (from, to) = unsafe { (Region::new(&call, source, source_origin, region)?, Region::new(&call, target, target_origin, region)?) };
-        ensure!(from.layout.format == to.layout.format, CL_IMAGE_FORMAT_MISMATCH, "the images' formats differ");
-        let overlap = source == target && (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
+        let (from, to) = unsafe {
+            (
+                Region::new(&call, source, source_origin, region)?,
+                Region::new(&call, target, target_origin, region)?,
+            )
+        };
+        ensure!(
+            from.layout.format == to.layout.format,
+            CL_IMAGE_FORMAT_MISMATCH,
+            "the images' formats differ"
+        );
+        let overlap = source == target
+            && (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
         ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
         from.check_apart(&to.image, to.first_byte())?;
         call.run(CL_COMMAND_COPY_IMAGE, copy(from.location(), to.location(), from.extent()))
     }
 
     #[version("1.0")]
-    fn clEnqueueCopyImageToBuffer(queue: cl_command_queue, image: cl_mem, buffer: cl_mem, origin: Triple, region: Triple, offset: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueCopyImageToBuffer(
+        queue: cl_command_queue,
+        image: cl_mem,
+        buffer: cl_mem,
+        origin: Triple,
+        region: Triple,
+        offset: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
@@ -133,7 +198,17 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueCopyBufferToImage(queue: cl_command_queue, buffer: cl_mem, image: cl_mem, offset: usize, origin: Triple, region: Triple, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueCopyBufferToImage(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        image: cl_mem,
+        offset: usize,
+        origin: Triple,
+        region: Triple,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
@@ -143,7 +218,19 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueMapImage(queue: cl_command_queue, image: cl_mem, blocking: cl_bool, flags: cl_map_flags, origin: Triple, region: Triple, row_pitch_ret: *mut usize, slice_pitch_ret: *mut usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<Mapped> {
+    fn clEnqueueMapImage(
+        queue: cl_command_queue,
+        image: cl_mem,
+        blocking: cl_bool,
+        flags: cl_map_flags,
+        origin: Triple,
+        region: Triple,
+        row_pitch_ret: *mut usize,
+        slice_pitch_ret: *mut usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<Mapped> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);

@@ -12,18 +12,18 @@ mod buffer;
 mod context;
 mod device;
 mod dispatch;
+mod enqueue;
+mod entry;
 mod event;
 mod image;
 mod image_transfer;
+mod info;
 mod memory;
 mod platform;
 mod queue;
 mod rect;
 mod sampler;
 mod svm;
-mod enqueue;
-mod entry;
-mod info;
 
 /// What nearly every entry point needs.
 mod prelude {

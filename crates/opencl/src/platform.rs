@@ -24,13 +24,22 @@ pub(crate) fn platform_or_default(handle: cl_platform_id) -> Result<&'static Pla
 
 /// The devices of a type; at least one.
 pub(crate) fn devices_of_type(device_type: cl_device_type) -> Result<Vec<&'static Device>> {
-    let known = CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_CUSTOM;
+    let known = CL_DEVICE_TYPE_DEFAULT
+        | CL_DEVICE_TYPE_CPU
+        | CL_DEVICE_TYPE_GPU
+        | CL_DEVICE_TYPE_ACCELERATOR
+        | CL_DEVICE_TYPE_CUSTOM;
     let is_all = device_type & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL;
-    ensure!(is_all || (device_type != 0 && device_type & !known == 0), CL_INVALID_DEVICE_TYPE, "unknown device type {device_type:#x}");
+    ensure!(
+        is_all || (device_type != 0 && device_type & !known == 0),
+        CL_INVALID_DEVICE_TYPE,
+        "unknown device type {device_type:#x}"
+    );
     let is_wanted = |(index, device): &(usize, &Device)| {
         device.device_type() & device_type != 0 || (*index == 0 && device_type & CL_DEVICE_TYPE_DEFAULT != 0)
     };
-    let devices: Vec<_> = platform().devices().enumerate().filter(is_wanted).map(|(_, device)| device).collect();
+    let devices: Vec<_> =
+        platform().devices().enumerate().filter(is_wanted).map(|(_, device)| device).collect();
     ensure!(!devices.is_empty(), CL_DEVICE_NOT_FOUND, "no usable Vulkan device is of type {device_type:#x}");
     Ok(devices)
 }
@@ -53,13 +62,21 @@ pub(crate) fn versioned(list: &[Capability]) -> Vec<cl_name_version> {
 /// Checks the parameters through which a list of handles is returned.
 fn check_room(room: cl_uint, list: *mut *mut c_void, count_ret: *mut cl_uint) -> Result<()> {
     ensure!(room != 0 || list.is_null(), CL_INVALID_VALUE, "the list has room for nothing");
-    ensure!(!(list.is_null() && count_ret.is_null()), CL_INVALID_VALUE, "both the list and the count are null");
+    ensure!(
+        !(list.is_null() && count_ret.is_null()),
+        CL_INVALID_VALUE,
+        "both the list and the count are null"
+    );
     Ok(())
 }
 
 entry!(
     #[version("1.0")]
-    fn clGetPlatformIDs(room: cl_uint, platforms: *mut cl_platform_id, count_ret: *mut cl_uint) -> Result<()> {
+    fn clGetPlatformIDs(
+        room: cl_uint,
+        platforms: *mut cl_platform_id,
+        count_ret: *mut cl_uint,
+    ) -> Result<()> {
         check_room(room, platforms, count_ret)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         unsafe { args::store_list(&[platform().handle()], room, platforms, count_ret) };
@@ -67,7 +84,13 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetPlatformInfo(platform: cl_platform_id, name: cl_platform_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetPlatformInfo(
+        platform: cl_platform_id,
+        name: cl_platform_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let platform = platform_or_default(platform)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         let out = unsafe { InfoOut::new(size, value, size_ret) };
@@ -85,7 +108,13 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetDeviceIDs(platform: cl_platform_id, device_type: cl_device_type, room: cl_uint, devices: *mut cl_device_id, count_ret: *mut cl_uint) -> Result<()> {
+    fn clGetDeviceIDs(
+        platform: cl_platform_id,
+        device_type: cl_device_type,
+        room: cl_uint,
+        devices: *mut cl_device_id,
+        count_ret: *mut cl_uint,
+    ) -> Result<()> {
         platform_or_default(platform)?;
         check_room(room, devices, count_ret)?;
         let found = devices_of_type(device_type);

@@ -16,14 +16,22 @@ fn check_flags(flags: cl_command_queue_properties) -> Result<()> {
 
 entry!(
     #[version("1.0")]
-    fn clCreateCommandQueue(context: cl_context, device: cl_device_id, flags: cl_command_queue_properties) -> Result<cl_command_queue> {
+    fn clCreateCommandQueue(
+        context: cl_context,
+        device: cl_device_id,
+        flags: cl_command_queue_properties,
+    ) -> Result<cl_command_queue> {
         let (context, device) = (Context::from_handle(context)?, Device::lookup(device)?);
         check_flags(flags)?;
         Ok(Queue::new(context, device, flags, Vec::new())?.into_handle())
     }
 
     #[version("2.0")]
-    fn clCreateCommandQueueWithProperties(context: cl_context, device: cl_device_id, properties: *const cl_queue_properties) -> Result<cl_command_queue> {
+    fn clCreateCommandQueueWithProperties(
+        context: cl_context,
+        device: cl_device_id,
+        properties: *const cl_queue_properties,
+    ) -> Result<cl_command_queue> {
         let (context, device) = (Context::from_handle(context)?, Device::lookup(device)?);
         // SAFETY: the application's list is null or ends with a zero.
         let properties = unsafe { args::properties(properties) };
@@ -49,7 +57,13 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetCommandQueueInfo(queue: cl_command_queue, name: cl_command_queue_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetCommandQueueInfo(
+        queue: cl_command_queue,
+        name: cl_command_queue_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let queue = Queue::from_handle(queue)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         let out = unsafe { InfoOut::new(size, value, size_ret) };
@@ -66,7 +80,12 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clSetCommandQueueProperty(queue: cl_command_queue, flags: cl_command_queue_properties, enable: cl_bool, old_ret: *mut cl_command_queue_properties) -> Result<()> {
+    fn clSetCommandQueueProperty(
+        queue: cl_command_queue,
+        flags: cl_command_queue_properties,
+        enable: cl_bool,
+        old_ret: *mut cl_command_queue_properties,
+    ) -> Result<()> {
         let queue = Queue::from_handle(queue)?;
         check_flags(flags)?;
         let old = queue.flags();
@@ -86,14 +105,24 @@ entry!(
     }
 
     #[version("1.2")]
-    fn clEnqueueMarkerWithWaitList(queue: cl_command_queue, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueMarkerWithWaitList(
+        queue: cl_command_queue,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.mark(CL_COMMAND_MARKER)
     }
 
     #[version("1.2")]
-    fn clEnqueueBarrierWithWaitList(queue: cl_command_queue, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueBarrierWithWaitList(
+        queue: cl_command_queue,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.mark(CL_COMMAND_BARRIER)
@@ -114,7 +143,11 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clEnqueueWaitForEvents(queue: cl_command_queue, count: cl_uint, events: *const cl_event) -> Result<()> {
+    fn clEnqueueWaitForEvents(
+        queue: cl_command_queue,
+        count: cl_uint,
+        events: *const cl_event,
+    ) -> Result<()> {
         Queue::from_handle(queue)?;
         // SAFETY: the application's list is null or has the length that it states.
         let call = unsafe {

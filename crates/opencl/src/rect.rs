@@ -27,7 +27,22 @@ unsafe fn in_host(host: *const c_void, rect: &Rect) -> Result<Location> {
 
 entry!(
     #[version("1.1")]
-    fn clEnqueueReadBufferRect(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, origin: Triple, host_origin: Triple, region: Triple, row_pitch: usize, slice_pitch: usize, host_row_pitch: usize, host_slice_pitch: usize, host: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueReadBufferRect(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        origin: Triple,
+        host_origin: Triple,
+        region: Triple,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host_row_pitch: usize,
+        host_slice_pitch: usize,
+        host: *mut c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
@@ -42,7 +57,22 @@ entry!(
     }
 
     #[version("1.1")]
-    fn clEnqueueWriteBufferRect(queue: cl_command_queue, buffer: cl_mem, blocking: cl_bool, origin: Triple, host_origin: Triple, region: Triple, row_pitch: usize, slice_pitch: usize, host_row_pitch: usize, host_slice_pitch: usize, host: *const c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueWriteBufferRect(
+        queue: cl_command_queue,
+        buffer: cl_mem,
+        blocking: cl_bool,
+        origin: Triple,
+        host_origin: Triple,
+        region: Triple,
+        row_pitch: usize,
+        slice_pitch: usize,
+        host_row_pitch: usize,
+        host_slice_pitch: usize,
+        host: *const c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilRead);
@@ -57,7 +87,21 @@ entry!(
     }
 
     #[version("1.1")]
-    fn clEnqueueCopyBufferRect(queue: cl_command_queue, source: cl_mem, target: cl_mem, source_origin: Triple, target_origin: Triple, region: Triple, source_row_pitch: usize, source_slice_pitch: usize, target_row_pitch: usize, target_slice_pitch: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueCopyBufferRect(
+        queue: cl_command_queue,
+        source: cl_mem,
+        target: cl_mem,
+        source_origin: Triple,
+        target_origin: Triple,
+        region: Triple,
+        source_row_pitch: usize,
+        source_slice_pitch: usize,
+        target_row_pitch: usize,
+        target_slice_pitch: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         let (source, target) = (call.buffer(source)?, call.buffer(target)?);
@@ -67,7 +111,11 @@ entry!(
             (from, rect(target_origin, region, [target_row_pitch, target_slice_pitch])?)
         };
         let pitches_differ = from.pitch[0] != to.pitch[0] && from.pitch[1] != to.pitch[1];
-        ensure!(!(Arc::ptr_eq(&source, &target) && pitches_differ), CL_INVALID_VALUE, "one buffer is given two sets of pitches");
+        ensure!(
+            !(Arc::ptr_eq(&source, &target) && pitches_differ),
+            CL_INVALID_VALUE,
+            "one buffer is given two sets of pitches"
+        );
         let starts = shared_starts(&source, &target);
         let work = copy(in_buffer(source, &from)?, in_buffer(target, &to)?, from.extent());
         let overlap = starts.is_some_and(|[source, target]| from.moved(source).overlaps(&to.moved(target)));

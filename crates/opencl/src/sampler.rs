@@ -6,17 +6,26 @@ use crate::prelude::*;
 
 entry!(
     #[version("1.0")]
-    fn clCreateSampler(context: cl_context, normalized: cl_bool, addressing: cl_addressing_mode, filter: cl_filter_mode) -> Result<cl_sampler> {
+    fn clCreateSampler(
+        context: cl_context,
+        normalized: cl_bool,
+        addressing: cl_addressing_mode,
+        filter: cl_filter_mode,
+    ) -> Result<cl_sampler> {
         let modes = [normalized, addressing, filter].map(u64::from);
         Ok(Sampler::new(Context::from_handle(context)?, modes, Vec::new())?.into_handle())
     }
 
     #[version("2.0")]
-    fn clCreateSamplerWithProperties(context: cl_context, properties: *const cl_sampler_properties) -> Result<cl_sampler> {
+    fn clCreateSamplerWithProperties(
+        context: cl_context,
+        properties: *const cl_sampler_properties,
+    ) -> Result<cl_sampler> {
         let context = Context::from_handle(context)?;
         // SAFETY: the application's list is null or ends with a zero.
         let properties = unsafe { args::properties(properties) };
-        let [mut normalized, mut addressing, mut filter] = [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
+        let [mut normalized, mut addressing, mut filter] =
+            [CL_TRUE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST].map(u64::from);
         for &[name, value] in args::pairs(&properties, CL_INVALID_VALUE)? {
             match name.try_into() {
                 Ok(CL_SAMPLER_NORMALIZED_COORDS) => normalized = value,
@@ -39,7 +48,13 @@ entry!(
     }
 
     #[version("1.0")]
-    fn clGetSamplerInfo(sampler: cl_sampler, name: cl_sampler_info, size: usize, value: *mut c_void, size_ret: *mut usize) -> Result<Written> {
+    fn clGetSamplerInfo(
+        sampler: cl_sampler,
+        name: cl_sampler_info,
+        size: usize,
+        value: *mut c_void,
+        size_ret: *mut usize,
+    ) -> Result<Written> {
         let sampler = Sampler::from_handle(sampler)?;
         // SAFETY: the application's pointers are null or have the room that it states.
         let out = unsafe { InfoOut::new(size, value, size_ret) };

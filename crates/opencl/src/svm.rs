@@ -13,10 +13,19 @@ type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, cl_uint, *mut 
 ///
 /// # Safety
 /// As for that function.
-unsafe fn svm_call(queue: cl_command_queue, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<Enqueue> {
+unsafe fn svm_call(
+    queue: cl_command_queue,
+    wait_count: cl_uint,
+    wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> Result<Enqueue> {
     // SAFETY: the caller's contract.
     let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    ensure!(call.queue.device().svm_capabilities() != 0, CL_INVALID_OPERATION, "the device has no shared virtual memory");
+    ensure!(
+        call.queue.device().svm_capabilities() != 0,
+        CL_INVALID_OPERATION,
+        "the device has no shared virtual memory"
+    );
     Ok(call)
 }
 
@@ -37,7 +46,12 @@ fn check_allocated(call: &Enqueue, pointer: *const c_void, size: usize) -> Resul
 
 entry!(
     #[version("2.0")]
-    fn clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> Result<Address> {
+    fn clSVMAlloc(
+        context: cl_context,
+        flags: cl_svm_mem_flags,
+        size: usize,
+        alignment: cl_uint,
+    ) -> Result<Address> {
         Ok(Context::from_handle(context)?.svm_allocate(flags, size, alignment)?.get())
     }
 
@@ -48,7 +62,16 @@ entry!(
     }
 
     #[version("2.0")]
-    fn clEnqueueSVMFree(queue: cl_command_queue, count: cl_uint, pointers: *const *mut c_void, callback: FreeCallback, user_data: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueSVMFree(
+        queue: cl_command_queue,
+        count: cl_uint,
+        pointers: *const *mut c_void,
+        callback: FreeCallback,
+        user_data: *mut c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's list is null or has the length that it states.
@@ -74,28 +97,61 @@ entry!(
     }
 
     #[version("2.0")]
-    fn clEnqueueSVMMemcpy(queue: cl_command_queue, blocking: cl_bool, target: *mut c_void, source: *const c_void, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueSVMMemcpy(
+        queue: cl_command_queue,
+        blocking: cl_bool,
+        target: *mut c_void,
+        source: *const c_void,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
         // SAFETY: the application keeps both ranges until the command is complete.
         let (from, to) = unsafe { (location(&call, source, size)?, location(&call, target, size)?) };
-        ensure!(source.addr().abs_diff(target.addr()) >= size, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        ensure!(
+            source.addr().abs_diff(target.addr()) >= size,
+            CL_MEM_COPY_OVERLAP,
+            "the source and the destination overlap"
+        );
         call.run(CL_COMMAND_SVM_MEMCPY, copy(from, to, [size as u64, 1, 1]))
     }
 
     #[version("2.0")]
-    fn clEnqueueSVMMemFill(queue: cl_command_queue, target: *mut c_void, pattern: *const c_void, pattern_size: usize, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueSVMMemFill(
+        queue: cl_command_queue,
+        target: *mut c_void,
+        pattern: *const c_void,
+        pattern_size: usize,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pattern has the size that it states, and it keeps the range until the
         // command is complete.
-        let (to, pattern) = unsafe { (location(&call, target, size)?, args::pattern(pattern, pattern_size, target.addr(), size)?) };
+        let (to, pattern) = unsafe {
+            (location(&call, target, size)?, args::pattern(pattern, pattern_size, target.addr(), size)?)
+        };
         call.run(CL_COMMAND_SVM_MEMFILL, fill(to, [size as u64, 1, 1], pattern))
     }
 
     #[version("2.0")]
-    fn clEnqueueSVMMap(queue: cl_command_queue, blocking: cl_bool, flags: cl_map_flags, pointer: *mut c_void, size: usize, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueSVMMap(
+        queue: cl_command_queue,
+        blocking: cl_bool,
+        flags: cl_map_flags,
+        pointer: *mut c_void,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
@@ -106,7 +162,13 @@ entry!(
     }
 
     #[version("2.0")]
-    fn clEnqueueSVMUnmap(queue: cl_command_queue, pointer: *mut c_void, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueSVMUnmap(
+        queue: cl_command_queue,
+        pointer: *mut c_void,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         check_allocated(&call, pointer, 0)?;
@@ -114,12 +176,22 @@ entry!(
     }
 
     #[version("2.1")]
-    fn clEnqueueSVMMigrateMem(queue: cl_command_queue, count: cl_uint, pointers: *const *const c_void, sizes: *const usize, flags: cl_mem_migration_flags, wait_count: cl_uint, wait_list: *const cl_event, event: *mut cl_event) -> Result<()> {
+    fn clEnqueueSVMMigrateMem(
+        queue: cl_command_queue,
+        count: cl_uint,
+        pointers: *const *const c_void,
+        sizes: *const usize,
+        flags: cl_mem_migration_flags,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's lists are null or have the length that it states.
-        let (pointers, sizes) =
-            unsafe { (args::list(count, pointers, CL_INVALID_VALUE)?, args::list(count, sizes, CL_INVALID_VALUE)) };
+        let (pointers, sizes) = unsafe {
+            (args::list(count, pointers, CL_INVALID_VALUE)?, args::list(count, sizes, CL_INVALID_VALUE))
+        };
         ensure!(!pointers.is_empty(), CL_INVALID_VALUE, "the list of pointers is empty");
         check_migration_flags(flags)?;
         let sizes = sizes.unwrap_or_default();

@@ -136,7 +136,11 @@ impl ImageLayout {
         ensure!(device.properties().images.is_some(), CL_INVALID_OPERATION, "the device has no images");
         ensure!(self.fits(device), CL_INVALID_IMAGE_SIZE, "the image is too large for the device");
         let support = self.format.support(device, vulkan_shape(self.shape));
-        ensure!(support.sampled || support.storage, CL_IMAGE_FORMAT_NOT_SUPPORTED, "the device does not have the image's format");
+        ensure!(
+            support.sampled || support.storage,
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "the device does not have the image's format"
+        );
         Ok(())
     }
 

@@ -26,8 +26,13 @@ impl Rect {
         let packed = row.checked_mul(region[1]).ok_or_else(overflow)?;
         let slice = if slice == 0 { packed } else { slice };
         ensure!(slice >= packed, CL_INVALID_VALUE, "a slice pitch of {slice} is under {packed}");
-        ensure!(slice.is_multiple_of(row), CL_INVALID_VALUE, "a slice pitch of {slice} is not a multiple of the row pitch, {row}");
-        let offset = |[x, y, z]: [usize; 3]| y.checked_mul(row)?.checked_add(z.checked_mul(slice)?)?.checked_add(x);
+        ensure!(
+            slice.is_multiple_of(row),
+            CL_INVALID_VALUE,
+            "a slice pitch of {slice} is not a multiple of the row pitch, {row}"
+        );
+        let offset =
+            |[x, y, z]: [usize; 3]| y.checked_mul(row)?.checked_add(z.checked_mul(slice)?)?.checked_add(x);
         let start = offset(origin).ok_or_else(overflow)?;
         let span = offset([region[0], region[1] - 1, region[2] - 1]).ok_or_else(overflow)?;
         start.checked_add(span).ok_or_else(overflow)?;
@@ -47,7 +52,8 @@ impl Rect {
     /// Whether two boxes share a byte.
     pub fn overlaps(&self, other: &Rect) -> bool {
         let [width, rows, slices] = self.region;
-        let row_starts = (0..slices).flat_map(|z| (0..rows).map(move |y| self.start + y * self.pitch[0] + z * self.pitch[1]));
+        let row_starts = (0..slices)
+            .flat_map(|z| (0..rows).map(move |y| self.start + y * self.pitch[0] + z * self.pitch[1]));
         let spans_meet = self.start < other.start + other.span && other.start < self.start + self.span;
         spans_meet && { row_starts }.any(|start| other.end_of_last_row_before(start + width) > start)
     }
