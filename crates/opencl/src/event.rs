@@ -16,7 +16,8 @@ pub(crate) unsafe fn events_of(
 ) -> Result<SmallVec<[Arc<Event>; 4]>> {
     // SAFETY: the caller's contract.
     let handles = unsafe { args::list(count, handles, CL_INVALID_VALUE) }?;
-    let events = handles.iter().map(|&handle| Event::from_handle(handle)).collect::<Result<SmallVec<_>>>()?;
+    let events =
+        handles.iter().map(|&handle| Event::from_handle(handle)).collect::<Result<SmallVec<[_; 4]>>>()?;
     let Some(first) = events.first() else { bail!(CL_INVALID_VALUE, "the list of events is empty") };
     events.iter().try_for_each(|event| first.context().check_same(event.context(), "event"))?;
     Ok(events)

@@ -5,7 +5,7 @@ use clinker_runtime::{
     memory::{Location, check_map_flags, copy, fill},
 };
 
-use crate::{entry::Address, memory::check_migration_flags, prelude::*};
+use crate::{memory::check_migration_flags, prelude::*};
 
 type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void)>;
 

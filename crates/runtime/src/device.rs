@@ -131,11 +131,9 @@ impl Device {
         if self.has("cl_khr_fp64") { required } else { 0 }
     }
 
-    /// `CL_DEVICE_SINGLE_FP_CONFIG`.
+    /// `CL_DEVICE_SINGLE_FP_CONFIG`. The built-in functions may flush denormals on any device.
     pub fn single_fp_config(&self) -> cl_device_fp_config {
-        let denormals = if self.target.float_controls[1].denormals { CL_FP_DENORM } else { 0 };
-        let fma = if self.target.fused_fma { CL_FP_FMA } else { 0 };
-        CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | denormals | fma
+        CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
     }
 }
 
@@ -151,6 +149,8 @@ fn target(features: &executor::Features) -> Target {
         memory_model: features.memory_model,
         maximal_reconvergence: features.maximal_reconvergence,
         fused_fma: features.fused_fma,
+        exact_f64_divide_sqrt: false,
+        accurate_exp2: false,
         subgroup_size: features.subgroup_size,
         float_controls: features.float_controls.map(|controls| FloatControls {
             special_values: controls.special_values,
