@@ -8,14 +8,52 @@
 //! [`Buffer`], [`Image`] and [`Pipeline`] are cheap, cloneable handles. Drop them at any time: a
 //! command keeps what it names alive. Devices are never torn down.
 
+mod background;
+mod batch;
+mod buffer;
+mod clock;
 mod command;
+mod copy;
+mod device;
 mod error;
+mod fill;
 mod format;
-mod pending;
+mod hazard;
+mod heap;
+mod host_copy;
+mod image;
+mod instance;
+mod launch;
+mod pacing;
+mod physical;
+mod pipeline;
+mod process;
 mod properties;
+mod recorder;
+mod region;
+mod shaders;
+mod stream;
+mod ticket;
+mod transfer;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use buffer::{BUFFER_ALIGNMENT, Buffer, Memory};
+pub use clock::now;
 pub use command::*;
+pub use device::Device;
 pub use error::{Error, Result};
 pub use format::*;
-pub use pending::*;
+pub use image::{Image, ImageDesc, Shape, Swizzle};
+pub use instance::devices;
+pub use pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc};
 pub use properties::*;
+pub use ticket::Ticket;
+
+/// Locks a mutex, poisoned or not: one caught panic must not fail every later call of the application.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;

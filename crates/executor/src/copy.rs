@@ -1,0 +1,184 @@
+//! Recording copies between regions that the device can reach.
+
+use std::{ops::Range, sync::Arc};
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use crate::{
+    Access, BUFFER_ALIGNMENT, KIB, MIB, Memory, Result, Shape,
+    buffer::Lease,
+    heap::Block,
+    image::Texture,
+    recorder::{Recorder, Stage, Touch},
+    region::{Extent, Region, Strided, coalesce, pieces, volume},
+    shaders::Shader,
+};
+
+/// Drivers are not all sound with larger copies and fills.
+pub(crate) const MAX_COMMAND_BYTES: u64 = 1024 * MIB;
+/// The most device memory that a copy or fill borrows along the way.
+pub(crate) const BOUNCE_BYTES: u64 = 16 * MIB;
+/// The driver copies a box row by row, so it gets only those with few rows or long ones.
+const FEW_ROWS: u64 = 4;
+const LONG_ROW_BYTES: u64 = 1024 * KIB;
+
+const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
+
+type Bytes<'a> = (&'a Arc<Block>, Strided);
+
+impl Region<'_> {
+    fn touch(&self, extent: Extent, access: Access) -> Touch<'_> {
+        match *self {
+            Region::Block(block, bytes) => Touch::Block(block, bytes.span(extent), access),
+            Region::Texture(texture, _) => Touch::Texture(texture, access),
+        }
+    }
+}
+
+/// Describes a copy between a buffer and an image, if Vulkan can express the buffer's layout.
+fn image_copy(
+    bytes: Strided,
+    texture: &Texture,
+    origin: [u32; 3],
+    extent: Extent,
+) -> Option<vk::BufferImageCopy> {
+    let row = if extent[1] == 1 && extent[2] == 1 { extent[0] } else { bytes.pitch[0] };
+    let slice = if extent[2] == 1 { row * extent[1] } else { bytes.pitch[1] };
+    let expressible = bytes.start.is_multiple_of(texture.pixel_bytes)
+        && row.is_multiple_of(texture.pixel_bytes)
+        && (extent[0]..1 << 31).contains(&row)
+        && slice.is_multiple_of(row)
+        && (extent[1]..1 << 31).contains(&(slice / row));
+    let (image_subresource, image_offset, image_extent) = texture.locate(origin, extent);
+    expressible.then(|| vk::BufferImageCopy {
+        buffer_offset: bytes.start,
+        buffer_row_length: (row / texture.pixel_bytes) as u32,
+        buffer_image_height: if texture.shape == Shape::D1Array { 1 } else { (slice / row) as u32 },
+        image_subresource,
+        image_offset,
+        image_extent,
+    })
+}
+
+/// The whole words around a box, from an offset at which a storage buffer may be bound.
+fn window(bytes: Strided, extent: Extent) -> Range<u64> {
+    let span = bytes.span(extent);
+    span.start - span.start % BUFFER_ALIGNMENT..span.end.next_multiple_of(4)
+}
+
+impl Recorder<'_> {
+    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>, extent: Extent) -> Result<()> {
+        let (device, commands) = (&self.gpu.raw, self.commands());
+        let touches = [from.touch(extent, Access::READ), to.touch(extent, Access::WRITE)];
+        match (from, to) {
+            (Region::Block(source, from), Region::Block(dest, to)) => {
+                return self.copy_bytes((source, from), (dest, to), extent);
+            }
+            (Region::Block(block, bytes), Region::Texture(texture, origin))
+                if let Some(copy) = image_copy(bytes, texture, origin, extent) =>
+            {
+                self.prepare(Stage::Transfer, &touches, Access::NONE);
+                // SAFETY: the batch is recording and holds both resources, and the box is within them.
+                unsafe {
+                    device.cmd_copy_buffer_to_image(commands, block.raw, texture.raw, GENERAL, &[copy])
+                };
+            }
+            (Region::Texture(texture, origin), Region::Block(block, bytes))
+                if let Some(copy) = image_copy(bytes, texture, origin, extent) =>
+            {
+                self.prepare(Stage::Transfer, &touches, Access::NONE);
+                // SAFETY: likewise.
+                unsafe {
+                    device.cmd_copy_image_to_buffer(commands, texture.raw, GENERAL, block.raw, &[copy])
+                };
+            }
+            (Region::Texture(source, from), Region::Texture(dest, to))
+                if source.shape == dest.shape && source.pixel_bytes == dest.pixel_bytes =>
+            {
+                let (src_subresource, src_offset, _) = source.locate(from, extent);
+                let (dst_subresource, dst_offset, extent) = dest.locate(to, extent);
+                let copy = vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
+                self.prepare(Stage::Transfer, &touches, Access::NONE);
+                // SAFETY: likewise, and the images have the same type and pixel size.
+                unsafe { device.cmd_copy_image(commands, source.raw, GENERAL, dest.raw, GENERAL, &[copy]) };
+            }
+            _ => {
+                // Every image can be copied to and from packed bytes.
+                let bounce = Lease::new(self.gpu, volume(extent).min(BOUNCE_BYTES), Memory::Device)?;
+                for (at, piece) in pieces(extent, BOUNCE_BYTES) {
+                    let packed = Region::Block(bounce.block(), Strided::packed(0, piece));
+                    self.copy(from.at(at), packed, piece)?;
+                    self.copy(packed, to.at(at), piece)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_bytes(
+        &mut self,
+        (source, mut from): Bytes<'_>,
+        (dest, mut to): Bytes<'_>,
+        mut extent: Extent,
+    ) -> Result<()> {
+        coalesce(&mut from, &mut to, &mut extent);
+        let (reads, writes) = (window(from, extent), window(to, extent));
+        let max_window = u64::from(self.gpu.physical.limits.max_storage_buffer_range).min(MAX_COMMAND_BYTES);
+        if extent[1] * extent[2] <= FEW_ROWS || extent[0] >= LONG_ROW_BYTES {
+            self.copy_rows((source, from), (dest, to), extent);
+            Ok(())
+        } else if (reads.end - reads.start).max(writes.end - writes.start).max(volume(extent)) > max_window {
+            let axis = if extent[2] > 1 { 2 } else { 1 };
+            let (mut first, mut second, mut at) = (extent, extent, [0; 3]);
+            first[axis] /= 2;
+            second[axis] -= first[axis];
+            at[axis] = first[axis];
+            self.copy_bytes((source, from), (dest, to), first)?;
+            self.copy_bytes((source, from.at(at)), (dest, to.at(at)), second)
+        } else {
+            let aligned = (to.start | to.pitch[0] | to.pitch[1]).is_multiple_of(4);
+            let row_words = (extent[0] + if aligned { 0 } else { 3 }).div_ceil(4);
+            let words = row_words * extent[1] * extent[2];
+            let arguments = [
+                [
+                    from.start - reads.start,
+                    from.pitch[0],
+                    from.pitch[1],
+                    to.start - writes.start,
+                    to.pitch[0],
+                ],
+                [to.pitch[1], extent[0], row_words, extent[1], words],
+            ]
+            .map(|values| values.map(|value| value as u32));
+            let written = (dest, writes, Access::READ_WRITE);
+            let windows = [(source, reads, Access::READ), written.clone(), written];
+            self.run_shader(Shader::CopyBox, &windows, bytemuck::bytes_of(&arguments), words)
+        }
+    }
+
+    pub fn copy_rows(&mut self, (source, from): Bytes<'_>, (dest, to): Bytes<'_>, extent: Extent) {
+        let touches = [
+            Touch::Block(source, from.span(extent), Access::READ),
+            Touch::Block(dest, to.span(extent), Access::WRITE),
+        ];
+        let rows: SmallVec<[_; FEW_ROWS as usize]> = pieces(extent, extent[0].min(MAX_COMMAND_BYTES))
+            .map(|(at, [size, ..])| vk::BufferCopy {
+                src_offset: from.at(at).start,
+                dst_offset: to.at(at).start,
+                size,
+            })
+            .collect();
+        self.prepare(Stage::Transfer, &touches, Access::NONE);
+        // SAFETY: the batch is recording and holds both buffers, and each row is within them.
+        unsafe { self.gpu.raw.cmd_copy_buffer(self.commands(), source.raw, dest.raw, &rows) };
+    }
+
+    /// Writes bytes from within the command buffer. Their offset and size are multiples of four.
+    pub fn write_inline(&mut self, dest: &Arc<Block>, offset: u64, bytes: &[u8]) {
+        let touch = Touch::Block(dest, offset..offset + bytes.len() as u64, Access::WRITE);
+        self.prepare(Stage::Transfer, &[touch], Access::NONE);
+        // SAFETY: the batch is recording and holds the buffer, and the range is aligned, small and within it.
+        unsafe { self.gpu.raw.cmd_update_buffer(self.commands(), dest.raw, offset, bytes) };
+    }
+}

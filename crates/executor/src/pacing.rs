@@ -1,0 +1,80 @@
+//! Decides when recorded commands are submitted.
+//!
+//! A submission costs the host as much as tens of commands, so an idle device gets the first command at
+//! once and the rest in ever larger batches. The exception is a program that last time waited within
+//! microseconds of its first command: its whole burst is held back, to go as one submission.
+
+/// A burst shorter than this is worth holding back.
+const SHORT_BURST_NS: u64 = 10_000;
+/// The time from one submission to the next starts here and doubles.
+const FIRST_GAP_NS: u64 = 8_000;
+const LAST_GAP_NS: u64 = 128_000;
+
+#[derive(Default)]
+pub(crate) struct Pacing {
+    /// When the first command since the last wait was recorded, moved on by the time spent submitting.
+    burst_start: Option<u64>,
+    last_burst_was_short: bool,
+    due: u64,
+    gap: u64,
+}
+
+impl Pacing {
+    /// Notes a new command, and says whether it is time to submit.
+    pub fn recorded(&mut self, now: u64) -> bool {
+        if self.burst_start.is_none() {
+            self.burst_start = Some(now);
+            self.gap = FIRST_GAP_NS;
+            self.due = if self.last_burst_was_short { now + SHORT_BURST_NS } else { now };
+        }
+        now >= self.due
+    }
+
+    /// Notes a submission that took from `start` to `end`, or a decision that the device has work enough.
+    pub fn served(&mut self, start: u64, end: u64) {
+        if let Some(burst_start) = &mut self.burst_start {
+            *burst_start += end - start;
+        }
+        self.due = end + self.gap;
+        self.gap = (2 * self.gap).min(LAST_GAP_NS);
+    }
+
+    /// Notes that the program has stopped to wait for everything.
+    pub fn waiting(&mut self, now: u64) {
+        if let Some(start) = self.burst_start.take() {
+            self.last_burst_was_short = now.saturating_sub(start) < SHORT_BURST_NS;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Records commands at these times, then waits. Returns how many submissions came before the wait.
+    fn burst(pacing: &mut Pacing, times: impl Iterator<Item = u64>, wait_at: u64) -> usize {
+        let mut submissions = 0;
+        for now in times {
+            if pacing.recorded(now) {
+                pacing.served(now, now);
+                submissions += 1;
+            }
+        }
+        pacing.waiting(wait_at);
+        submissions
+    }
+
+    #[test]
+    fn a_short_burst_is_held_back_only_after_another() {
+        let mut pacing = Pacing::default();
+        assert_eq!(burst(&mut pacing, [0, 500, 1_000].into_iter(), 1_500), 1);
+        assert_eq!(burst(&mut pacing, [20_000, 20_500, 21_000].into_iter(), 500_000), 0);
+        assert_eq!(burst(&mut pacing, [600_000].into_iter(), 600_100), 1);
+    }
+
+    #[test]
+    fn fast_commands_are_batched_and_slow_ones_are_not() {
+        assert!(burst(&mut Pacing::default(), (0..1_000).map(|index| index * 500), 500_000) < 10);
+        assert_eq!(burst(&mut Pacing::default(), (0..20).map(|index| index * 200_000), 4_000_000), 20);
+    }
+}

@@ -1,0 +1,207 @@
+//! Compute pipelines and the driver's cache of them.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use crate::{Error, Result, device::Gpu, process};
+
+/// The type of one descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binding {
+    /// An image that is only read.
+    SampledImage,
+    /// An image that may be written.
+    StorageImage,
+    /// A [`Shape::D1Buffer`] that is only read.
+    UniformTexelBuffer,
+    /// A [`Shape::D1Buffer`] that may be written.
+    StorageTexelBuffer,
+}
+
+/// A compute pipeline to make.
+#[derive(Clone, Copy, Default)]
+pub struct PipelineDesc<'a> {
+    /// The module, whose entry point is called `main`.
+    pub spirv: &'a [u32],
+    /// The value of each specialization constant, by id from zero.
+    pub constants: &'a [u32],
+    /// How much of the argument block is pushed, a multiple of four.
+    pub push_bytes: u32,
+    /// The offset of the pushed `u64` that points to the rest of the block, if there is more.
+    pub overflow_address_at: Option<u32>,
+    /// The bindings of set zero, from zero.
+    pub bindings: &'a [Binding],
+    /// A cache to look in and add to.
+    pub cache: Option<&'a PipelineCache>,
+}
+
+/// A compiled compute shader.
+#[derive(Clone)]
+pub struct Pipeline(pub(crate) Arc<Compiled>);
+
+pub(crate) struct Compiled {
+    gpu: &'static Gpu,
+    pub raw: vk::Pipeline,
+    pub layout: vk::PipelineLayout,
+    /// Null if there are no bindings.
+    pub set_layout: vk::DescriptorSetLayout,
+    pub bindings: Vec<vk::DescriptorType>,
+    pub push_bytes: usize,
+    pub overflow_address_at: Option<usize>,
+}
+
+impl Binding {
+    pub(crate) fn raw(self) -> vk::DescriptorType {
+        match self {
+            Binding::SampledImage => vk::DescriptorType::SAMPLED_IMAGE,
+            Binding::StorageImage => vk::DescriptorType::STORAGE_IMAGE,
+            Binding::UniformTexelBuffer => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+            Binding::StorageTexelBuffer => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
+        }
+    }
+}
+
+impl Pipeline {
+    /// Takes its bindings from `bindings`, since our own shaders also bind storage buffers.
+    ///
+    /// # Safety
+    /// The SPIR-V must be valid for this device, and agree with the rest.
+    pub(crate) unsafe fn new(
+        gpu: &'static Gpu,
+        desc: &PipelineDesc<'_>,
+        bindings: &[vk::DescriptorType],
+    ) -> Result<Pipeline> {
+        let features = &gpu.physical.properties.features;
+        if desc.push_bytes > features.push_constant_bytes
+            || !desc.push_bytes.is_multiple_of(4)
+            || desc.overflow_address_at.is_some_and(|at| at.saturating_add(8) > desc.push_bytes)
+        {
+            return Err(Error::Invalid("the push constants do not fit"));
+        }
+        let mut compiled = Compiled::with_layout(gpu, desc, bindings)?;
+
+        let entries: Vec<_> = (0..desc.constants.len() as u32)
+            .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 })
+            .collect();
+        let constants = vk::SpecializationInfo::default()
+            .map_entries(&entries)
+            .data(bytemuck::cast_slice(desc.constants));
+        let code = vk::ShaderModuleCreateInfo::default().code(desc.spirv);
+        // SAFETY: the caller vouches for the SPIR-V.
+        let module = unsafe { gpu.raw.create_shader_module(&code, None) }?;
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module)
+            .name(c"main")
+            .specialization_info(&constants);
+        let mut subgroup = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
+            .required_subgroup_size(features.subgroup_size);
+        if gpu.physical.pin_subgroup_size {
+            stage = stage.push_next(&mut subgroup);
+        }
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(compiled.layout);
+        let cache = desc.cache.map_or(vk::PipelineCache::null(), |cache| cache.raw);
+        // SAFETY: the caller vouches that the layout suits the shader. A pipeline outlives its module.
+        let made = unsafe {
+            let made = gpu.raw.create_compute_pipelines(cache, &[info], None);
+            gpu.raw.destroy_shader_module(module, None);
+            made
+        };
+        compiled.raw = made.map_err(|(_, error)| error)?[0];
+        Ok(Pipeline(Arc::new(compiled)))
+    }
+}
+
+impl Compiled {
+    fn with_layout(
+        gpu: &'static Gpu,
+        desc: &PipelineDesc<'_>,
+        bindings: &[vk::DescriptorType],
+    ) -> Result<Self> {
+        let mut compiled = Compiled {
+            gpu,
+            raw: vk::Pipeline::null(),
+            layout: vk::PipelineLayout::null(),
+            set_layout: vk::DescriptorSetLayout::null(),
+            bindings: bindings.to_vec(),
+            push_bytes: desc.push_bytes as usize,
+            overflow_address_at: desc.overflow_address_at.map(|at| at as usize),
+        };
+        let stage_flags = vk::ShaderStageFlags::COMPUTE;
+        let push = [vk::PushConstantRange { stage_flags, offset: 0, size: desc.push_bytes }];
+        let mut info = vk::PipelineLayoutCreateInfo::default();
+        if desc.push_bytes != 0 {
+            info = info.push_constant_ranges(&push);
+        }
+        if !bindings.is_empty() {
+            let entries: Vec<_> = (0..)
+                .zip(bindings)
+                .map(|(index, &kind)| {
+                    vk::DescriptorSetLayoutBinding::default()
+                        .binding(index)
+                        .descriptor_type(kind)
+                        .descriptor_count(1)
+                        .stage_flags(stage_flags)
+                })
+                .collect();
+            let set = vk::DescriptorSetLayoutCreateInfo::default().bindings(&entries);
+            // SAFETY: the bindings have distinct numbers.
+            compiled.set_layout = unsafe { gpu.raw.create_descriptor_set_layout(&set, None) }?;
+            info = info.set_layouts(std::slice::from_ref(&compiled.set_layout));
+        }
+        // SAFETY: the push range was checked against the device's limit.
+        compiled.layout = unsafe { gpu.raw.create_pipeline_layout(&info, None) }?;
+        Ok(compiled)
+    }
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        if process::forked() {
+            return;
+        }
+        // SAFETY: every batch that bound the pipeline held it until it was retired. Nulls are ignored.
+        unsafe {
+            self.gpu.raw.destroy_pipeline(self.raw, None);
+            self.gpu.raw.destroy_pipeline_layout(self.layout, None);
+            self.gpu.raw.destroy_descriptor_set_layout(self.set_layout, None);
+        }
+    }
+}
+
+/// The driver's compiled code for some pipelines, which can outlive the process.
+pub struct PipelineCache {
+    gpu: &'static Gpu,
+    raw: vk::PipelineCache,
+}
+
+impl PipelineCache {
+    pub(crate) fn new(gpu: &'static Gpu, data: &[u8]) -> Result<PipelineCache> {
+        // Drivers should check the header themselves, but not all do.
+        let properties = &gpu.physical.properties;
+        let ids = [properties.vendor_id.to_le_bytes(), properties.device_id.to_le_bytes()];
+        let ours = data.get(8..16) == Some(ids.as_flattened())
+            && data.get(16..32) == Some(&properties.pipeline_cache_uuid);
+        let info = vk::PipelineCacheCreateInfo::default().initial_data(if ours { data } else { &[] });
+        // SAFETY: the data is empty, or came from this driver and device.
+        let raw = unsafe { gpu.raw.create_pipeline_cache(&info, None) }?;
+        Ok(PipelineCache { gpu, raw })
+    }
+
+    /// The bytes to keep for [`Device::create_pipeline_cache`](crate::Device::create_pipeline_cache).
+    pub fn data(&self) -> Result<Vec<u8>> {
+        process::check_not_forked()?;
+        // SAFETY: the cache is alive, and the driver synchronises it.
+        Ok(unsafe { self.gpu.raw.get_pipeline_cache_data(self.raw) }?)
+    }
+}
+
+impl Drop for PipelineCache {
+    fn drop(&mut self) {
+        if !process::forked() {
+            // SAFETY: no pipeline is being made from it, since that borrows `self`.
+            unsafe { self.gpu.raw.destroy_pipeline_cache(self.raw, None) };
+        }
+    }
+}

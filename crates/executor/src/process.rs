@@ -1,0 +1,118 @@
+//! Living inside someone else's process: fork, exit, and threads that the application did not ask for.
+
+use std::{
+    mem::MaybeUninit,
+    ptr,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::*},
+    },
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+use crate::{Error, Result, device::Gpu, lock};
+
+/// How long exit waits for running commands.
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+static EXITING: AtomicBool = AtomicBool::new(false);
+/// Our own threads that are inside [`unless_exiting`].
+static WORKING: AtomicUsize = AtomicUsize::new(0);
+static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+
+pub(crate) fn watch_for_fork() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Relaxed);
+    }
+    // SAFETY: the handler is async-signal-safe.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
+
+/// A child has neither the driver's threads nor ours, and may have inherited held locks.
+pub(crate) fn forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
+pub(crate) fn check_not_forked() -> Result<()> {
+    if forked() { Err(Error::Forked) } else { Ok(()) }
+}
+
+/// Arranges for the device to be quiet before the driver's own destructors run.
+pub(crate) fn settle_at_exit(gpu: &'static Gpu) {
+    lock(&OPEN).push(gpu);
+    // SAFETY: `settle` does not unwind.
+    unsafe { libc::atexit(settle) };
+}
+
+/// Lets submitted work finish and holds our threads still. Everything else keeps working, because
+/// static destructors may yet call in.
+extern "C" fn settle() {
+    if forked() {
+        return;
+    }
+    EXITING.store(true, SeqCst);
+    let deadline = Instant::now() + EXIT_PATIENCE;
+    while WORKING.load(SeqCst) != 0 && Instant::now() < deadline {
+        thread::sleep(Duration::from_micros(100));
+    }
+    for gpu in lock(&OPEN).iter() {
+        gpu.let_submitted_work_finish(deadline.saturating_duration_since(Instant::now()));
+    }
+}
+
+/// Settles as the main thread ends. That comes before every exit handler, including those that lavapipe's
+/// compiler registers later than ours and whose objects its queue thread may be using.
+struct SettleWithMainThread;
+
+impl Drop for SettleWithMainThread {
+    fn drop(&mut self) {
+        // SAFETY: these calls have no preconditions.
+        if unsafe { libc::gettid() == libc::getpid() } {
+            settle();
+        }
+    }
+}
+
+pub(crate) fn note_submission() {
+    thread_local!(static GUARD: SettleWithMainThread = const { SettleWithMainThread });
+    // It fails only once the guard has done its work.
+    let _ = GUARD.try_with(|_| {
+        // The main thread can end while the process goes on.
+        if EXITING.load(Relaxed) {
+            EXITING.store(false, SeqCst);
+        }
+    });
+}
+
+/// Runs work of one of our own threads that calls the driver, or waits if the process is exiting.
+pub(crate) fn unless_exiting<T>(work: impl FnOnce() -> T) -> T {
+    WORKING.fetch_add(1, SeqCst);
+    while EXITING.load(SeqCst) {
+        WORKING.fetch_sub(1, SeqCst);
+        thread::sleep(Duration::from_millis(50));
+        WORKING.fetch_add(1, SeqCst);
+    }
+    let result = work();
+    WORKING.fetch_sub(1, SeqCst);
+    result
+}
+
+/// Starts a thread that takes none of the signals meant for the application.
+pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<Thread> {
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` initialises `blocked`, and `pthread_sigmask` initialises `before`.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+    }
+    // Callbacks are the application's code, so they get a stack of the usual size.
+    let spawned = thread::Builder::new().name(name.to_owned()).stack_size(8 << 20).spawn(body);
+    // SAFETY: `before` was initialised above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    spawned.map(|handle| handle.thread().clone()).map_err(|_| Error::OutOfHostMemory)
+}

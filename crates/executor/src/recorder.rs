@@ -1,0 +1,315 @@
+//! Appending to the open batch.
+//!
+//! A command is a [`Job`] of one or more steps. Each step holds the stream's lock and lands in one batch.
+
+use std::{
+    ops::Range,
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::Ordering::{Acquire, Relaxed, Release},
+    },
+};
+
+use ash::vk;
+
+use crate::{
+    Access, KIB, Memory, Result, Ticket,
+    batch::{Batch, MAX_STEPS},
+    buffer::Lease,
+    clock::{Edge, Timing},
+    device::Gpu,
+    hazard::Usage,
+    heap::Block,
+    image::{ALL_LAYERS, Texture},
+    lock, now,
+    stream::State,
+};
+
+/// The most that [`Recorder::scratch`] is meant for.
+pub(crate) const SMALL_BYTES: u64 = 64 * KIB;
+const SCRATCH_BYTES: u64 = 256 * KIB;
+
+/// One command on its way into the stream.
+pub(crate) struct Job {
+    pub gpu: &'static Gpu,
+    timing: Option<Arc<Timing>>,
+    /// The batch of its latest step; zero before the first.
+    serial: u64,
+    finished: bool,
+    pub borrows_host_memory: bool,
+}
+
+/// What follows a step.
+#[derive(Clone, Copy)]
+pub(crate) struct Then {
+    /// The command has no more steps.
+    pub last: bool,
+    /// The step is long enough to deserve a submission of its own.
+    pub submit: bool,
+}
+
+impl Then {
+    pub const DONE: Then = Then { last: true, submit: false };
+}
+
+impl Job {
+    pub fn new(gpu: &'static Gpu, timed: bool) -> Job {
+        let timing = timed.then(|| Arc::new(Timing::new()));
+        Job { gpu, timing, serial: 0, finished: false, borrows_host_memory: false }
+    }
+
+    pub fn step(&mut self, then: Then, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<()> {
+        let gpu = self.gpu;
+        gpu.make_room()?;
+        gpu.background.start(gpu)?;
+        let mut state = lock(&gpu.stream.state);
+        gpu.open_batch(&mut state)?;
+        let mut recorder = Recorder { gpu, state };
+        let first = self.serial == 0;
+        self.serial = recorder.batch().serial;
+        recorder.batch().steps += 1;
+        gpu.stream.recorded.store(self.serial, Release);
+        // A step that fails leaves whole Vulkan commands behind, so the batch stays sound.
+        let outcome = recorder.timed(self.timing.as_ref(), first, then.last, record);
+        self.finished = then.last;
+        gpu.background.note_step();
+        let full = recorder.batch().steps >= MAX_STEPS;
+        let mut state = recorder.state;
+        let due = state.pacing.recorded(now());
+        if full || then.submit {
+            gpu.submit_batch(&mut state)?;
+        }
+        if full || then.submit || due {
+            gpu.feed(state)?;
+        }
+        outcome
+    }
+
+    /// Does the whole command on the host, after all earlier ones.
+    pub fn on_host(&mut self, work: impl FnOnce()) -> Result<()> {
+        self.gpu.stream.check()?;
+        self.gpu.drain()?;
+        let start = self.timing.as_ref().map(|timing| (timing, now()));
+        work();
+        if let Some((timing, start)) = start {
+            timing.ran_on_host(start);
+        }
+        self.finished = true;
+        Ok(())
+    }
+
+    pub fn finish(mut self, outcome: Result<()>) -> Result<Ticket> {
+        if let Err(error) = outcome {
+            // The caller gets no ticket, so no step may go on using its memory.
+            if self.borrows_host_memory {
+                self.gpu.wait(self.serial)?;
+            }
+            return Err(error);
+        }
+        // The command had nothing to do, but still has its place in the stream.
+        if !self.finished {
+            self.gpu.stream.check()?;
+            match self.timing {
+                None => self.serial = self.gpu.stream.recorded.load(Acquire),
+                Some(_) if self.gpu.stream.is_idle() => self.on_host(|| ())?,
+                Some(_) => self.step(Then::DONE, |_| Ok(()))?,
+            }
+        }
+        let Job { gpu, serial, timing, borrows_host_memory, .. } = self;
+        Ok(Ticket { gpu, serial, timing, borrows_host_memory })
+    }
+}
+
+/// The kinds of Vulkan command.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Compute,
+    Transfer,
+}
+
+/// Emits barriers. One between dispatches alone names only their stage, which is cheaper on some drivers.
+#[derive(Default)]
+pub(crate) struct Barrier {
+    /// There has been a transfer since the last barrier.
+    transfer_before: bool,
+    /// The last barrier does not hold back transfers.
+    compute_only: bool,
+}
+
+impl Barrier {
+    const SHADER: vk::AccessFlags = vk::AccessFlags::from_raw(
+        vk::AccessFlags::SHADER_READ.as_raw() | vk::AccessFlags::SHADER_WRITE.as_raw(),
+    );
+
+    fn emit(&mut self, gpu: &Gpu, commands: vk::CommandBuffer, next: Stage, host: bool) {
+        self.compute_only = next == Stage::Compute && !self.transfer_before;
+        self.transfer_before = false;
+        let (mut stages, mut writes, mut accesses) =
+            (vk::PipelineStageFlags::COMPUTE_SHADER, vk::AccessFlags::SHADER_WRITE, Barrier::SHADER);
+        if !self.compute_only {
+            stages |= vk::PipelineStageFlags::TRANSFER;
+            writes |= vk::AccessFlags::TRANSFER_WRITE;
+            accesses |= vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE;
+        }
+        let mut later = stages;
+        if host {
+            later |= vk::PipelineStageFlags::HOST;
+            accesses |= vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE;
+        }
+        let memory = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(accesses)];
+        let flags = vk::DependencyFlags::empty();
+        // SAFETY: the command buffer is recording, and each access belongs to one of the stages.
+        unsafe { gpu.raw.cmd_pipeline_barrier(commands, stages, later, flags, &memory, &[], &[]) };
+    }
+
+    /// Shows everything in a batch to later batches and to the host.
+    pub fn end_batch(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
+        self.emit(gpu, commands, Stage::Transfer, true);
+    }
+}
+
+/// What a Vulkan command does to one resource.
+pub(crate) enum Touch<'a> {
+    Block(&'a Arc<Block>, Range<u64>, Access),
+    Texture(&'a Arc<Texture>, Access),
+}
+
+impl Touch<'_> {
+    fn parts(&self) -> (&Mutex<Usage>, Range<u64>, Access) {
+        match self {
+            Touch::Block(block, range, access) => (&block.usage, range.clone(), *access),
+            Touch::Texture(texture, access) => (&texture.usage, 0..1, *access),
+        }
+    }
+}
+
+/// The open batch, locked.
+pub(crate) struct Recorder<'a> {
+    pub gpu: &'static Gpu,
+    pub state: MutexGuard<'a, State>,
+}
+
+impl Recorder<'_> {
+    pub fn batch(&mut self) -> &mut Batch {
+        self.state.open.as_mut().expect("a recorder has an open batch")
+    }
+
+    pub fn commands(&mut self) -> vk::CommandBuffer {
+        self.batch().commands
+    }
+
+    fn timed(
+        &mut self,
+        timing: Option<&Arc<Timing>>,
+        first: bool,
+        last: bool,
+        record: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let gpu = self.gpu;
+        if let Some(timing) = timing.filter(|_| first) {
+            // Overlapping its predecessor would make the command seem shorter than it is.
+            if self.state.epoch.conflicts_unnamed(Access::WRITE) {
+                self.barrier(Stage::Compute);
+            }
+            self.batch().stamp(gpu, timing, Edge::Start)?;
+        }
+        record(self)?;
+        timing.filter(|_| last).map_or(Ok(()), |timing| self.batch().stamp(gpu, timing, Edge::End))
+    }
+
+    fn barrier(&mut self, next: Stage) {
+        let commands = self.commands();
+        self.state.barrier.emit(self.gpu, commands, next, false);
+        self.state.epoch.advance();
+    }
+
+    /// Comes before each Vulkan command, or group of independent ones: orders it after what it conflicts
+    /// with, and holds its resources.
+    pub fn prepare(&mut self, stage: Stage, touches: &[Touch<'_>], unnamed: Access) {
+        let State { epoch, barrier, .. } = &*self.state;
+        let conflicts = |touch: &Touch<'_>| {
+            let (usage, range, access) = touch.parts();
+            epoch.conflicts(&lock(usage), &range, access)
+        };
+        if stage == Stage::Transfer && barrier.compute_only
+            || epoch.conflicts_unnamed(unnamed)
+            || touches.iter().any(conflicts)
+        {
+            self.barrier(stage);
+        }
+        self.state.barrier.transfer_before |= stage == Stage::Transfer;
+        self.state.epoch.note_unnamed(unnamed);
+        let serial = self.batch().serial;
+        for touch in touches {
+            let (usage, range, access) = touch.parts();
+            let mut usage = lock(usage);
+            self.state.epoch.note(&mut usage, &range, access);
+            let last_batch = std::mem::replace(&mut usage.batch, serial);
+            match *touch {
+                _ if last_batch == serial => {}
+                Touch::Block(block, ..) => self.batch().resources.push(block.clone()),
+                Touch::Texture(texture, _) => {
+                    if last_batch == 0 {
+                        self.enter_general_layout(texture);
+                    }
+                    self.batch().resources.push(texture.clone());
+                }
+            }
+        }
+    }
+
+    fn enter_general_layout(&mut self, texture: &Texture) {
+        let images = [vk::ImageMemoryBarrier::default()
+            .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
+            .new_layout(vk::ImageLayout::GENERAL)
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(texture.raw)
+            .subresource_range(ALL_LAYERS)];
+        let earlier = vk::PipelineStageFlags::TOP_OF_PIPE;
+        let later = vk::PipelineStageFlags::COMPUTE_SHADER | vk::PipelineStageFlags::TRANSFER;
+        let (commands, flags) = (self.commands(), vk::DependencyFlags::empty());
+        // SAFETY: the batch is recording, and no command has used the image.
+        unsafe { self.gpu.raw.cmd_pipeline_barrier(commands, earlier, later, flags, &[], &[], &images) };
+    }
+
+    /// Holds staging memory until the batch is retired.
+    pub fn hold(&mut self, staging: Lease) {
+        self.count_staged(&staging);
+        self.batch().staging.push(staging);
+    }
+
+    fn count_staged(&mut self, staging: &Lease) {
+        self.batch().staged_bytes += staging.block().capacity;
+        self.gpu.stream.staged_bytes.fetch_add(staging.block().capacity, Relaxed);
+    }
+
+    /// Fresh host memory that lasts as long as the batch, aligned for any argument or pixel.
+    pub fn scratch(&mut self, size: u64) -> Result<Scratch> {
+        let fits = |(lease, used): &(Lease, u64)| used + size <= lease.block().capacity;
+        if !self.batch().scratch.as_ref().is_some_and(fits) {
+            let lease = Lease::new(self.gpu, SCRATCH_BYTES.max(size), Memory::Host)?;
+            self.count_staged(&lease);
+            let batch = self.batch();
+            batch.staging.extend(batch.scratch.replace((lease, 0)).map(|(full, _)| full));
+        }
+        let (lease, used) = self.batch().scratch.as_mut().expect("it was just made");
+        let offset = *used;
+        *used += size.next_multiple_of(128);
+        Ok(Scratch { block: lease.block().clone(), offset, host_address: lease.host_address() + offset })
+    }
+
+    /// Scratch memory with these contents.
+    pub fn scratch_with(&mut self, bytes: &[u8]) -> Result<Scratch> {
+        let scratch = self.scratch(bytes.len() as u64)?;
+        // SAFETY: the scratch memory is this long, and nothing else refers to it.
+        unsafe { (scratch.host_address as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        Ok(scratch)
+    }
+}
+
+pub(crate) struct Scratch {
+    pub block: Arc<Block>,
+    pub offset: u64,
+    pub host_address: u64,
+}

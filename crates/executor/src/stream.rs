@@ -1,0 +1,333 @@
+//! The life of batches: open, submitted, retired.
+//!
+//! Batches are numbered from one, and each sets a timeline semaphore to its number. Whichever thread first
+//! sees that a batch has run retires it, so waiting depends on no other thread.
+//!
+//! Locks are taken in this order: `retiring`, `state`, then the queue, the heap and resources' usage.
+
+use std::{
+    collections::VecDeque,
+    hint,
+    ops::Range,
+    sync::{
+        Mutex, MutexGuard, TryLockError,
+        atomic::{AtomicBool, AtomicU64, Ordering::*},
+    },
+    time::Duration,
+};
+
+use ash::vk;
+
+use crate::{
+    DeviceKind, Error, MIB, Result, batch::Batch, device::Gpu, hazard::Epoch, lock, now, pacing::Pacing,
+    physical::Physical, recorder::Barrier,
+};
+
+/// With this many batches unretired, or this much staging memory in use, new commands wait.
+const MAX_IN_FLIGHT: u64 = 64;
+const MAX_STAGED_BYTES: u64 = 64 * MIB;
+/// With this many batches ahead of it, submitting another would not start it sooner.
+const ENOUGH_QUEUED: u64 = 2;
+/// Waking from sleep takes tens of microseconds, which is little beside a longer wait than this.
+const GPU_SPIN_NS: u64 = 2_000_000;
+/// A driver that runs on the CPU needs the core.
+const CPU_SPIN_NS: u64 = 10_000;
+/// A sleeping waiter looks this often for a failure that the semaphore will never show.
+const FAILURE_CHECK: Duration = Duration::from_millis(250);
+
+pub(crate) struct Stream {
+    timeline: vk::Semaphore,
+    pub state: Mutex<State>,
+    retiring: Mutex<()>,
+    /// The last batch to have a command, the last submitted, and the last retired.
+    pub recorded: AtomicU64,
+    pub submitted: AtomicU64,
+    pub retired: AtomicU64,
+    pub staged_bytes: AtomicU64,
+    /// Threads that are waiting for a batch.
+    pub waiters: AtomicU64,
+    failed: AtomicBool,
+    spin_ns: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pool: vk::CommandPool,
+    /// The batch being recorded. It may have no steps yet.
+    pub open: Option<Box<Batch>>,
+    in_flight: VecDeque<Box<Batch>>,
+    #[allow(clippy::vec_box, reason = "batches move between these fields often")]
+    spare: Vec<Box<Batch>>,
+    pub epoch: Epoch,
+    pub barrier: Barrier,
+    pub bound: vk::Pipeline,
+    pub pacing: Pacing,
+    /// Host memory that readbacks have yet to write, with their batches, oldest first.
+    pub promised: VecDeque<(u64, Range<u64>)>,
+}
+
+impl Stream {
+    pub fn new(physical: &Physical, device: &ash::Device) -> Result<Stream> {
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let semaphore = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        let pool = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+            .queue_family_index(physical.queue_family);
+        // SAFETY: timeline semaphores are enabled, and the device has this queue family.
+        let (timeline, pool) = unsafe {
+            let timeline = device.create_semaphore(&semaphore, None)?;
+            let pool = device.create_command_pool(&pool, None);
+            (timeline, pool.inspect_err(|_| device.destroy_semaphore(timeline, None))?)
+        };
+        Ok(Stream {
+            timeline,
+            state: Mutex::new(State { pool, ..State::default() }),
+            retiring: Mutex::new(()),
+            recorded: 0.into(),
+            submitted: 0.into(),
+            retired: 0.into(),
+            staged_bytes: 0.into(),
+            waiters: 0.into(),
+            failed: false.into(),
+            spin_ns: if physical.properties.kind == DeviceKind::Cpu { CPU_SPIN_NS } else { GPU_SPIN_NS },
+        })
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.failed.load(Relaxed) { Err(Error::DeviceLost) } else { Ok(()) }
+    }
+
+    /// Commands that were accepted cannot be run or finished, so nothing after them can be trusted.
+    fn fail(&self, cause: impl Into<Error>) -> Error {
+        if !self.failed.swap(true, Relaxed) {
+            log::error!("the device has stopped: {}", cause.into());
+        }
+        Error::DeviceLost
+    }
+
+    #[inline]
+    pub fn is_retired(&self, serial: u64) -> bool {
+        self.retired.load(Acquire) >= serial
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.is_retired(self.recorded.load(Acquire))
+    }
+}
+
+impl Gpu {
+    /// Makes sure that there is an open batch.
+    pub fn open_batch(&self, state: &mut State) -> Result<()> {
+        if state.open.is_some() {
+            return Ok(());
+        }
+        let mut batch = match state.spare.pop() {
+            Some(batch) => batch,
+            None => {
+                let info =
+                    vk::CommandBufferAllocateInfo::default().command_pool(state.pool).command_buffer_count(1);
+                // SAFETY: the state lock guards the pool.
+                Box::new(Batch::new(unsafe { self.raw.allocate_command_buffers(&info) }?[0]))
+            }
+        };
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
+        if let Err(error) = unsafe { self.raw.begin_command_buffer(batch.commands, &info) } {
+            state.spare.push(batch);
+            return Err(error.into());
+        }
+        batch.serial = self.stream.submitted.load(Relaxed) + 1;
+        state.bound = vk::Pipeline::null();
+        state.open = Some(batch);
+        Ok(())
+    }
+
+    /// Submits the open batch, if it has any steps.
+    pub fn submit_batch(&self, state: &mut State) -> Result<()> {
+        self.stream.check()?;
+        let Some(batch) = state.open.take_if(|batch| batch.steps != 0) else { return Ok(()) };
+        let start = now();
+        let (commands, serials, timelines) = ([batch.commands], [batch.serial], [self.stream.timeline]);
+        state.in_flight.push_back(batch);
+        state.barrier.end_batch(self, commands[0]);
+        state.epoch.advance();
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&serials);
+        let info = [vk::SubmitInfo::default()
+            .command_buffers(&commands)
+            .signal_semaphores(&timelines)
+            .push_next(&mut values)];
+        // SAFETY: the command buffer is recording, and the state lock guards its pool.
+        unsafe { self.raw.end_command_buffer(commands[0]) }.map_err(|error| self.stream.fail(error))?;
+        // SAFETY: the batch holds all that its commands use, the serial only grows, and the queue is locked.
+        let submit = || unsafe { self.raw.queue_submit(*lock(&self.queue), &info, vk::Fence::null()) };
+        match submit() {
+            Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY) => {
+                self.heap.trim();
+                submit()
+            }
+            outcome => outcome,
+        }
+        .map_err(|error| self.stream.fail(error))?;
+        self.stream.submitted.store(serials[0], Release);
+        state.pacing.served(start, now());
+        Ok(())
+    }
+
+    /// The last batch that the device has run.
+    fn reached(&self) -> Result<u64> {
+        // SAFETY: the semaphore is a timeline, and is never destroyed.
+        match unsafe { self.raw.get_semaphore_counter_value(self.stream.timeline) } {
+            // Some drivers report a lost device by signalling the highest value.
+            Ok(u64::MAX) => Err(self.stream.fail(Error::DeviceLost)),
+            Ok(serial) => Ok(serial),
+            Err(error) => Err(self.stream.fail(error)),
+        }
+    }
+
+    /// Submits the open batch if the device may soon run out of work, then retires what has run.
+    pub fn feed(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
+        let reached = self.reached()?;
+        if self.stream.submitted.load(Relaxed) < reached + ENOUGH_QUEUED {
+            self.submit_batch(&mut state)?;
+        } else {
+            let now = now();
+            state.pacing.served(now, now);
+        }
+        drop(state);
+        self.retire_unless_busy(reached)
+    }
+
+    /// Makes progress without waiting.
+    pub fn hurry(&self) -> Result<()> {
+        self.stream.check()?;
+        if self.stream.recorded.load(Acquire) > self.stream.submitted.load(Acquire) {
+            self.feed(lock(&self.stream.state))
+        } else {
+            self.retire_unless_busy(self.reached()?)
+        }
+    }
+
+    fn retire_unless_busy(&self, reached: u64) -> Result<()> {
+        if self.stream.is_retired(reached) {
+            return Ok(());
+        }
+        match self.stream.retiring.try_lock() {
+            Ok(turn) => self.retire(turn, reached),
+            Err(TryLockError::Poisoned(turn)) => self.retire(turn.into_inner(), reached),
+            Err(TryLockError::WouldBlock) => Ok(()),
+        }
+    }
+
+    /// Retires the batches up to one that has run.
+    fn retire(&self, _turn: MutexGuard<'_, ()>, reached: u64) -> Result<()> {
+        while !self.stream.is_retired(reached) {
+            self.stream.check()?;
+            let Some(mut batch) = lock(&self.stream.state).in_flight.pop_front() else { break };
+            let (serial, staged_bytes) = (batch.serial, batch.staged_bytes);
+            batch.deliver(self).and_then(|()| batch.clear(self)).map_err(|error| self.stream.fail(error))?;
+            self.stream.staged_bytes.fetch_sub(staged_bytes, Relaxed);
+            self.stream.retired.store(serial, Release);
+            let mut state = lock(&self.stream.state);
+            state.spare.push(batch);
+            while state.promised.pop_front_if(|(promised_by, _)| *promised_by <= serial).is_some() {}
+        }
+        Ok(())
+    }
+
+    /// Waits until a batch that has commands is retired.
+    pub fn wait(&self, serial: u64) -> Result<()> {
+        self.stream.waiters.fetch_add(1, Relaxed);
+        let outcome = self.wait_spinning(serial, self.stream.spin_ns);
+        self.stream.waiters.fetch_sub(1, Relaxed);
+        outcome
+    }
+
+    /// Like [`Gpu::wait`], on behalf of the application, whose habits set the pace of submission.
+    pub fn wait_for_application(&self, serial: u64) -> Result<()> {
+        if serial == self.stream.recorded.load(Acquire) {
+            lock(&self.stream.state).pacing.waiting(now());
+        }
+        self.wait(serial)
+    }
+
+    pub fn wait_spinning(&self, serial: u64, spin_ns: u64) -> Result<()> {
+        if self.stream.is_retired(serial) {
+            return Ok(());
+        }
+        {
+            let mut state = lock(&self.stream.state);
+            if serial > self.stream.submitted.load(Relaxed) {
+                self.submit_batch(&mut state)?;
+            }
+            // Begin the next batch while there is time to spare. Its first command reports any error.
+            let _ = self.open_batch(&mut state);
+        }
+        let mut spin_until = now() + spin_ns;
+        // One batch at a time, so that readbacks overlap the batches after them.
+        loop {
+            let next = self.stream.retired.load(Acquire) + 1;
+            if next > serial {
+                return Ok(());
+            }
+            if next == serial {
+                spin_until = now() + spin_ns;
+            }
+            while self.reached()? < next {
+                self.stream.check()?;
+                if now() < spin_until {
+                    hint::spin_loop();
+                } else {
+                    self.sleep_until(next, FAILURE_CHECK)?;
+                }
+            }
+            self.retire(lock(&self.stream.retiring), next)?;
+        }
+    }
+
+    fn sleep_until(&self, serial: u64, timeout: Duration) -> Result<()> {
+        let (timelines, serials) = ([self.stream.timeline], [serial]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&serials);
+        // SAFETY: the semaphore is a timeline, and is never destroyed.
+        match unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) } {
+            Ok(()) | Err(vk::Result::TIMEOUT) => Ok(()),
+            Err(error) => Err(self.stream.fail(error)),
+        }
+    }
+
+    /// Waits for the device without retiring anything: at exit, the targets of readbacks may be gone.
+    pub fn let_submitted_work_finish(&self, timeout: Duration) {
+        // A failure has been logged, and there is nobody left to tell.
+        let _ = self.sleep_until(self.stream.submitted.load(Acquire), timeout);
+    }
+
+    /// Waits for every command so far.
+    pub fn drain(&self) -> Result<()> {
+        self.wait(self.stream.recorded.load(Acquire))
+    }
+
+    /// Holds the caller back while the device is far behind.
+    pub fn make_room(&self) -> Result<()> {
+        let stream = &self.stream;
+        loop {
+            stream.check()?;
+            let retired = stream.retired.load(Acquire);
+            let behind = stream.recorded.load(Acquire).saturating_sub(retired);
+            if behind == 0 || behind < MAX_IN_FLIGHT && stream.staged_bytes.load(Relaxed) < MAX_STAGED_BYTES {
+                return Ok(());
+            }
+            self.wait(retired + 1)?;
+        }
+    }
+
+    /// If memory runs out, tries again once commands and the cache have let go of theirs.
+    pub fn retry_with_more_memory<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        match attempt() {
+            Err(Error::OutOfDeviceMemory | Error::OutOfHostMemory) => {
+                self.drain()?;
+                self.heap.trim();
+                attempt()
+            }
+            outcome => outcome,
+        }
+    }
+}

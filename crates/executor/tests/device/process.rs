@@ -1,0 +1,51 @@
+//! Fork and exit.
+
+use std::{env, process};
+
+use clinker_executor::*;
+
+use crate::support::*;
+
+#[test]
+fn a_forked_child_gets_errors() {
+    validated(|devices| {
+        let device = devices.native;
+        let buffer = zeroed(device, 8, Memory::Device);
+        let ticket = submit(device, Command::Marker);
+        // SAFETY: the child takes no lock, and leaves through `_exit`.
+        let child = unsafe { libc::fork() };
+        if child == 0 {
+            let refused = device.create_buffer(8, Memory::Device).err() == Some(Error::Forked)
+                && ticket.wait() == Err(Error::Forked);
+            // SAFETY: nothing needs cleaning up.
+            unsafe { libc::_exit(i32::from(!refused)) };
+        }
+        let mut status = -1;
+        // SAFETY: `status` is writable.
+        unsafe { libc::waitpid(child, &mut status, 0) };
+        assert_eq!(status, 0);
+        assert_eq!(read_word(device, &buffer, 0), 0);
+    });
+}
+
+#[test]
+fn exit_with_work_in_flight_is_clean() {
+    const IN_CHILD: &str = "CLINKER_TEST_EXIT_EARLY";
+    if env::var_os(IN_CHILD).is_some() {
+        let device = devices(Mask::default())[0];
+        let (mix, buffer) = (Mix::new(device), zeroed(device, 8 << 20, Memory::Device));
+        for _ in 0..100 {
+            mix.launch((&buffer, 0), (&buffer, 4 << 20), 1 << 20, 1, How::default()).notify(drop).unwrap();
+        }
+        process::exit(42);
+    }
+    validated(|_| {
+        let child = process::Command::new(env::current_exe().unwrap())
+            .args(["--exact", "process::exit_with_work_in_flight_is_clean"])
+            .env(IN_CHILD, "1")
+            .env_remove("VK_LOADER_LAYERS_ENABLE")
+            .output()
+            .unwrap();
+        assert_eq!(child.status.code(), Some(42), "{child:?}");
+    });
+}
