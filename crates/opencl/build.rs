@@ -6,6 +6,8 @@ fn main() {
     println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libOpenCL.so.1");
     // As an ICD, our dispatch table must reach our functions and not the loader's of the same names.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-Bsymbolic-functions");
+    // The disk cache tells builds of Clinker apart by this.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,--build-id");
     // Our threads outlive `dlclose`.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     // Only lld accepts a second version script beside rustc's, and it is the default on this target alone.

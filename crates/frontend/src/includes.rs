@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use crate::{Request, arguments::HEADER_DIR};
+use crate::{Inputs, Request, arguments::HEADER_DIR};
 
 /// File times come from a clock that lags by up to a scheduler tick.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
@@ -18,7 +18,7 @@ const CLOCK_LAG: Duration = Duration::from_millis(20);
 const UNREPEATABLE: [&str; 4] = ["__has_include", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
 /// The files in clang's `listing`, and every place where a new file would be found before one of them.
-pub(crate) fn inputs(request: &Request<'_>, listing: &[u8], started: SystemTime) -> Option<Vec<PathBuf>> {
+pub(crate) fn inputs(request: &Request<'_>, listing: &[u8], started: SystemTime) -> Option<Inputs> {
     let headers = request.headers.iter().flat_map(|header| header.source);
     if request.source.iter().chain(headers).chain(&request.options.clang).any(|text| is_unrepeatable(text)) {
         return None;
@@ -36,20 +36,18 @@ pub(crate) fn inputs(request: &Request<'_>, listing: &[u8], started: SystemTime)
     }
     inputs.retain(|path| !path.starts_with(HEADER_DIR));
 
-    for path in &inputs {
-        let Ok(status) = fs::metadata(path) else {
+    let read = |path: PathBuf| {
+        if !path.exists() {
             // An embedded header with an absolute name is no file, and one that has gone cannot be checked.
-            if listed.contains(path) {
-                return None;
-            }
-            continue;
-        };
-        let changed = UNIX_EPOCH + Duration::new(status.ctime().try_into().ok()?, status.ctime_nsec() as u32);
-        if !status.is_file() || changed + CLOCK_LAG >= started || is_unrepeatable(&fs::read(path).ok()?) {
-            return None;
+            return (!listed.contains(&path)).then_some((path, None));
         }
-    }
-    Some(inputs.into_iter().collect())
+        let text = fs::read(path.is_file().then_some(&path)?).ok()?;
+        let status = fs::metadata(&path).ok()?;
+        let changed = UNIX_EPOCH + Duration::new(status.ctime().try_into().ok()?, status.ctime_nsec() as u32);
+        let is_what_clang_read = changed + CLOCK_LAG < started;
+        (is_what_clang_read && !is_unrepeatable(&text)).then_some((path, Some(text)))
+    };
+    inputs.into_iter().map(read).collect()
 }
 
 fn is_unrepeatable(text: &[u8]) -> bool {

@@ -12,6 +12,7 @@ mod spares;
 mod toolchain;
 
 use std::{
+    collections::BTreeMap,
     env, fmt, io,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
@@ -58,6 +59,9 @@ pub struct Request<'a> {
     pub dialect: &'a Dialect,
 }
 
+/// Files with their contents, or `None` for one that does not exist.
+pub type Inputs = BTreeMap<PathBuf, Option<Vec<u8>>>;
+
 /// A compiled translation unit.
 #[derive(Clone, Debug)]
 pub struct Compiled {
@@ -66,7 +70,7 @@ pub struct Compiled {
     /// The compiler's warnings.
     pub log: String,
     /// The files whose contents, or absence, decided the result. `None` if it may not be reused.
-    pub inputs: Option<Vec<PathBuf>>,
+    pub inputs: Option<Inputs>,
 }
 
 /// Why there is no SPIR-V. Each holds the text for the build log.
@@ -183,7 +187,9 @@ impl Compiler {
             };
             pipeline.submit(&job, self.time_limit).map(|()| pipeline)
         })?;
-        pipeline.finish(self.time_limit)
+        let outcome = pipeline.finish(self.time_limit);
+        self.prestart();
+        outcome
     }
 
     /// What to add to clang's messages, if the compilation failed.

@@ -5,7 +5,7 @@
 
 use std::{
     cell::RefCell,
-    sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError},
+    sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError},
     thread,
     time::Duration,
 };
@@ -27,6 +27,10 @@ struct Pool {
 static POOL: Mutex<Pool> =
     Mutex::new(Pool { spares: Vec::new(), wanted: None, has_keeper: false, exiting: false });
 static WANTED: Condvar = Condvar::new();
+
+/// Spares can start during a compilation without slowing it.
+static HAS_IDLE_CORES: LazyLock<bool> =
+    LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() >= 4));
 
 thread_local! {
     static HELD_ACROSS_FORK: RefCell<Option<MutexGuard<'static, Pool>>> = const { RefCell::new(None) };
@@ -52,7 +56,9 @@ pub(crate) fn with_spare<T>(
     pool.spares.retain_mut(|spare| spare.is_fit_for(toolchain));
     let spare = (usable && !pool.spares.is_empty()).then(|| pool.spares.remove(0));
     let result = submit(spare);
-    pool.request(toolchain);
+    if *HAS_IDLE_CORES {
+        pool.request(toolchain);
+    }
     result
 }
 
@@ -84,8 +90,8 @@ impl Pool {
 }
 
 fn keep() {
-    // Starting takes longer than a small job, so builds in a row need two, given cores to start them on.
-    let count = if thread::available_parallelism().is_ok_and(|cores| cores.get() >= 4) { 2 } else { 1 };
+    // Starting takes longer than a small job, so builds in a row need two.
+    let count = if *HAS_IDLE_CORES { 2 } else { 1 };
     let mut pool = lock();
     loop {
         (pool, _) = WANTED

@@ -183,10 +183,10 @@ fn inputs_cover_included_files_and_what_could_hide_them() {
     thread::sleep(Duration::from_millis(50));
     let options = format!("-I{} -I '{}'", first.display(), second.display());
     let inputs = compile("#include \"a.h\"", &options).unwrap().inputs.unwrap();
-    for path in [second.join("a.h"), second.join("b.h"), first.join("a.h"), "./a.h".into()] {
-        assert!(inputs.contains(&path), "{path:?} is not in {inputs:?}");
-    }
-    assert_eq!(compile("kernel void k() {}", "").unwrap().inputs, Some(Vec::new()));
+    assert_eq!(inputs[&second.join("b.h")].as_deref(), Some(EMPTY_KERNEL));
+    assert!(inputs[&second.join("a.h")].is_some());
+    assert!(inputs[&first.join("a.h")].is_none() && inputs[Path::new("./a.h")].is_none());
+    assert_eq!(compile("kernel void k() {}", "").unwrap().inputs, Some([].into()));
     assert_eq!(compile("constant char when[] = __TIME__;", "").unwrap().inputs, None);
 }
 

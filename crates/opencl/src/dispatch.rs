@@ -8,7 +8,8 @@ use std::{
 
 use crate::{
     absent::*, buffer::*, context::*, device::*, entry::Address, event::*, image::*, image_transfer::*,
-    memory::*, platform::*, prelude::*, queue::*, rect::*, sampler::*, svm::*,
+    kernel::*, kernel_info::*, memory::*, platform::*, prelude::*, program::*, queue::*, rect::*, sampler::*,
+    svm::*,
 };
 
 #[repr(transparent)]
@@ -23,33 +24,39 @@ macro_rules! table {
     ($($name:tt)*) => { &[$(Function(table!(@one $name))),*] };
 }
 
-/// The functions in the order of `cl_icd_dispatch`. The gaps are for Direct3D and OpenCL 3.1.
+/// The functions in the order of `cl_icd_dispatch`. The gaps are for Direct3D.
 static TABLE: &[Function] = table! {
     clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext
     clCreateContextFromType clRetainContext clReleaseContext clGetContextInfo clCreateCommandQueue
     clRetainCommandQueue clReleaseCommandQueue clGetCommandQueueInfo clSetCommandQueueProperty
     clCreateBuffer clCreateImage2D clCreateImage3D clRetainMemObject clReleaseMemObject
     clGetSupportedImageFormats clGetMemObjectInfo clGetImageInfo clCreateSampler clRetainSampler
-    clReleaseSampler clGetSamplerInfo _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ clWaitForEvents clGetEventInfo
-    clRetainEvent clReleaseEvent clGetEventProfilingInfo clFlush clFinish clEnqueueReadBuffer
-    clEnqueueWriteBuffer clEnqueueCopyBuffer clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage
-    clEnqueueCopyImageToBuffer clEnqueueCopyBufferToImage clEnqueueMapBuffer clEnqueueMapImage
-    clEnqueueUnmapMemObject _ _ clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents
+    clReleaseSampler clGetSamplerInfo clCreateProgramWithSource clCreateProgramWithBinary clRetainProgram
+    clReleaseProgram clBuildProgram clUnloadCompiler clGetProgramInfo clGetProgramBuildInfo clCreateKernel
+    clCreateKernelsInProgram clRetainKernel clReleaseKernel clSetKernelArg clGetKernelInfo
+    clGetKernelWorkGroupInfo clWaitForEvents clGetEventInfo clRetainEvent clReleaseEvent
+    clGetEventProfilingInfo clFlush clFinish clEnqueueReadBuffer clEnqueueWriteBuffer clEnqueueCopyBuffer
+    clEnqueueReadImage clEnqueueWriteImage clEnqueueCopyImage clEnqueueCopyImageToBuffer
+    clEnqueueCopyBufferToImage clEnqueueMapBuffer clEnqueueMapImage clEnqueueUnmapMemObject
+    clEnqueueNDRangeKernel clEnqueueTask clEnqueueNativeKernel clEnqueueMarker clEnqueueWaitForEvents
     clEnqueueBarrier clGetExtensionFunctionAddress clCreateFromGLBuffer clCreateFromGLTexture2D
     clCreateFromGLTexture3D clCreateFromGLRenderbuffer clGetGLObjectInfo clGetGLTextureInfo
     clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects clGetGLContextInfoKHR _ _ _ _ _ _ clSetEventCallback
     clCreateSubBuffer clSetMemObjectDestructorCallback clCreateUserEvent clSetUserEventStatus
     clEnqueueReadBufferRect clEnqueueWriteBufferRect clEnqueueCopyBufferRect clCreateSubDevicesEXT
     clRetainDeviceEXT clReleaseDeviceEXT clCreateEventFromGLsyncKHR clCreateSubDevices clRetainDevice
-    clReleaseDevice clCreateImage _ _ _ _ _ clEnqueueFillBuffer clEnqueueFillImage
+    clReleaseDevice clCreateImage clCreateProgramWithBuiltInKernels clCompileProgram clLinkProgram
+    clUnloadPlatformCompiler clGetKernelArgInfo clEnqueueFillBuffer clEnqueueFillImage
     clEnqueueMigrateMemObjects clEnqueueMarkerWithWaitList clEnqueueBarrierWithWaitList
     clGetExtensionFunctionAddressForPlatform clCreateFromGLTexture _ _ _ _ _ _ _ _ _ _
     clCreateFromEGLImageKHR clEnqueueAcquireEGLObjectsKHR clEnqueueReleaseEGLObjectsKHR
     clCreateEventFromEGLSyncKHR clCreateCommandQueueWithProperties clCreatePipe clGetPipeInfo clSVMAlloc
     clSVMFree clEnqueueSVMFree clEnqueueSVMMemcpy clEnqueueSVMMemFill clEnqueueSVMMap clEnqueueSVMUnmap
-    clCreateSamplerWithProperties _ _ _ _ _ clEnqueueSVMMigrateMem clGetDeviceAndHostTimer clGetHostTimer _
-    clSetDefaultDeviceCommandQueue _ _ clCreateBufferWithProperties clCreateImageWithProperties
-    clSetContextDestructorCallback _
+    clCreateSamplerWithProperties clSetKernelArgSVMPointer clSetKernelExecInfo clGetKernelSubGroupInfo
+    clCloneKernel clCreateProgramWithIL clEnqueueSVMMigrateMem clGetDeviceAndHostTimer clGetHostTimer
+    clGetKernelSubGroupInfo clSetDefaultDeviceCommandQueue clSetProgramReleaseCallback
+    clSetProgramSpecializationConstant clCreateBufferWithProperties clCreateImageWithProperties
+    clSetContextDestructorCallback clGetKernelSuggestedLocalWorkSize
 };
 
 /// Does what must come before the first handle is given out.
@@ -73,6 +80,10 @@ unsafe fn extension_function(name: *const c_char) -> Result<Address> {
         // Loaders ask for this one too, before they have a dispatch table.
         b"clGetPlatformInfo" => clGetPlatformInfo as Address,
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as Address,
+        b"clCreateProgramWithILKHR" => clCreateProgramWithIL as Address,
+        b"clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as Address,
+        b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize as Address,
+        b"clSetKernelArgDevicePointerEXT" => clSetKernelArgDevicePointerEXT as Address,
         _ => {
             log::debug!("there is no extension function {name:?}");
             ptr::null_mut()

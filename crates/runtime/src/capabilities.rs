@@ -51,6 +51,7 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
         ("cl_khr_pci_bus_info", device.pci_address.is_some()),
         ("cl_khr_extended_versioning", true),
         ("cl_khr_il_program", true),
+        ("cl_khr_suggested_local_work_size", true),
         ("cl_khr_expect_assume", true),
         ("cl_khr_spirv_linkonce_odr", true),
         ("cl_khr_spirv_no_integer_wrap_decoration", true),

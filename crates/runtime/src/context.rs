@@ -30,6 +30,7 @@ impl Context {
         properties: Vec<cl_context_properties>,
         notify: Option<Notify>,
     ) -> Result<Arc<Context>> {
+        crate::program::prestart_compiler();
         let mut devices = Vec::new();
         for &device in listed {
             if !devices.contains(&device) {

@@ -26,6 +26,11 @@ impl Error {
         self.code
     }
 
+    /// What went wrong, without the code.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
     /// The same reason under another code, for calls that name a fault differently.
     pub fn with_code(self, code: cl_int) -> Error {
         Error { code, ..self }

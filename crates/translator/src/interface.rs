@@ -1,5 +1,7 @@
 //! What the runtime must know to call a translated kernel: arguments, bindings and constants.
 
+use serde::{Deserialize, Serialize};
+
 /// What the Vulkan device can do. Translation uses nothing beyond this, Vulkan 1.2,
 /// `bufferDeviceAddress` and `shaderInt64`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +68,7 @@ pub struct SpecConstant {
 }
 
 /// A kernel as the program declares it, on any device.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KernelInfo {
     /// The name given to `clCreateKernel`.
     pub name: String,
@@ -83,7 +85,7 @@ pub struct KernelInfo {
 }
 
 /// One declared argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Arg {
     /// What `clSetKernelArg` takes for it.
     pub kind: ArgKind,
@@ -100,7 +102,7 @@ pub struct Arg {
 }
 
 /// The kinds of argument, and the bytes that each puts in the argument block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArgKind {
     /// A scalar, vector or struct: its own bytes.
     Value {
@@ -120,7 +122,7 @@ pub enum ArgKind {
 }
 
 /// The six OpenCL image types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageShape {
     /// `image1d_t`.
     D1,
@@ -137,7 +139,7 @@ pub enum ImageShape {
 }
 
 /// An image's access qualifier.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ImageAccess {
     /// `read_only`: bound as a sampled image or a uniform texel buffer.
     Read,
@@ -148,7 +150,7 @@ pub enum ImageAccess {
 }
 
 /// A kernel translated for one [`Target`]. Its entry point is called `main`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shader {
     /// The Vulkan SPIR-V.
     pub spirv: Vec<u32>,
@@ -160,7 +162,7 @@ pub struct Shader {
 ///
 /// Inputs go in one block of `block_bytes`. Its first `push_bytes` are the push constants. When the
 /// block is longer than that, the rest goes in a buffer whose address is [`Implicit::Overflow`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     /// The size of the whole block, a multiple of four.
     pub block_bytes: u32,
@@ -185,7 +187,7 @@ pub struct Layout {
 }
 
 /// Where one argument goes, and what the kernel does with it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ArgLayout {
     /// Its offset in the block; `None` if it has no bytes or the kernel never reads them.
     pub offset: Option<u32>,
@@ -196,7 +198,7 @@ pub struct ArgLayout {
 }
 
 /// Whether memory may be read or written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Access {
     /// It may be read.
     pub read: bool,
@@ -208,7 +210,7 @@ pub struct Access {
 ///
 /// A launch may take several dispatches: for partial work-groups at its edges, to respect
 /// `maxComputeWorkGroupCount`, and to keep each dispatch under 2³² work-items in a dimension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Implicit {
     /// The device address of the part of the block that is not pushed, 16-byte aligned.
     Overflow,
@@ -237,7 +239,7 @@ pub enum Implicit {
 }
 
 /// What a kernel can ask about an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum ImageProperty {
     /// The width in pixels.
     Width,
@@ -260,14 +262,14 @@ pub enum ImageProperty {
 /// plus one, then a `u64` for every lane of every argument, zero-extended. A record that does not fit
 /// is reserved but not written, so a zeroed buffer ends at the first zero index. The format and `%s`
 /// arguments are addresses within the program's [`Data`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrintfCall {
     /// The type of each argument.
     pub args: Vec<PrintfArg>,
 }
 
 /// The type of one `printf` argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PrintfArg {
     /// The lanes hold floating-point numbers, not integers or addresses.
     pub float: bool,
@@ -278,7 +280,7 @@ pub struct PrintfArg {
 }
 
 /// The initial contents of program-scope variables: one buffer for each program and device.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Data {
     /// The bytes, to be placed at a multiple of `align`.
     pub bytes: Vec<u8>,

@@ -18,6 +18,7 @@ use clinker_executor::{self as executor, Buffer, Image, Place};
 use opencl_sys::*;
 use parking_lot::Mutex;
 
+pub(crate) use self::transfer::upload;
 pub use self::{
     address_space::AddressSpace,
     flags::check_access_flags,

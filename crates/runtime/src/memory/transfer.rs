@@ -125,7 +125,7 @@ pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Work + use<>
 ///
 /// # Safety
 /// `from` holds the box for the length of this call.
-pub(super) unsafe fn upload(device: &Device, from: Place<'_>, to: Place<'_>, extent: [u64; 3]) -> Result<()> {
+pub(crate) unsafe fn upload(device: &Device, from: Place<'_>, to: Place<'_>, extent: [u64; 3]) -> Result<()> {
     // SAFETY: the caller's contract, with the wait below.
     let ticket = unsafe { device.executor().submit(&Command::Copy { from, to, extent }, false) }?;
     if ticket.borrows_host_memory() {

@@ -1,0 +1,321 @@
+//! Kernels and their arguments.
+
+mod format;
+mod grid;
+mod launch;
+mod printf;
+
+use std::{
+    ffi::c_void,
+    sync::{Arc, Weak},
+};
+
+use clinker_translator::{Arg, ArgKind, ImageAccess, ImageShape, KernelInfo};
+use opencl_sys::*;
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use self::launch::Recent;
+pub use self::launch::{Launch, NdRange};
+use crate::{
+    Context, Device, Error, Handle, Memory, Object, Program, Result, Sampler, bail, ensure,
+    memory::HostPointer, object, program::Code,
+};
+
+/// A kernel object.
+pub struct Kernel {
+    handle: Handle<Kernel>,
+    program: Arc<Program>,
+    /// One for each device that the program was built for.
+    codes: Vec<Arc<Code>>,
+    state: Mutex<State>,
+}
+object!(Kernel, CL_INVALID_KERNEL, "kernel");
+
+#[derive(Clone, Default)]
+struct State {
+    args: Vec<Value>,
+    /// What `clSetKernelExecInfo` says that the kernel may reach, by [`AddressKind`].
+    reachable: [Vec<u64>; 2],
+    recent: Recent,
+}
+
+#[derive(Clone)]
+enum Value {
+    Unset,
+    Bytes(SmallVec<[u8; 16]>),
+    LocalBytes(u64),
+    /// Setting an argument does not retain it.
+    Memory(Weak<Memory>),
+    Address(AddressKind, u64),
+}
+
+/// The ways in which applications name memory without a handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressKind {
+    /// A pointer into shared virtual memory.
+    Svm,
+    /// An address within a buffer that `cl_ext_buffer_device_address` has fixed.
+    Device,
+}
+
+/// What a kernel needs of a device, for `clGetKernelWorkGroupInfo` and `clGetKernelSubGroupInfo`.
+#[derive(Clone, Copy)]
+pub struct Needs<'a> {
+    /// The device.
+    pub device: &'static Device,
+    /// The kernel as compiled for that device.
+    pub info: &'a KernelInfo,
+    /// The most work-items in a work-group.
+    pub max_group_items: usize,
+    /// Its local memory, with the `local` arguments set so far.
+    pub local_bytes: u64,
+    /// Each work-item's private memory.
+    pub private_bytes: u64,
+}
+
+impl Kernel {
+    /// Makes a kernel of a built program.
+    pub fn new(program: Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
+        let codes = program.attach(name)?;
+        let state = State { args: vec![Value::Unset; codes[0].info.args.len()], ..State::default() };
+        Ok(Arc::new(Kernel { handle: Handle::default(), program, codes, state: Mutex::new(state) }))
+    }
+
+    /// `clCloneKernel`.
+    pub fn duplicate(&self) -> Result<Arc<Kernel>> {
+        let copy = Kernel::new(self.program.clone(), &self.info().name)?;
+        *copy.state.lock() = self.state.lock().clone();
+        Ok(copy)
+    }
+
+    /// The kernel's program.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    /// The kernel's context.
+    #[inline]
+    pub fn context(&self) -> &Arc<Context> {
+        self.program.context()
+    }
+
+    /// The kernel's declaration.
+    #[inline]
+    pub fn info(&self) -> &KernelInfo {
+        &self.codes[0].info
+    }
+
+    #[inline]
+    fn code(&self, device: &Device) -> Result<&Arc<Code>> {
+        let code = self.codes.iter().find(|code| code.device == device);
+        code.ok_or_else(|| {
+            Error::new(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the device")
+        })
+    }
+
+    /// What the kernel needs of a device, which may be left out if it has only one.
+    pub fn needs(&self, device: Option<&Device>) -> Result<Needs<'_>> {
+        let code = match (device, &self.codes[..]) {
+            (Some(device), _) => self.code(device).map_err(|error| error.with_code(CL_INVALID_DEVICE))?,
+            (None, [only]) => only,
+            (None, _) => bail!(CL_INVALID_DEVICE, "the kernel has several devices, so one must be named"),
+        };
+        let most = code.device.properties().max_group_invocations;
+        let required =
+            code.info.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+        Ok(Needs {
+            device: code.device,
+            info: &code.info,
+            max_group_items: required.unwrap_or(most).min(most) as usize,
+            local_bytes: code
+                .layout
+                .specialize([1; 3], &self.state.lock().local_sizes(&code.info))
+                .local_bytes,
+            private_bytes: code.layout.private_bytes.into(),
+        })
+    }
+
+    /// The declaration of an argument.
+    #[inline]
+    pub fn arg(&self, index: u32) -> Result<&Arg> {
+        let KernelInfo { name, args, .. } = self.info();
+        match args.get(index as usize) {
+            Some(arg) => Ok(arg),
+            None => {
+                bail!(CL_INVALID_ARG_INDEX, "kernel {name} has {} arguments, so no index {index}", args.len())
+            }
+        }
+    }
+
+    /// `clSetKernelArg`. A refused value leaves the earlier one in place.
+    ///
+    /// # Safety
+    /// `value` is null, or readable if `size` is the argument's.
+    #[inline]
+    pub unsafe fn set_arg(&self, index: u32, size: usize, value: *const c_void) -> Result<()> {
+        let kind = self.arg(index)?.kind;
+        let expected = match kind {
+            ArgKind::Local => return self.set_local(index, size, value),
+            ArgKind::Value { size } => size as usize,
+            _ => size_of::<cl_mem>(),
+        };
+        ensure!(size == expected, CL_INVALID_ARG_SIZE, "argument {index} takes {expected} bytes, not {size}");
+        // SAFETY: the caller's contract.
+        let bytes =
+            (!value.is_null()).then(|| unsafe { std::slice::from_raw_parts(value.cast::<u8>(), size) });
+        let handle = || bytes.map_or(0, bytemuck::pod_read_unaligned::<usize>) as *mut c_void;
+        let value = match (kind, bytes) {
+            (ArgKind::Value { .. }, Some(bytes)) => {
+                match &mut self.state.lock().args[index as usize] {
+                    // A large value keeps its allocation.
+                    Value::Bytes(earlier) => earlier.copy_from_slice(bytes),
+                    unset => *unset = Value::Bytes(SmallVec::from_slice(bytes)),
+                }
+                return Ok(());
+            }
+            (ArgKind::Value { .. }, None) => {
+                bail!(CL_INVALID_ARG_VALUE, "the value of argument {index} is null")
+            }
+            (ArgKind::Sampler, _) => {
+                let sampler = Sampler::from_handle(handle())?;
+                self.context()
+                    .check_same(sampler.context(), "sampler")
+                    .map_err(|e| e.with_code(CL_INVALID_SAMPLER))?;
+                Value::Bytes(SmallVec::from_slice(&sampler.bits().to_le_bytes()))
+            }
+            (ArgKind::Image(shape, access), _) => {
+                let image = self.memory(handle())?;
+                check_image(&image, shape, access)?;
+                Value::Memory(Arc::downgrade(&image))
+            }
+            _ if handle().is_null() => Value::Address(AddressKind::Device, 0),
+            _ => {
+                let buffer = self.memory(handle())?;
+                ensure!(
+                    buffer.layout().is_none(),
+                    CL_INVALID_MEM_OBJECT,
+                    "argument {index} takes a buffer, not an image"
+                );
+                Value::Memory(Arc::downgrade(&buffer))
+            }
+        };
+        self.state.lock().args[index as usize] = value;
+        Ok(())
+    }
+
+    fn set_local(&self, index: u32, size: usize, value: *const c_void) -> Result<()> {
+        ensure!(
+            value.is_null(),
+            CL_INVALID_ARG_VALUE,
+            "argument {index} is local memory, which takes no value"
+        );
+        ensure!(size != 0, CL_INVALID_ARG_SIZE, "argument {index} is local memory, which cannot be empty");
+        self.state.lock().args[index as usize] = Value::LocalBytes(size as u64);
+        Ok(())
+    }
+
+    #[inline]
+    fn memory(&self, handle: cl_mem) -> Result<Arc<Memory>> {
+        let memory = Memory::from_handle(handle)?;
+        self.context()
+            .check_same(memory.context(), "memory object")
+            .map_err(|e| e.with_code(CL_INVALID_MEM_OBJECT))?;
+        Ok(memory)
+    }
+
+    /// `clSetKernelArgSVMPointer` and `clSetKernelArgDevicePointerEXT`.
+    pub fn set_arg_address(&self, index: u32, kind: AddressKind, address: u64) -> Result<()> {
+        self.check_supported(kind)?;
+        let is_pointer = matches!(self.arg(index)?.kind, ArgKind::Global | ArgKind::Constant);
+        ensure!(is_pointer, CL_INVALID_ARG_VALUE, "argument {index} is not a global or constant pointer");
+        self.check_address(kind, address).map_err(|error| error.with_code(CL_INVALID_ARG_VALUE))?;
+        self.state.lock().args[index as usize] = Value::Address(kind, address);
+        Ok(())
+    }
+
+    /// Names the memory that the kernel reaches through pointers stored in other memory.
+    pub fn set_reachable(&self, kind: AddressKind, addresses: Vec<u64>) -> Result<()> {
+        self.check_supported(kind)?;
+        addresses.iter().try_for_each(|&address| self.check_address(kind, address))?;
+        self.state.lock().reachable[kind as usize] = addresses;
+        Ok(())
+    }
+
+    /// Fails with `CL_INVALID_OPERATION` unless a device of the context has this kind of address.
+    pub fn check_supported(&self, kind: AddressKind) -> Result<()> {
+        let has_svm = || self.context().devices().iter().any(|device| device.svm_capabilities() != 0);
+        ensure!(
+            kind == AddressKind::Device || has_svm(),
+            CL_INVALID_OPERATION,
+            "no device has shared virtual memory"
+        );
+        Ok(())
+    }
+
+    fn check_address(&self, kind: AddressKind, address: u64) -> Result<()> {
+        let is_known =
+            (0..self.context().devices().len()).any(|device| self.owner(kind, address, device).is_some());
+        ensure!(
+            address == 0 || is_known,
+            CL_INVALID_VALUE,
+            "no allocation of the context holds address {address:#x}"
+        );
+        Ok(())
+    }
+
+    /// The allocation that an address is in, or just past, on the context's device at an index.
+    fn owner(&self, kind: AddressKind, address: u64, device: usize) -> Option<Owner> {
+        let addresses = self.context().addresses();
+        [address, address.checked_sub(1)?].into_iter().find_map(|address| match kind {
+            AddressKind::Svm => {
+                addresses.svm_at(HostPointer::new(address as *const u8)).map(|(buffer, _)| Owner::Svm(buffer))
+            }
+            AddressKind::Device => addresses.buffer_at(device, address).map(Owner::Memory),
+        })
+    }
+}
+
+/// An allocation that a launch keeps alive.
+enum Owner {
+    Memory(Arc<Memory>),
+    Svm(clinker_executor::Buffer),
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        self.program.detach();
+    }
+}
+
+impl State {
+    /// The size of each `local` argument; zero until it is set.
+    #[inline]
+    fn local_sizes(&self, info: &KernelInfo) -> SmallVec<[u64; 4]> {
+        let locals = self.args.iter().zip(&info.args).filter(|(_, arg)| arg.kind == ArgKind::Local);
+        locals.map(|(value, _)| if let Value::LocalBytes(size) = value { *size } else { 0 }).collect()
+    }
+}
+
+fn check_image(image: &Memory, shape: ImageShape, access: ImageAccess) -> Result<()> {
+    let Some(layout) = image.layout() else {
+        bail!(CL_INVALID_MEM_OBJECT, "the argument takes an image, not a buffer")
+    };
+    ensure!(
+        layout.shape == shape,
+        CL_INVALID_ARG_VALUE,
+        "the argument takes a {shape:?} image, not {:?}",
+        layout.shape
+    );
+    let forbidden = match access {
+        ImageAccess::Read => CL_MEM_WRITE_ONLY,
+        ImageAccess::Write => CL_MEM_READ_ONLY,
+        ImageAccess::ReadWrite => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+    };
+    ensure!(
+        image.flags() & forbidden == 0,
+        CL_INVALID_ARG_VALUE,
+        "the image's flags forbid {access:?} access"
+    );
+    Ok(())
+}
