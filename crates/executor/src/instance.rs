@@ -4,10 +4,11 @@ use std::sync::OnceLock;
 
 use ash::vk;
 
-use crate::{Device, Mask, physical::Physical, process, shaders};
-
-/// The first release of lavapipe that is known to finish long loops. Earlier ones are put to the test.
-const TRUSTED_LAVAPIPE: u32 = vk::make_api_version(0, 26, 2, 0);
+use crate::{
+    Device, Mask,
+    physical::{Physical, TRUSTED_LAVAPIPE},
+    process, shaders,
+};
 
 /// Starts Vulkan and lists the usable devices, best first. The log says why any other was left out.
 /// Each call makes new devices, so keep the list.
@@ -53,7 +54,8 @@ fn start() -> Result<(ash::Entry, ash::Instance), String> {
     Ok((entry, instance))
 }
 
-/// Refuses a lavapipe that silently ends every loop after 65,535 iterations.
+/// Refuses a lavapipe that silently ends every loop after 65,535 iterations. Old releases are put to
+/// the test.
 fn admit(physical: Physical) -> Result<&'static Device, String> {
     let suspect =
         physical.driver_id == vk::DriverId::MESA_LLVMPIPE && physical.driver_version < TRUSTED_LAVAPIPE;

@@ -8,6 +8,9 @@ use crate::{
     DeviceKind, Features, FloatControls, ImageLimits, MIB, Mask, Properties, Result, SubgroupOperations,
 };
 
+/// The first release of lavapipe that is known to finish long loops and to fuse `Fma`.
+pub(crate) const TRUSTED_LAVAPIPE: u32 = vk::make_api_version(0, 26, 2, 0);
+
 /// Extensions that are enabled wherever they exist.
 const OPTIONAL_EXTENSIONS: [&CStr; 8] = [
     ext::calibrated_timestamps::NAME,
@@ -144,6 +147,7 @@ impl Enabled {
 #[derive(Default)]
 struct Offered {
     extensions: Vec<vk::ExtensionProperties>,
+    driver_version: u32,
     v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
@@ -183,7 +187,8 @@ impl Offered {
         }
         // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
         unsafe { instance.get_physical_device_properties2(raw, &mut head) };
-        Ok(Offered { extensions: listed.extensions, ..all })
+        let driver_version = head.properties.driver_version;
+        Ok(Offered { extensions: listed.extensions, driver_version, ..all })
     }
 
     fn compute_units(&self, kind: DeviceKind) -> u32 {
@@ -233,8 +238,11 @@ impl Offered {
         use vk::{DriverId, SubgroupFeatureFlags as Operations};
         let (v12, layout) = (&enabled.v12, &enabled.layout);
         let can = |operation| self.v11.subgroup_supported_operations.contains(operation) && !mask.extras;
-        let fusing_drivers =
-            [DriverId::NVIDIA_PROPRIETARY, DriverId::MESA_RADV, DriverId::INTEL_OPEN_SOURCE_MESA];
+        let fused_fma = match self.v12.driver_id {
+            DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_RADV | DriverId::INTEL_OPEN_SOURCE_MESA => true,
+            DriverId::MESA_LLVMPIPE => self.driver_version >= TRUSTED_LAVAPIPE && host_has_fma(),
+            _ => false,
+        };
         Features {
             push_constant_bytes: limits.max_push_constants_size.min(256),
             int8: v12.shader_int8 != 0,
@@ -248,7 +256,8 @@ impl Offered {
             memory_model: v12.vulkan_memory_model != 0,
             maximal_reconvergence: enabled.reconvergence.shader_maximal_reconvergence != 0,
             scalar_block_layout: v12.scalar_block_layout != 0,
-            fused_fma: fusing_drivers.contains(&self.v12.driver_id) && !mask.extras,
+            fused_fma: fused_fma && !mask.extras,
+            unguarded_uniform_loads: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
             subgroup_size: self.v11.subgroup_size,
             subgroup: SubgroupOperations {
                 vote: can(Operations::VOTE),
@@ -262,6 +271,13 @@ impl Offered {
             float_controls: self.float_controls(),
         }
     }
+}
+
+fn host_has_fma() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("fma");
+    #[cfg(not(target_arch = "x86_64"))]
+    return cfg!(target_arch = "aarch64");
 }
 
 fn text(field: std::result::Result<&CStr, std::ffi::FromBytesUntilNulError>) -> String {

@@ -108,8 +108,11 @@ pub struct Features {
     pub maximal_reconvergence: bool,
     /// `scalarBlockLayout`.
     pub scalar_block_layout: bool,
-    /// The driver's GLSL `Fma` rounds once.
+    /// The driver's GLSL `Fma` rounds once, for 32- and 64-bit floats.
     pub fused_fma: bool,
+    /// The driver's fault: in a short branch that no work-item takes, it still loads from an address that
+    /// is the same for all of them, and so crashes on `if (p) x = *p` with a null pointer.
+    pub unguarded_uniform_loads: bool,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// The sub-group operations beyond the basic ones.

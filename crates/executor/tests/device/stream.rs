@@ -143,7 +143,6 @@ fn fma_is_fused_where_we_say_so() {
         };
         submit(device, Command::Launch(launch));
         let result = f32::from_bits(read_word(device, &buffer, 0));
-        eprintln!("FMA {result}");
         assert!(result == a.mul_add(a, c) || result == 0.0 && !device.properties().features.fused_fma);
     });
 }
