@@ -1,0 +1,166 @@
+//! The order of commands: events, markers, barriers, failure, callbacks and profiling.
+
+use std::{ffi::c_void, sync::mpsc, thread};
+
+use clinker_examples::{checked, sys::*};
+
+use crate::{
+    harness::session,
+    raw::{data, enqueue, poll, room},
+};
+
+#[test]
+fn an_in_order_queue_holds_a_long_chain_behind_a_user_event() {
+    let cl = session();
+    let (gate, buffer) = (cl.context.user_event().unwrap(), cl.context.buffer_from(&[0u32]).unwrap());
+    cl.queue.marker(&[&gate]).unwrap();
+    for _ in 0..20_000 {
+        cl.queue.marker(&[]).unwrap();
+    }
+    cl.queue.fill(&buffer, 5u32, 0, 4).unwrap();
+    let last = cl.queue.marker(&[]).unwrap();
+    let other = cl.context.queue(cl.device, 0).unwrap();
+    assert_eq!(other.read::<u32>(&buffer).unwrap(), [0]);
+    assert_eq!(last.status().unwrap(), CL_QUEUED);
+
+    let release = || gate.set_status(CL_COMPLETE).unwrap();
+    thread::scope(|scope| {
+        thread::Builder::new().stack_size(512 << 10).spawn_scoped(scope, release).unwrap();
+        assert_eq!(cl.queue.read::<u32>(&buffer).unwrap(), [5]);
+    });
+    assert_eq!(last.status().unwrap(), CL_COMPLETE);
+}
+
+#[test]
+fn out_of_order_a_blocked_command_stalls_only_what_follows_a_barrier() {
+    let cl = session();
+    let queue = cl.context.queue(cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE).unwrap();
+    let (gate, buffer) = (cl.context.user_event().unwrap(), cl.context.buffer_from(&[0u32]).unwrap());
+    let (raw, memory, mut late) = (queue.raw(), buffer.raw(), [0u32]);
+    // SAFETY: the pattern is copied, and `late` outlives the finish.
+    unsafe {
+        enqueue!(cl, clEnqueueFillBuffer(raw, memory, data(&[1u32]), 4, 0, 4), after gate).unwrap();
+        let marker = queue.marker(&[]).unwrap();
+        assert_eq!(queue.read::<u32>(&buffer).unwrap(), [0]);
+        assert_eq!(marker.status().unwrap(), CL_QUEUED);
+
+        enqueue!(cl, clEnqueueBarrierWithWaitList(raw)).unwrap();
+        let read = enqueue!(cl, clEnqueueReadBuffer(raw, memory, CL_FALSE, 0, 4, room(&mut late))).unwrap();
+        assert_eq!(read.status().unwrap(), CL_QUEUED);
+    }
+    gate.set_status(CL_COMPLETE).unwrap();
+    queue.finish().unwrap();
+    assert_eq!(late, [1]);
+}
+
+#[test]
+fn a_held_write_reads_host_memory_when_its_turn_comes() {
+    let cl = session();
+    let (gate, buffer) = (cl.context.user_event().unwrap(), cl.context.buffer(4).unwrap());
+    let mut value = [1u32];
+    let host = room(&mut value);
+    // SAFETY: `value` outlives the write, which cannot start before the gate opens.
+    unsafe {
+        enqueue!(cl, clEnqueueWriteBuffer(cl.queue.raw(), buffer.raw(), CL_FALSE, 0, 4, host), after gate)
+            .unwrap();
+        host.cast::<u32>().write(2);
+    }
+    gate.set_status(CL_COMPLETE).unwrap();
+    assert_eq!(cl.queue.read::<u32>(&buffer).unwrap(), [2]);
+}
+
+#[test]
+fn failure_cancels_dependants_and_leaves_the_queue_usable() {
+    let cl = session();
+    let (gate, buffer) = (cl.context.user_event().unwrap(), cl.context.buffer_from(&[0u32]).unwrap());
+    let first = cl.queue.marker(&[&gate]).unwrap();
+    cl.queue.fill(&buffer, 1u32, 0, 4).unwrap();
+    let elsewhere = cl.context.queue(cl.device, 0).unwrap().marker(&[&first]).unwrap();
+    gate.set_status(-1234).unwrap();
+
+    assert_eq!(gate.status().unwrap(), -1234);
+    assert_eq!(elsewhere.wait().unwrap_err().code, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    assert!(poll(&cl.queue.marker(&[&gate]).unwrap()) < 0);
+    assert_eq!(cl.queue.read::<u32>(&buffer).unwrap(), [0]);
+}
+
+#[test]
+fn releasing_an_unset_user_event_fails_its_dependants() {
+    let cl = session();
+    let marker = cl.queue.marker(&[&cl.context.user_event().unwrap()]).unwrap();
+    assert!(marker.wait().is_err());
+}
+
+#[test]
+fn callbacks_come_in_order_of_status_and_may_call_the_api() {
+    type Call = Box<dyn FnOnce(cl_int)>;
+    extern "C" fn run(_: cl_event, status: cl_int, call: *mut c_void) {
+        // SAFETY: the loop below made this box, for this one call.
+        let call = unsafe { Box::from_raw(call.cast::<Call>()) };
+        call(status);
+    }
+    let cl = session();
+    let gate = cl.context.user_event().unwrap();
+    let marker = cl.queue.marker(&[&gate]).unwrap();
+    let (sender, receiver) = mpsc::channel();
+    for status in [CL_COMPLETE, CL_SUBMITTED, CL_RUNNING] {
+        let (sender, queue) = (sender.clone(), cl.context.queue(cl.device, 0).unwrap());
+        let call: Call = Box::new(move |status| {
+            queue.marker(&[]).unwrap().wait().unwrap();
+            sender.send(status).unwrap();
+        });
+        let call = Box::into_raw(Box::new(call)).cast();
+        // SAFETY: the event is live, and `run` matches the callback's type.
+        unsafe { checked!(cl.library, clSetEventCallback(marker.raw(), status, Some(run), call)) }.unwrap();
+    }
+    drop(marker);
+    assert!(receiver.try_recv().is_err());
+    gate.set_status(CL_COMPLETE).unwrap();
+    assert_eq!(receiver.iter().take(3).collect::<Vec<_>>(), [CL_SUBMITTED, CL_RUNNING, CL_COMPLETE]);
+}
+
+#[test]
+fn profiling_times_are_ordered_and_on_the_host_timer() {
+    let cl = session();
+    let queue = cl.context.queue(cl.device, CL_QUEUE_PROFILING_ENABLE).unwrap();
+    let buffer = cl.context.buffer(1 << 20).unwrap();
+    let host_time = || {
+        let mut time = 0;
+        // SAFETY: the device is live and `time` is writable.
+        unsafe { checked!(cl.library, clGetHostTimer(cl.device.raw(), &mut time)) }.unwrap();
+        time
+    };
+    let before = host_time();
+    // SAFETY: the pattern is copied.
+    let fill =
+        unsafe { enqueue!(cl, clEnqueueFillBuffer(queue.raw(), buffer.raw(), data(&[1u8]), 1, 0, 1 << 20)) }
+            .unwrap();
+    assert_eq!(poll(&fill), CL_COMPLETE);
+    let times =
+        (CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE).map(|name| fill.time(name).unwrap());
+    let times: Vec<_> = [before].into_iter().chain(times).chain([host_time()]).collect();
+    assert!(times.is_sorted(), "{times:?}");
+
+    let unprofiled = cl.queue.marker(&[]).unwrap();
+    unprofiled.wait().unwrap();
+    assert_eq!(unprofiled.time(CL_PROFILING_COMMAND_END).unwrap_err().code, CL_PROFILING_INFO_NOT_AVAILABLE);
+}
+
+#[test]
+fn threads_share_a_queue() {
+    let cl = session();
+    let (context, queue) = (&cl.context, &cl.queue);
+    thread::scope(|scope| {
+        for thread in 0..8u32 {
+            scope.spawn(move || {
+                for round in 0..50 {
+                    let (gate, buffer) = (context.user_event().unwrap(), context.buffer(4).unwrap());
+                    queue.marker(&[&gate]).unwrap();
+                    queue.fill(&buffer, thread << 16 | round, 0, 4).unwrap();
+                    gate.set_status(CL_COMPLETE).unwrap();
+                    assert_eq!(queue.read::<u32>(&buffer).unwrap(), [thread << 16 | round]);
+                }
+            });
+        }
+    });
+}

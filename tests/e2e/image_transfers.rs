@@ -1,0 +1,134 @@
+//! Moving the pixels of every type of image, with no kernel.
+
+use std::ptr::{null, null_mut};
+
+use clinker_examples::{Memory, Session, created, sys::*};
+
+use crate::{
+    harness::session,
+    raw::{self, data, enqueue, image_desc, noise, room},
+};
+
+const RGBA8: (u32, u32) = (CL_RGBA, CL_UNSIGNED_INT8);
+
+const SHAPES: [(cl_mem_object_type, [usize; 3]); 6] = [
+    (CL_MEM_OBJECT_IMAGE1D, [9, 1, 1]),
+    (CL_MEM_OBJECT_IMAGE1D_BUFFER, [9, 1, 1]),
+    (CL_MEM_OBJECT_IMAGE1D_ARRAY, [9, 5, 1]),
+    (CL_MEM_OBJECT_IMAGE2D, [9, 5, 1]),
+    (CL_MEM_OBJECT_IMAGE2D_ARRAY, [9, 5, 3]),
+    (CL_MEM_OBJECT_IMAGE3D, [9, 5, 3]),
+];
+
+fn image_from(cl: &Session, kind: cl_mem_object_type, size: [usize; 3], pixels: &[u32]) -> Memory {
+    let mut desc = image_desc(kind, size);
+    let buffer = cl.context.buffer_from(pixels).unwrap();
+    let (flags, host) = if kind == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+        desc.buffer = buffer.raw();
+        (0, null_mut())
+    } else {
+        (CL_MEM_COPY_HOST_PTR, data(pixels))
+    };
+    // SAFETY: `pixels` holds the image, and is only copied.
+    unsafe { raw::image(&cl.context, flags, RGBA8, desc, host) }.unwrap()
+}
+
+fn pixels_of(cl: &Session, image: &Memory, size: [usize; 3]) -> Vec<u32> {
+    let mut pixels = vec![0u32; size.iter().product()];
+    let (queue, zero) = (cl.queue.raw(), [0; 3]);
+    // SAFETY: `pixels` has room for the image, and the call blocks.
+    unsafe {
+        enqueue!(
+            cl,
+            clEnqueueReadImage(
+                queue,
+                image.raw(),
+                CL_TRUE,
+                zero.as_ptr(),
+                size.as_ptr(),
+                0,
+                0,
+                room(&mut pixels)
+            )
+        )
+    }
+    .unwrap();
+    pixels
+}
+
+/// The index of each pixel of a region.
+fn indices(size: [usize; 3], at: [usize; 3], [width, rows, slices]: [usize; 3]) -> Vec<usize> {
+    let index =
+        |i| at[0] + i % width + (at[1] + i / width % rows + (at[2] + i / width / rows) * size[1]) * size[0];
+    (0..width * rows * slices).map(index).collect()
+}
+
+#[test]
+fn regions_are_filled_copied_and_passed_through_buffers() {
+    let cl = session();
+    for (kind, size) in SHAPES {
+        let original: Vec<u32> = bytemuck::pod_collect_to_vec(&noise(4 * size.iter().product::<usize>()));
+        let (one, other) = (image_from(&cl, kind, size, &original), image_from(&cl, kind, size, &original));
+        let buffer = cl.context.buffer(1024).unwrap();
+        let (zero, at, region) = ([0; 3], size.map(|n| n / 2), size.map(|n| n - n / 2));
+        let (queue, [zero_p, at_p, region_p]) = (cl.queue.raw(), [&zero, &at, &region].map(|a| a.as_ptr()));
+        // SAFETY: the handles are live, and the colour is copied.
+        unsafe {
+            enqueue!(cl, clEnqueueCopyImage(queue, one.raw(), other.raw(), at_p, zero_p, region_p)).unwrap();
+            enqueue!(cl, clEnqueueCopyImageToBuffer(queue, one.raw(), buffer.raw(), zero_p, region_p, 3))
+                .unwrap();
+            enqueue!(cl, clEnqueueCopyBufferToImage(queue, buffer.raw(), one.raw(), 3, at_p, region_p))
+                .unwrap();
+            enqueue!(cl, clEnqueueFillImage(queue, one.raw(), data(&[1u32, 2, 3, 999]), zero_p, region_p))
+                .unwrap();
+        }
+        let (mut expected_one, mut expected_other) = (original.clone(), original.clone());
+        let (low, high) = (indices(size, zero, region), indices(size, at, region));
+        for (&low, &high) in low.iter().zip(&high) {
+            (expected_other[low], expected_one[high]) = (original[high], original[low]);
+        }
+        low.iter().for_each(|&index| expected_one[index] = 0xff03_0201);
+        assert_eq!(pixels_of(&cl, &one, size), expected_one, "{kind:#x}");
+        assert_eq!(pixels_of(&cl, &other, size), expected_other, "{kind:#x}");
+    }
+}
+
+#[test]
+fn a_map_shows_a_region_at_the_pitches_it_returns() {
+    let cl = session();
+    for (kind, size) in SHAPES {
+        let mut expected: Vec<u32> = (0..size.iter().product::<usize>() as u32).collect();
+        let image = image_from(&cl, kind, size, &expected);
+        let (at, region, mut row, mut slice) = (size.map(|n| n / 2), size.map(|n| n - n / 2), 0, 0);
+        let (queue, memory, flags) = (cl.queue.raw(), image.raw(), CL_MAP_READ | CL_MAP_WRITE);
+        // SAFETY: the map blocks, and only the mapped pixels are touched before the unmap.
+        unsafe {
+            let mapped = created!(
+                cl.library,
+                clEnqueueMapImage(
+                    queue,
+                    memory,
+                    CL_TRUE,
+                    flags,
+                    at.as_ptr(),
+                    region.as_ptr(),
+                    &mut row,
+                    &mut slice,
+                    0,
+                    null(),
+                    null_mut()
+                )
+            )
+            .unwrap();
+            let row = if kind == CL_MEM_OBJECT_IMAGE1D_ARRAY { slice } else { row };
+            for (i, index) in indices(size, at, region).into_iter().enumerate() {
+                let (x, y, z) = (i % region[0], i / region[0] % region[1], i / region[0] / region[1]);
+                let pixel = mapped.byte_add(4 * x + y * row + z * slice).cast::<u32>();
+                assert_eq!(pixel.replace(!expected[index]), expected[index], "{kind:#x}");
+                expected[index] = !expected[index];
+            }
+            enqueue!(cl, clEnqueueUnmapMemObject(queue, memory, mapped)).unwrap();
+        }
+        assert_eq!(pixels_of(&cl, &image, size), expected, "{kind:#x}");
+    }
+}
