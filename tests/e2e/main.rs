@@ -2,11 +2,15 @@
 //! [`harness::session`], which also makes it fail on invalid SPIR-V or a validation message.
 
 mod buffers;
+mod build_process;
 mod events;
 mod harness;
+mod harness;
 mod image_transfers;
+mod launches;
 mod misuse;
 mod platform;
+mod programs;
 mod raw;
 mod shared_memory;
 mod task;

@@ -120,8 +120,9 @@ fn arg_info(arg: &Arg, name: cl_kernel_arg_info, out: InfoOut<'_>) -> Result<Wri
                 (arg.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
                 (arg.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
             ];
-            out.put::<cl_kernel_arg_type_qualifier>(
-                qualifiers.iter().filter(|(on, _)| *on).map(|(_, bit)| bit).sum(),
+            // The C header makes this a 64-bit field, though opencl-sys does not.
+            out.put::<cl_bitfield>(
+                qualifiers.into_iter().filter(|(on, _)| *on).map(|(_, bit)| u64::from(bit)).sum(),
             )
         }
         CL_KERNEL_ARG_TYPE_NAME => out.put_str(arg.type_name.as_ref().ok_or_else(missing)?),
