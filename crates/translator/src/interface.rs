@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What the Vulkan device can do. Translation uses nothing beyond this, Vulkan 1.2,
 /// `bufferDeviceAddress` and `shaderInt64`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Target {
     /// `maxPushConstantsSize`.
     pub push_constant_bytes: u32,

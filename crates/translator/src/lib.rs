@@ -1,17 +1,42 @@
 //! Translates Kernel SPIR-V into Vulkan SPIR-V.
+//!
+//! Translation is a pure function of the modules' bytes, their specialization and the [`Target`].
+//! [`Module::parse`] only indexes a module, and [`Program::link`] only resolves its declarations.
+//! Function bodies are decoded when [`Program::translate`] first needs them, so the cost of a kernel
+//! does not grow with the code that it never calls.
 
 #![forbid(unsafe_code)]
-#![allow(dead_code)]
 
+mod builtins;
+mod emit;
 mod interface;
+mod ir;
+mod kernels;
+pub mod limits;
+mod link;
+mod passes;
+mod read;
+mod spirv;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use interface::*;
+pub use spirv::Module;
+
+use crate::ir::FuncId;
+use crate::link::{LIBRARY, Linked};
+use crate::passes::{Context, Inliner};
 
 /// Why a module was refused, in words fit for a build log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(String);
+
+impl Diagnostic {
+    /// Says where the fault is.
+    fn within(self, place: fmt::Arguments) -> Diagnostic {
+        Diagnostic(format!("{place}: {}", self.0))
+    }
+}
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -21,26 +46,13 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-fn unwritten<T>() -> Result<T, Diagnostic> {
-    Err(Diagnostic("the translator is not written yet".into()))
+/// Returns a [`Diagnostic`] with a formatted reason.
+macro_rules! refuse {
+    ($($reason:tt)*) => {
+        return Err($crate::Diagnostic(format!($($reason)*)))
+    };
 }
-
-/// A Kernel SPIR-V module whose framing has been checked.
-pub struct Module {
-    spec_constants: Vec<SpecConstant>,
-}
-
-impl Module {
-    /// Reads a module in either byte order.
-    pub fn parse(_bytes: &[u8]) -> Result<Module, Diagnostic> {
-        unwritten()
-    }
-
-    /// The specialization constants that the module declares.
-    pub fn spec_constants(&self) -> &[SpecConstant] {
-        &self.spec_constants
-    }
-}
+pub(crate) use refuse;
 
 /// One input of [`Program::link`].
 #[derive(Clone)]
@@ -53,14 +65,31 @@ pub struct Object {
 
 /// Linked modules. Kernels are translated on demand, from any thread.
 pub struct Program {
+    linked: Linked,
+    target: Target,
+    options: Options,
     kernels: Vec<KernelInfo>,
-    data: Data,
+    /// The function that holds each kernel's code.
+    sources: Vec<FuncId>,
+    inliner: Inliner,
 }
 
 impl Program {
-    /// Links modules for a device. Refuses undefined symbols and recursion.
-    pub fn link(_objects: &[Object], _target: &Target, _options: Options) -> Result<Program, Diagnostic> {
-        unwritten()
+    /// Links modules for a device. Undefined functions and recursion are found by [`Program::translate`].
+    pub fn link(objects: &[Object], target: &Target, options: Options) -> Result<Program, Diagnostic> {
+        let linked = Linked::new(objects, false)?;
+        let (mut kernels, mut sources) = (Vec::new(), Vec::new());
+        let mut names = rustc_hash::FxHashSet::default();
+        for unit in &linked.units {
+            for (info, function) in kernels::find(unit)? {
+                if !names.insert(info.name.clone()) {
+                    refuse!("kernel `{}` is defined twice", info.name.escape_debug());
+                }
+                kernels.push(info);
+                sources.push(unit.function(function));
+            }
+        }
+        Ok(Program { linked, target: target.clone(), options, kernels, sources, inliner: Inliner::default() })
     }
 
     /// The program's kernels.
@@ -70,17 +99,33 @@ impl Program {
 
     /// The program-scope variables.
     pub fn data(&self) -> &Data {
-        &self.data
+        &self.linked.data
     }
 
     /// Translates the kernel at an index of [`Program::kernels`].
-    pub fn translate(&self, _kernel: usize) -> Result<Shader, Diagnostic> {
-        unwritten()
+    pub fn translate(&self, kernel: usize) -> Result<Shader, Diagnostic> {
+        self.translate_observed(kernel, &mut |_, _| {})
+    }
+
+    /// Translates a kernel, and shows `observe` each pass's name and the IR that it leaves.
+    pub fn translate_observed(
+        &self,
+        kernel: usize,
+        observe: &mut dyn FnMut(&str, &dyn fmt::Display),
+    ) -> Result<Shader, Diagnostic> {
+        let cx = Context {
+            linked: &self.linked,
+            target: &self.target,
+            options: self.options,
+            inliner: &self.inliner,
+        };
+        let mut lowered = passes::run(cx, &self.kernels[kernel], self.sources[kernel], observe)?;
+        let spirv = emit::emit(&mut lowered, &self.target)?;
+        Ok(Shader { spirv, layout: lowered.layout })
     }
 }
 
 /// The tables of the built-in functions: one read-only buffer for each device.
 pub fn library_data() -> &'static Data {
-    static DATA: Data = Data { bytes: Vec::new(), align: 1, relocations: Vec::new(), global_bytes: 0 };
-    &DATA
+    &LIBRARY.data
 }

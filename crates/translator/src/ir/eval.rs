@@ -1,0 +1,116 @@
+//! Evaluates operations on constants.
+
+use half::f16;
+
+use super::{BinOp, CastOp, CmpOp, Ty};
+
+pub(super) fn float_value(ty: Ty, bits: u64) -> f64 {
+    match ty.bytes {
+        2 => f16::from_bits(bits as u16).to_f64(),
+        4 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    }
+}
+
+pub(super) fn float_bits(ty: Ty, value: f64) -> u64 {
+    match ty.bytes {
+        2 => f16::from_f32(round_to_odd(value)).to_bits().into(),
+        4 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    }
+}
+
+/// Narrows so that a second rounding, to fewer bits, gives what a single rounding would have.
+fn round_to_odd(value: f64) -> f32 {
+    let near = value as f32;
+    if f64::from(near) == value || !near.is_finite() {
+        return near;
+    }
+    let toward_zero = near.to_bits() - u32::from(f64::from(near).abs() > value.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
+/// `None` where the result is undefined, and left to the device.
+pub(super) fn binary(op: BinOp, ty: Ty, a: u64, b: u64) -> Option<u64> {
+    let (sa, sb) = (ty.signed(a), ty.signed(b));
+    let amount = || (b < ty.bits().into()).then_some(b);
+    // A double holds more than twice the digits of a narrower float, so rounding twice is harmless.
+    let float = |apply: fn(f64, f64) -> f64| float_bits(ty, apply(float_value(ty, a), float_value(ty, b)));
+    Some(match op {
+        BinOp::Add => a.wrapping_add(b),
+        BinOp::Sub => a.wrapping_sub(b),
+        BinOp::Mul => a.wrapping_mul(b),
+        BinOp::UDiv => a.checked_div(b)?,
+        BinOp::URem => a.checked_rem(b)?,
+        BinOp::SDiv => sa.checked_div(sb)? as u64,
+        BinOp::SRem => sa.checked_rem(sb)? as u64,
+        BinOp::And => a & b,
+        BinOp::Or => a | b,
+        BinOp::Xor => a ^ b,
+        BinOp::Shl => a << amount()?,
+        BinOp::LShr => a >> amount()?,
+        BinOp::AShr => (sa >> amount()?) as u64,
+        BinOp::FAdd => float(|a, b| a + b),
+        BinOp::FSub => float(|a, b| a - b),
+        BinOp::FMul => float(|a, b| a * b),
+        BinOp::FDiv => float(|a, b| a / b),
+    })
+}
+
+pub(super) fn compare(op: CmpOp, ty: Ty, a: u64, b: u64) -> bool {
+    match op {
+        CmpOp::Eq => a == b,
+        CmpOp::Ne => a != b,
+        CmpOp::ULt => a < b,
+        CmpOp::ULe => a <= b,
+        CmpOp::SLt => ty.signed(a) < ty.signed(b),
+        CmpOp::SLe => ty.signed(a) <= ty.signed(b),
+        CmpOp::FEq => float_value(ty, a) == float_value(ty, b),
+        CmpOp::FNe => float_value(ty, a) != float_value(ty, b),
+        CmpOp::FLt => float_value(ty, a) < float_value(ty, b),
+        CmpOp::FLe => float_value(ty, a) <= float_value(ty, b),
+    }
+}
+
+pub(super) fn cast(op: CastOp, from: Ty, to: Ty, bits: u64) -> u64 {
+    match op {
+        CastOp::ZExt | CastOp::Bitcast => bits,
+        CastOp::SExt => from.signed(bits) as u64,
+        CastOp::FConvert => float_bits(to, float_value(from, bits)),
+        CastOp::FToU => (float_value(from, bits) as u64).min(to.mask()),
+        CastOp::FToS => {
+            let max = (to.mask() >> 1) as i64;
+            (float_value(from, bits) as i64).clamp(-max - 1, max) as u64
+        }
+        // Going through a double would round a 64-bit integer twice.
+        CastOp::UToF if to == Ty::F32 => (bits as f32).to_bits().into(),
+        CastOp::SToF if to == Ty::F32 => (from.signed(bits) as f32).to_bits().into(),
+        CastOp::UToF => float_bits(to, bits as f64),
+        CastOp::SToF => float_bits(to, from.signed(bits) as f64),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrowing_to_half_rounds_once() {
+        let just_past_a_tie = 1.0 + 2f64.powi(-11) + 2f64.powi(-40);
+        assert_eq!(float_bits(Ty::F16, just_past_a_tie), 0x3c01);
+        assert_eq!(float_bits(Ty::F16, 1.0 + 2f64.powi(-11)), 0x3c00);
+    }
+
+    #[test]
+    fn a_long_becomes_a_float_in_one_rounding() {
+        let just_past_a_tie = (1 << 60) + (1 << 36) + 1;
+        assert_eq!(cast(CastOp::UToF, Ty::I64, Ty::F32, just_past_a_tie), 0x5d80_0001);
+    }
+
+    #[test]
+    fn undefined_arithmetic_is_left_alone() {
+        assert_eq!(binary(BinOp::SDiv, Ty::I64, 1 << 63, u64::MAX), None);
+        assert_eq!(binary(BinOp::URem, Ty::I8, 1, 0), None);
+        assert_eq!(binary(BinOp::Shl, Ty::I32, 1, 32), None);
+    }
+}

@@ -1,0 +1,349 @@
+//! The types and operations of the IR.
+
+use rspirv::spirv;
+
+use super::Value;
+use crate::{ImageShape, Implicit};
+
+/// The top bits of an address in local memory. The low 32 bits are its offset.
+pub(crate) const LOCAL_TAG: u64 = 1 << 61;
+/// The top bits of an address in private memory. The low 32 bits are its offset.
+pub(crate) const PRIVATE_TAG: u64 = 2 << 61;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Void,
+    Bool,
+    Int,
+    Float,
+    Ptr,
+}
+
+/// A scalar type, or a short vector of one. Integers have no sign; operations do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Ty {
+    pub kind: Kind,
+    /// The size of one lane.
+    pub bytes: u8,
+    pub lanes: u8,
+}
+
+impl Ty {
+    pub const VOID: Ty = Ty { kind: Kind::Void, bytes: 0, lanes: 1 };
+    pub const BOOL: Ty = Ty { kind: Kind::Bool, bytes: 1, lanes: 1 };
+    pub const I8: Ty = Ty::int(1);
+    pub const I16: Ty = Ty::int(2);
+    pub const I32: Ty = Ty::int(4);
+    pub const I64: Ty = Ty::int(8);
+    pub const F16: Ty = Ty::float(2);
+    pub const F32: Ty = Ty::float(4);
+    pub const F64: Ty = Ty::float(8);
+    pub const PTR: Ty = Ty { kind: Kind::Ptr, bytes: 8, lanes: 1 };
+
+    pub const fn int(bytes: u32) -> Ty {
+        Ty { kind: Kind::Int, bytes: bytes as u8, lanes: 1 }
+    }
+
+    pub const fn float(bytes: u32) -> Ty {
+        Ty { kind: Kind::Float, bytes: bytes as u8, lanes: 1 }
+    }
+
+    pub fn with_lanes(self, lanes: usize) -> Ty {
+        Ty { lanes: lanes as u8, ..self }
+    }
+
+    pub fn lane(self) -> Ty {
+        self.with_lanes(1)
+    }
+
+    /// The integer type of the same shape.
+    pub fn as_int(self) -> Ty {
+        Ty { kind: Kind::Int, ..self }
+    }
+
+    /// The size of all lanes together.
+    pub fn size(self) -> u32 {
+        u32::from(self.bytes) * u32::from(self.lanes)
+    }
+
+    /// The width of one lane.
+    pub fn bits(self) -> u32 {
+        if self.kind == Kind::Bool { 1 } else { u32::from(self.bytes) * 8 }
+    }
+
+    /// A lane with every bit set.
+    pub fn mask(self) -> u64 {
+        u64::MAX.unbounded_shr(64 - self.bits())
+    }
+
+    /// Reads a lane's bits as a signed number.
+    pub fn signed(self, bits: u64) -> i64 {
+        let spare = 64 - self.bits();
+        (bits.unbounded_shl(spare) as i64).unbounded_shr(spare)
+    }
+
+    pub fn is_int(self) -> bool {
+        self.kind == Kind::Int
+    }
+
+    pub fn is_float(self) -> bool {
+        self.kind == Kind::Float
+    }
+}
+
+/// Arithmetic on two values of one type. `And`, `Or` and `Xor` take bools too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum BinOp {
+    Add,
+    Sub,
+    Mul,
+    UDiv,
+    SDiv,
+    URem,
+    /// The remainder with the sign of the dividend.
+    SRem,
+    And,
+    Or,
+    Xor,
+    /// Shifts take an amount of any integer type. Shifting by the width or more gives any value.
+    Shl,
+    LShr,
+    AShr,
+    FAdd,
+    FSub,
+    FMul,
+    /// Vulkan's division, which is less accurate than OpenCL's.
+    FDiv,
+}
+
+/// Comparisons of two values of one type. `Eq` and `Ne` take bools and pointers too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum CmpOp {
+    Eq,
+    Ne,
+    ULt,
+    ULe,
+    SLt,
+    SLe,
+    /// The float comparisons are false if either side is NaN, except `FNe`.
+    FEq,
+    FNe,
+    FLt,
+    FLe,
+}
+
+/// Conversions, with Vulkan's rounding and range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum CastOp {
+    /// Widens an integer with zeros.
+    ZExt,
+    SExt,
+    /// Keeps the bits, between any two types of one size.
+    Bitcast,
+    FConvert,
+    FToU,
+    FToS,
+    UToF,
+    SToF,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Space {
+    /// Global and constant memory.
+    Global,
+    Local,
+    Private,
+    Generic,
+    /// After memory is lowered: an element of the private array with this index.
+    Array(u32),
+}
+
+/// How memory is accessed. The address is the instruction's first operand: a pointer, and after
+/// memory is lowered a 64-bit address for global memory or else an index in units of the type accessed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Mem {
+    pub space: Space,
+    pub align: u32,
+    pub volatile: bool,
+}
+
+impl Mem {
+    pub fn new(space: Space, align: u32) -> Mem {
+        Mem { space, align, volatile: false }
+    }
+
+    /// The same access, `offset` bytes further on.
+    pub fn at(self, offset: u64) -> Mem {
+        Mem { align: 1 << self.align.trailing_zeros().min(offset.trailing_zeros()), ..self }
+    }
+}
+
+/// A 32-bit value that Vulkan supplies, relative to one dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Input {
+    GlobalId(u8),
+    LocalId(u8),
+    GroupId(u8),
+    GroupSize(u8),
+    LocalIndex,
+    SubgroupId,
+    SubgroupLane,
+    /// Where the memory of the n-th `local` argument starts.
+    LocalOffset(u32),
+}
+
+/// A function of one of the linked modules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FuncId {
+    /// It is in the built-in library, not the program.
+    pub library: bool,
+    pub unit: u32,
+    /// Its id within the unit's module.
+    pub id: u32,
+}
+
+/// A program-scope or `local` variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct VarId {
+    /// It is in the built-in library, not the program.
+    pub library: bool,
+    pub index: u32,
+}
+
+/// How an image operation sees its image, which is its first operand: an argument index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Texel {
+    pub shape: ImageShape,
+    /// Integer texels are signed.
+    pub signed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    // Floating values.
+    Const(u64),
+    Undef,
+    Input(Input),
+    Implicit(Implicit),
+    /// The part of a kernel argument at a byte offset.
+    Argument {
+        index: u32,
+        offset: u32,
+    },
+    /// The address of a variable.
+    Variable(VarId),
+    /// The address of the local memory that work-group functions share.
+    Scratch,
+
+    /// A block's parameter.
+    Param,
+    /// A value that was replaced.
+    Alias(Value),
+
+    // Pure operations.
+    Bin(BinOp),
+    /// Float arithmetic that the driver may fuse and reorder.
+    Relaxed(BinOp),
+    Cmp(CmpOp),
+    Cast(CastOp),
+    /// The bytes of an integer from this offset on. `Slice(0)` truncates.
+    Slice(u8),
+    /// An integer made of narrower ones, lowest first.
+    Join,
+    Select,
+    /// A pointer moved by a 64-bit number of bytes.
+    PtrAdd,
+    /// Whether a pointer's memory is in this space. Null counts as global.
+    PointsInto(Space),
+    /// A vector of the operands.
+    Pack,
+    /// One lane of a vector, or one result of a call.
+    Lane(u32),
+    /// A Vulkan SPIR-V instruction whose operands are all values.
+    Core(spirv::Op),
+    Glsl(spirv::GlslStd450Op),
+    /// A property of the image that is the operand.
+    ImageQuery(crate::ImageProperty),
+
+    /// The address of new private memory, whose contents are undefined.
+    Alloca {
+        size: u32,
+        align: u32,
+    },
+    Load(Mem),
+    /// Operands: address, value.
+    Store(Mem),
+    /// Operands: address, SPIR-V scope, SPIR-V semantics, then the SPIR-V instruction's own values.
+    Atomic(spirv::Op, Mem),
+    /// Operands: execution scope, memory scope, semantics.
+    Barrier,
+    /// Operands: memory scope, semantics.
+    Fence,
+    /// A `GroupNonUniform` instruction at sub-group scope.
+    Subgroup(spirv::Op, Option<spirv::GroupOperation>),
+    /// Operands: image, coordinates. Yields four lanes.
+    ImageRead(Texel),
+    /// Operands: image, coordinates, four lanes.
+    ImageWrite(Texel),
+    /// Operands: the format and each argument, vectors packed.
+    Printf,
+    /// Its results are read with [`Op::Lane`].
+    Call(FuncId),
+}
+
+impl Op {
+    /// It has no operands and the same value throughout a work-item, so it needs no place in a block.
+    pub fn is_floating(self) -> bool {
+        use Op::*;
+        matches!(self, Const(_) | Undef | Input(_) | Implicit(_) | Argument { .. } | Variable(_) | Scratch)
+    }
+
+    /// Its result depends on its operands alone, and it has no effect.
+    pub fn is_pure(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Bin(_)
+                | Relaxed(_)
+                | Cmp(_)
+                | Cast(_)
+                | Slice(_)
+                | Join
+                | Select
+                | PtrAdd
+                | PointsInto(_)
+                | Pack
+                | Lane(_)
+                | Core(_)
+                | Glsl(_)
+                | ImageQuery(_)
+        )
+    }
+
+    /// It must stay even if its result is unused.
+    pub fn has_effect(self) -> bool {
+        match self {
+            Op::Load(mem) => mem.volatile && mem.space != Space::Private,
+            Op::Alloca { .. } | Op::ImageRead(_) | Op::Subgroup(..) => false,
+            op => !op.is_pure(),
+        }
+    }
+
+    /// The access, if this is a load, a store or an atomic operation.
+    pub fn mem(self) -> Option<Mem> {
+        match self {
+            Op::Load(mem) | Op::Store(mem) | Op::Atomic(_, mem) => Some(mem),
+            _ => None,
+        }
+    }
+
+    /// The same operation with another access.
+    pub fn with_mem(self, mem: Mem) -> Op {
+        match self {
+            Op::Load(_) => Op::Load(mem),
+            Op::Store(_) => Op::Store(mem),
+            Op::Atomic(op, _) => Op::Atomic(op, mem),
+            op => op,
+        }
+    }
+}

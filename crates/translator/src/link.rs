@@ -1,0 +1,233 @@
+//! Joins modules: resolves symbols, applies specialization to types, and lays out variables.
+
+use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
+use std::sync::{Arc, LazyLock};
+
+use rspirv::spirv::{Decoration, LinkageType, Op, StorageClass};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{FuncId, VarId};
+use crate::read::{self, Initial};
+use crate::spirv::{Instruction, Module, Types};
+use crate::{Data, Diagnostic, Object, builtins, limits, refuse};
+
+/// The built-in functions, linked when a kernel first calls one.
+pub(crate) static LIBRARY: LazyLock<Linked> = LazyLock::new(|| {
+    let object = |bytes: &&[u8]| Object {
+        module: Arc::new(Module::parse(bytes).expect("the embedded library is well formed")),
+        spec_values: BTreeMap::new(),
+    };
+    let objects: Vec<_> = builtins::MODULES.iter().map(object).collect();
+    Linked::new(&objects, true).expect("the embedded library links")
+});
+
+/// One module within a program.
+pub(crate) struct Unit {
+    pub module: Arc<Module>,
+    pub spec_values: BTreeMap<u32, u64>,
+    pub types: Types,
+    pub variables: FxHashMap<u32, VarId>,
+    /// It is part of the built-in library.
+    pub library: bool,
+    pub index: u32,
+}
+
+impl Unit {
+    pub fn function(&self, id: u32) -> FuncId {
+        FuncId { library: self.library, unit: self.index, id }
+    }
+
+    /// The size, alignment and value type of an `OpVariable`.
+    pub fn variable_layout(&self, inst: Instruction) -> Result<(u32, u32, u32), Diagnostic> {
+        let (_, pointee) = self.types.pointer(inst.ty)?;
+        let ty = self.types.get(pointee)?;
+        let align = self.module.decoration(inst.id, Decoration::Alignment).unwrap_or(1).max(ty.align);
+        if ty.size > limits::DATA_BYTES || u64::from(align) > limits::DATA_BYTES || !align.is_power_of_two() {
+            refuse!("variable {} is too large, or badly aligned", self.module.describe(inst.id));
+        }
+        Ok((ty.size as u32, align, pointee))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Constant,
+    Global,
+    Local,
+}
+
+/// A program-scope or `local` variable.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Variable {
+    pub storage: Storage,
+    pub size: u32,
+    pub align: u32,
+    /// Its place in the program's data, unless it is local.
+    pub offset: u32,
+}
+
+/// Modules that can see each other's symbols.
+pub(crate) struct Linked {
+    pub units: Vec<Unit>,
+    /// The exported functions.
+    pub functions: FxHashMap<String, FuncId>,
+    pub variables: Vec<Variable>,
+    pub data: Data,
+}
+
+/// The variables met so far. A symbol may be imported before the module that defines it is read.
+#[derive(Default)]
+struct Variables {
+    definitions: Vec<Option<Variable>>,
+    symbols: FxHashMap<String, u32>,
+    /// For each definition with an initializer: its unit, the initializer and its offset.
+    initializers: Vec<(u32, u32, u32)>,
+    data: Data,
+}
+
+impl Linked {
+    /// Links objects. In the library, the first definition of a symbol hides later ones.
+    pub fn new(objects: &[Object], library: bool) -> Result<Linked, Diagnostic> {
+        let mut functions = FxHashMap::default();
+        let mut variables = Variables { data: Data { align: 1, ..Data::default() }, ..Variables::default() };
+        let mut units = Vec::new();
+        for (index, object) in objects.iter().enumerate() {
+            let mut unit = Unit {
+                module: object.module.clone(),
+                spec_values: object.spec_values.clone(),
+                types: Types::default(),
+                variables: FxHashMap::default(),
+                library,
+                index: index as u32,
+            };
+            for inst in object.module.declarations() {
+                match inst.op {
+                    Op::Function => export(&mut functions, &unit, inst.id)?,
+                    Op::Variable => variables.declare(&mut unit, inst)?,
+                    Op::TypeArray => {
+                        let length = read::evaluate(&unit, inst.word(1)?)?;
+                        unit.types.declare(&object.module, inst, length)?;
+                    }
+                    _ => unit.types.declare(&object.module, inst, 0)?,
+                }
+            }
+            units.push(unit);
+        }
+
+        let Variables { definitions, symbols, initializers, mut data } = variables;
+        if let Some((name, _)) = symbols.iter().find(|&(_, &index)| definitions[index as usize].is_none()) {
+            refuse!("undefined variable `{}`", name.escape_debug());
+        }
+        let variables: Vec<Variable> = definitions.into_iter().flatten().collect();
+        for (unit, initializer, start) in initializers {
+            read::initial_values(&units[unit as usize], initializer, |offset, value| {
+                store_initial(&mut data, &variables, start + offset as u32, value)
+            })?;
+        }
+        data.relocations.sort_unstable();
+        Ok(Linked { units, functions, variables, data })
+    }
+
+    /// This program, or the built-in library.
+    pub fn side(&self, library: bool) -> &Linked {
+        if library { &LIBRARY } else { self }
+    }
+
+    pub fn unit(&self, function: FuncId) -> &Unit {
+        &self.side(function.library).units[function.unit as usize]
+    }
+
+    pub fn variable(&self, id: VarId) -> Variable {
+        self.side(id.library).variables[id.index as usize]
+    }
+
+    /// The bits at an offset in a `constant` variable, unless they are part of an address.
+    pub fn constant_bits(&self, id: VarId, offset: i64, size: u32) -> Option<u64> {
+        let (variable, data) = (self.variable(id), &self.side(id.library).data);
+        let offset = u32::try_from(offset).ok()?;
+        (variable.storage == Storage::Constant && offset.checked_add(size)? <= variable.size).then_some(())?;
+        let start = variable.offset + offset;
+        let next_address = data.relocations.get(data.relocations.partition_point(|&at| at + 8 <= start));
+        next_address.is_none_or(|&at| at >= start + size).then_some(())?;
+        let bytes = &data.bytes[start as usize..][..size as usize];
+        Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+}
+
+fn export(functions: &mut FxHashMap<String, FuncId>, unit: &Unit, id: u32) -> Result<(), Diagnostic> {
+    let Some((name, kind @ (LinkageType::Export | LinkageType::LinkOnceODR))) = unit.module.linkage(id)
+    else {
+        return Ok(());
+    };
+    match functions.entry(name) {
+        Entry::Vacant(slot) => drop(slot.insert(unit.function(id))),
+        Entry::Occupied(_) if unit.library || kind == LinkageType::LinkOnceODR => {}
+        Entry::Occupied(slot) => refuse!("function `{}` is defined twice", slot.key().escape_debug()),
+    }
+    Ok(())
+}
+
+fn store_initial(data: &mut Data, variables: &[Variable], at: u32, value: Initial) -> Result<(), Diagnostic> {
+    let (bits, size) = match value {
+        Initial::Bits(bits, size) => (bits, size),
+        Initial::Address(id, offset) => {
+            let target = variables[id.index as usize];
+            if target.storage == Storage::Local {
+                refuse!("a program-scope variable is initialized with a local address");
+            }
+            data.relocations.push(at);
+            (offset.wrapping_add(target.offset.into()), 8)
+        }
+    };
+    data.bytes[at as usize..][..size as usize].copy_from_slice(&bits.to_le_bytes()[..size as usize]);
+    Ok(())
+}
+
+impl Variables {
+    fn declare(&mut self, unit: &mut Unit, inst: Instruction) -> Result<(), Diagnostic> {
+        let storage = match StorageClass::from_u32(inst.word(0)?) {
+            _ if unit.module.is_decorated(inst.id, Decoration::BuiltIn) => return Ok(()),
+            Some(StorageClass::UniformConstant) => Storage::Constant,
+            Some(StorageClass::CrossWorkgroup) => Storage::Global,
+            Some(StorageClass::Workgroup) => Storage::Local,
+            _ => refuse!("variable {} has an unsupported storage class", unit.module.describe(inst.id)),
+        };
+        let linkage = unit.module.linkage(inst.id);
+        let fresh = self.definitions.len() as u32;
+        let index =
+            linkage.as_ref().map_or(fresh, |(name, _)| *self.symbols.entry(name.clone()).or_insert(fresh));
+        if index == fresh {
+            self.definitions.push(None);
+        }
+        unit.variables.insert(inst.id, VarId { library: unit.library, index });
+        match (linkage, self.definitions[index as usize]) {
+            (Some((_, LinkageType::Import)), _) | (Some((_, LinkageType::LinkOnceODR)), Some(_)) => {
+                return Ok(());
+            }
+            (_, Some(_)) => refuse!("variable {} is defined twice", unit.module.describe(inst.id)),
+            (_, None) => {}
+        }
+
+        let (size, align, pointee) = unit.variable_layout(inst)?;
+        let mut variable = Variable { storage, size, align, offset: 0 };
+        if storage != Storage::Local {
+            let offset = self.data.bytes.len().next_multiple_of(align as usize);
+            if offset as u64 + u64::from(size) > limits::DATA_BYTES {
+                refuse!("program-scope variables need more than {} bytes", limits::DATA_BYTES);
+            }
+            variable.offset = offset as u32;
+            self.data.bytes.resize(offset + size as usize, 0);
+            self.data.align = self.data.align.max(align);
+            self.data.global_bytes += if storage == Storage::Global { size.into() } else { 0 };
+            if let Some(&initializer) = inst.rest(1).first() {
+                if unit.module.definition(initializer)?.ty != pointee {
+                    refuse!("the initializer of {} has the wrong type", unit.module.describe(inst.id));
+                }
+                self.initializers.push((unit.index, initializer, variable.offset));
+            }
+        }
+        self.definitions[index as usize] = Some(variable);
+        Ok(())
+    }
+}

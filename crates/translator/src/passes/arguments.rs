@@ -1,0 +1,120 @@
+//! Lays out the argument block and the image bindings, for only what the kernel uses.
+//!
+//! Needs: every other pass done, so that nothing unused is left.
+//! Refuses: an image that is not one particular argument, or is used against its declaration.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::{Context, Kernel, Result};
+use crate::ir::{Input, Op, Space};
+use crate::{Access, ArgKind, ImageAccess, Implicit, refuse};
+
+/// Where in the block each argument part and implicit value is.
+#[derive(Default)]
+pub(crate) struct Places(pub FxHashMap<Op, u32>);
+
+/// Something to place. Smaller things come first, so that only large structs miss the push constants.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Item {
+    Implicit(Implicit),
+    Argument { size: u32, index: u32 },
+}
+
+pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
+    bind_images(kernel)?;
+    let (func, layout, args) = (&kernel.func, &mut kernel.layout, &kernel.info.args);
+    let mut items = BTreeMap::<Item, u32>::new();
+    let mut parts = BTreeSet::new();
+    for inst in func.uses().map(|value| &func[value]) {
+        match inst.op {
+            Op::Implicit(implicit) => {
+                if matches!(implicit, Implicit::Image(index, _) if !matches!(args.get(index as usize).map(|arg| arg.kind), Some(ArgKind::Image(..))))
+                {
+                    refuse!("an image query names something that is not an image argument");
+                }
+                layout.uses_groups |=
+                    matches!(implicit, Implicit::GroupCount(_) | Implicit::EnqueuedGroupSize(_));
+                items.insert(Item::Implicit(implicit), 8);
+            }
+            Op::Argument { index, offset } => {
+                let size = match args[index as usize].kind {
+                    ArgKind::Value { size } => size,
+                    _ => inst.ty.size(),
+                };
+                items.insert(Item::Argument { size, index }, inst.ty.size());
+                parts.insert((index, offset));
+            }
+            Op::Input(input) => layout.uses_groups |= !matches!(input, Input::GlobalId(_)),
+            _ => {}
+        }
+    }
+    layout.uses_groups |= func.insts().any(|(_, inst)| {
+        matches!(inst.op, Op::Barrier | Op::Subgroup(..))
+            || inst.op.mem().is_some_and(|mem| mem.space == Space::Local)
+    });
+
+    let limit = cx.target.push_constant_bytes & !15;
+    let mut offsets = assign(items.iter().map(|(&item, &align)| (item, align)));
+    if offsets.end > limit {
+        let overflow = (Item::Implicit(Implicit::Overflow), 8);
+        offsets = assign([overflow].into_iter().chain(items));
+    }
+    (layout.block_bytes, layout.push_bytes) = (offsets.end, offsets.end.min(limit));
+    for (item, offset) in offsets.items {
+        match item {
+            Item::Implicit(implicit) => {
+                layout.implicit.push((implicit, offset));
+                kernel.places.0.insert(Op::Implicit(implicit), offset);
+            }
+            Item::Argument { index, .. } => layout.args[index as usize].offset = Some(offset),
+        }
+    }
+    for (index, offset) in parts {
+        let start = layout.args[index as usize].offset.expect("each used argument was placed");
+        kernel.places.0.insert(Op::Argument { index, offset }, start + offset);
+    }
+    Ok(())
+}
+
+struct Offsets {
+    items: Vec<(Item, u32)>,
+    end: u32,
+}
+
+/// Places items, each given with its alignment, one after another.
+fn assign(items: impl Iterator<Item = (Item, u32)>) -> Offsets {
+    let mut end = 0u32;
+    let place = |(item, align): (Item, u32)| {
+        let size = if let Item::Argument { size, .. } = item { size } else { 8 };
+        // Parts of one argument differ in size only when the source passes a struct as a value.
+        let start = end.next_multiple_of(if size >= 8 { 8 } else { align });
+        end = start + size.next_multiple_of(align);
+        (item, start)
+    };
+    Offsets { items: items.map(place).collect(), end }
+}
+
+fn bind_images(kernel: &mut Kernel) -> Result<()> {
+    let (func, layout) = (&kernel.func, &mut kernel.layout);
+    for (_, inst) in func.insts() {
+        let (texel, write) = match inst.op {
+            Op::ImageRead(texel) => (texel, false),
+            Op::ImageWrite(texel) => (texel, true),
+            Op::ImageQuery(_) => refuse!("an image is chosen at run time"),
+            _ => continue,
+        };
+        let Some(index) = func.constant(inst.args[0]) else { refuse!("an image is chosen at run time") };
+        let forbidden = if write { ImageAccess::Read } else { ImageAccess::Write };
+        match kernel.info.args.get(index as usize).map(|arg| arg.kind) {
+            Some(ArgKind::Image(shape, access)) if shape == texel.shape && access != forbidden => {}
+            _ => refuse!("argument {index} is not an image that allows this access"),
+        }
+        layout.args[index as usize].access.include(Access { read: !write, write });
+        layout.images.push(index as u32);
+    }
+    layout.images.sort_unstable();
+    layout.images.dedup();
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! Gives every access a named address space.
+//!
+//! Where a generic pointer can only reach one space, that is all. Otherwise the access branches on the
+//! pointer's tag.
+//!
+//! Needs: calls inlined.
+//! Leaves: no generic access, no [`Op::PointsInto`], and no atomic operation on private memory.
+
+use rspirv::spirv::{GlslStd450Op, Op as Spv};
+use smallvec::SmallVec;
+
+use super::provenance::{Provenance, Spaces};
+use super::{Context, Kernel, Result, optimize};
+use crate::ir::{
+    self, BinOp, Builder, CmpOp, Inst, LOCAL_TAG, Mem, Op, PRIVATE_TAG, Rewrite, Space, Ty, Value, Values,
+};
+
+fn is_unresolved(op: Op) -> bool {
+    match op {
+        Op::PointsInto(_) | Op::Atomic(_, Mem { space: Space::Private, .. }) => true,
+        _ => op.mem().is_some_and(|mem| mem.space == Space::Generic),
+    }
+}
+
+pub(super) fn resolve(cx: Context, kernel: &mut Kernel) -> Result<()> {
+    if !kernel.func.insts().any(|(_, inst)| is_unresolved(inst.op)) {
+        return Ok(());
+    }
+    let provenance = Provenance::new(cx, kernel);
+    let unresolved = kernel.func.insts().filter(|(_, inst)| is_unresolved(inst.op));
+    let reach: rustc_hash::FxHashMap<Value, Spaces> =
+        unresolved.map(|(value, inst)| (value, provenance.spaces(inst.args[0]))).collect();
+    ir::rewrite(&mut kernel.func, |b, value| {
+        let Some(&Spaces { global, local, private }) = reach.get(&value) else { return Ok(Rewrite::Keep) };
+        let all = [
+            (local, Space::Local),
+            (private, Space::Private),
+            (global || !(local || private), Space::Global),
+        ];
+        let spaces: SmallVec<[Space; 3]> =
+            all.into_iter().filter_map(|(reached, space)| reached.then_some(space)).collect();
+        let inst = b.func[value].clone();
+        Ok(match inst.op {
+            Op::PointsInto(space) if spaces.len() == 1 => Rewrite::Replace(b.bool(spaces[0] == space)),
+            Op::PointsInto(space) => Rewrite::Replace(has_tag(b, inst.args[0], space)),
+            _ => dispatch(b, &inst, &spaces)
+                .first()
+                .map_or(Rewrite::Remove, |&result| Rewrite::Replace(result)),
+        })
+    })?;
+    optimize(cx, &mut kernel.func)
+}
+
+/// Tags order the spaces, so comparisons tell them apart and the pointer need not become an integer.
+fn has_tag(b: &mut Builder, pointer: Value, space: Space) -> Value {
+    let [below_local, below_private] =
+        [LOCAL_TAG, PRIVATE_TAG].map(|tag| b.cmp_imm(CmpOp::ULt, pointer, tag));
+    match space {
+        Space::Local => b.bin(BinOp::Xor, below_local, below_private),
+        Space::Private => b.not(below_private),
+        _ => below_local,
+    }
+}
+
+fn dispatch(b: &mut Builder, inst: &Inst, spaces: &[Space]) -> Values {
+    let [space, ref others @ ..] = *spaces else { unreachable!("a pointer has at least one space") };
+    let access = |b: &mut Builder| {
+        let mem = Mem { space, ..inst.op.mem().expect("only accesses are dispatched") };
+        let result = match inst.op {
+            Op::Atomic(op, _) if space == Space::Private => unshared_atomic(b, op, mem, inst),
+            op => b.emit(op.with_mem(mem), inst.ty, &inst.args),
+        };
+        (inst.ty != Ty::VOID).then_some(result).into_iter().collect()
+    };
+    if others.is_empty() {
+        return access(b);
+    }
+    let inside = has_tag(b, inst.args[0], space);
+    b.if_else(inside, access, |b| dispatch(b, inst, others))
+}
+
+/// No other work-item sees private memory, so a load and a store are atomic enough.
+fn unshared_atomic(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
+    let (pointer, operand) = (inst.args[0], inst.args.get(3).copied());
+    let ty = operand.map_or(inst.ty, |operand| b.ty(operand));
+    let old = b.load(ty, pointer, mem);
+    let Some(operand) = operand else { return old };
+    let combine = match op {
+        Spv::AtomicIAdd => Some(Op::Bin(BinOp::Add)),
+        Spv::AtomicISub => Some(Op::Bin(BinOp::Sub)),
+        Spv::AtomicAnd => Some(Op::Bin(BinOp::And)),
+        Spv::AtomicOr => Some(Op::Bin(BinOp::Or)),
+        Spv::AtomicXor => Some(Op::Bin(BinOp::Xor)),
+        Spv::AtomicSMin => Some(Op::Glsl(GlslStd450Op::SMin)),
+        Spv::AtomicUMin => Some(Op::Glsl(GlslStd450Op::UMin)),
+        Spv::AtomicSMax => Some(Op::Glsl(GlslStd450Op::SMax)),
+        Spv::AtomicUMax => Some(Op::Glsl(GlslStd450Op::UMax)),
+        _ => None,
+    };
+    let mut new = combine.map_or(operand, |combine| b.emit(combine, ty, &[old, operand]));
+    if let Some(&expected) = inst.args.get(4) {
+        let matches = b.cmp(CmpOp::Eq, old, expected);
+        new = b.select(matches, new, old);
+    }
+    b.store(pointer, new, mem);
+    old
+}

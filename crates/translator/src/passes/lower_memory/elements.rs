@@ -1,0 +1,149 @@
+//! Reads and writes bytes in arrays whose elements may be wider or narrower than the access.
+
+use rspirv::spirv::{Op as Spv, Scope};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Array, Result};
+use crate::ir::{BinOp, Builder, CmpOp, Function, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
+use crate::refuse;
+
+/// How many additions and multiplications of one address are taken apart.
+const MAX_STEPS: usize = 32;
+
+/// The element type for a private array: the type that its computed indices mostly access.
+pub(super) fn choose(func: &Function, accesses: &[Value]) -> Ty {
+    let mut votes = std::collections::BTreeMap::<Ty, usize>::new();
+    for &access in accesses {
+        let (base, _) = func.base_and_offset(func[access].args[0]);
+        let weight = if matches!(func[base].op, Op::Alloca { .. }) { 1 } else { accesses.len() };
+        let ty = func.accessed(access);
+        *votes.entry(if ty.is_float() { ty } else { ty.as_int() }).or_default() += weight;
+    }
+    let Some((&favourite, _)) = votes.iter().max_by_key(|&(_, &count)| count) else { return Ty::I32 };
+    // Words serve a mix of sizes best: a byte is a shift away, and a long is two loads.
+    if favourite.size() < 4 && votes.len() > 1 { Ty::I32 } else { favourite }
+}
+
+/// The index of the `unit`-sized element at an address, counted from the offset `start`.
+///
+/// Drivers would not cancel a division of the whole sum against their own multiplication, so each term
+/// that is a multiple of `unit` is divided here. Only the low 32 bits of an address are an offset.
+fn index(b: &mut Builder, address: Value, start: u32, unit: u32) -> Value {
+    let (mut terms, mut constant) = (SmallVec::<[(Value, i64); 4]>::new(), -i64::from(start));
+    let mut pending: SmallVec<[(Value, i64); 4]> = smallvec![(address, 1)];
+    let mut steps = 0..MAX_STEPS;
+    while let Some((value, scale)) = pending.pop() {
+        let Inst { op, args, .. } = &b.func[value];
+        match (op, args.get(1).and_then(|&right| b.func.constant(right))) {
+            (&Op::Const(bits), _) => constant = constant.wrapping_add(scale.wrapping_mul(bits as i64)),
+            _ if steps.next().is_none() => terms.push((value, scale)),
+            (Op::Bin(BinOp::Add), _) => pending.extend([(args[0], scale), (args[1], scale)]),
+            (Op::Bin(BinOp::Sub), _) => pending.extend([(args[0], scale), (args[1], scale.wrapping_neg())]),
+            (Op::Bin(BinOp::Mul), Some(factor)) => pending.push((args[0], scale.wrapping_mul(factor as i64))),
+            (Op::Bin(BinOp::Shl), Some(shift @ ..64)) => pending.push((args[0], scale << shift)),
+            _ => terms.push((value, scale)),
+        }
+    }
+    // Older values first: they tend to be the ones that loops and neighbouring accesses share.
+    terms.sort_unstable();
+    let (unit, constant) = (i64::from(unit), i64::from(constant as i32));
+    let (mut whole, mut remainder) = (b.u32(0), b.u32(constant.rem_euclid(unit) as u32));
+    for (value, scale) in terms {
+        let (sum, scale) =
+            if scale % unit == 0 { (&mut whole, scale / unit) } else { (&mut remainder, scale) };
+        let narrow = b.resize(value, Ty::I32, false);
+        let scaled = b.bin_imm(BinOp::Mul, narrow, scale as u64);
+        *sum = b.bin(BinOp::Add, *sum, scaled);
+    }
+    let carried = b.bin_imm(BinOp::AShr, remainder, unit.ilog2().into());
+    let sum = b.bin(BinOp::Add, carried, whole);
+    b.bin_imm(BinOp::Add, sum, constant.div_euclid(unit) as u64)
+}
+
+pub(super) fn access_private(b: &mut Builder, access: Value, index: u32, array: Array) -> Rewrite {
+    let mem = Mem::new(Space::Array(index), array.element.size());
+    Elements { mem, ty: array.element, start: array.start }.access(b, access)
+}
+
+/// `element` is the one type of local memory, if the device has no views of it.
+pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) -> Result<Rewrite> {
+    let (inst, ty) = (b.func[access].clone(), b.func.accessed(access));
+    let elements =
+        Elements { mem: inst.op.mem().expect("it is an access"), ty: element.unwrap_or(ty), start: 0 };
+    match inst.op {
+        _ if elements.ty == ty => {
+            b.func[access].args[0] = index(b, inst.args[0], 0, ty.size());
+            Ok(Rewrite::Keep)
+        }
+        Op::Atomic(..) => refuse!("this device cannot mix 32- and 64-bit atomic operations on local memory"),
+        _ => Ok(elements.access(b, access)),
+    }
+}
+
+struct Elements {
+    mem: Mem,
+    ty: Ty,
+    start: u32,
+}
+
+impl Elements {
+    fn access(&self, b: &mut Builder, access: Value) -> Rewrite {
+        let (ty, args) = (b.func.accessed(access), b.func[access].args.clone());
+        let first = index(b, args[0], self.start, self.ty.size());
+        if ty.size() < self.ty.size() {
+            return self.access_part(b, first, ty, &args);
+        }
+        let mut loaded = Values::new();
+        for element in 0..ty.size() / self.ty.size() {
+            let index = b.bin_imm(BinOp::Add, first, element.into());
+            match args.get(1) {
+                Some(&stored) => {
+                    let part = b.extract_bytes(&[stored], element * self.ty.size(), self.ty);
+                    b.store(index, part, self.mem);
+                }
+                None => loaded.push(b.load(self.ty, index, self.mem)),
+            }
+        }
+        if loaded.is_empty() { Rewrite::Remove } else { Rewrite::Replace(b.extract_bytes(&loaded, 0, ty)) }
+    }
+
+    /// Accesses a `ty` within the element at `element`.
+    fn access_part(&self, b: &mut Builder, element: Value, ty: Ty, args: &[Value]) -> Rewrite {
+        let (word, byte) = (self.ty.as_int(), index(b, args[0], self.start, 1));
+        let byte = b.bin_imm(BinOp::And, byte, u64::from(word.size() - 1));
+        let shift = b.bin_imm(BinOp::Shl, byte, 3);
+        let load_word = |b: &mut Builder| {
+            let old = b.load(self.ty, element, self.mem);
+            b.bits(old)
+        };
+        let Some(&stored) = args.get(1) else {
+            let old = load_word(b);
+            let shifted = b.bin(BinOp::LShr, old, shift);
+            return Rewrite::Replace(b.extract_bytes(&[shifted], 0, ty));
+        };
+        let (bits, field) = (b.bits(stored), b.constant(word, ty.mask()));
+        let (bits, field) = (b.resize(bits, word, false), b.bin(BinOp::Shl, field, shift));
+        let (bits, others) = (b.bin(BinOp::Shl, bits, shift), b.not(field));
+        let insert = |b: &mut Builder, old: Value| {
+            let kept = b.bin(BinOp::And, old, others);
+            b.bin(BinOp::Or, kept, bits)
+        };
+        let old = load_word(b);
+        if self.mem.space != Space::Local {
+            let new = insert(b, old);
+            let new = b.bitcast(new, self.ty);
+            b.store(element, new, self.mem);
+            return Rewrite::Remove;
+        }
+        // Other work-items may be storing the element's other bytes, or the same value to these.
+        let [scope, relaxed] = [Scope::Workgroup as u32, 0].map(|word| b.u32(word));
+        let exchange = |b: &mut Builder, state: &[Value]| {
+            let args = [element, scope, relaxed, insert(b, state[0]), state[0]];
+            let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, self.mem), word, &args);
+            smallvec![seen, b.cmp(CmpOp::Ne, seen, state[0])]
+        };
+        let state = [old, b.bool(true)];
+        b.repeat(&state, |_, state| state[1], exchange);
+        Rewrite::Remove
+    }
+}

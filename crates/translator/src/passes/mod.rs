@@ -1,0 +1,106 @@
+//! The passes, and the order in which they run.
+
+mod arguments;
+mod dead_code;
+mod entry;
+mod generic;
+mod inline;
+mod lower_memory;
+mod printf;
+mod promote;
+mod provenance;
+mod simplify;
+mod tidy;
+mod widen;
+
+pub(crate) use arguments::Places;
+pub(crate) use inline::Inliner;
+pub(crate) use lower_memory::Arrays;
+
+use crate::ir::{self, FuncId, Function, Op, Rewrite};
+use crate::link::Linked;
+use crate::{ArgLayout, Diagnostic, KernelInfo, Layout, Options, Target};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// What every pass may consult.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub linked: &'a Linked,
+    pub target: &'a Target,
+    pub options: Options,
+    pub inliner: &'a Inliner,
+}
+
+/// A kernel on its way through the passes.
+pub(crate) struct Kernel<'a> {
+    pub info: &'a KernelInfo,
+    /// The function that holds its code.
+    pub source: FuncId,
+    pub func: Function,
+    pub layout: Layout,
+    pub arrays: Arrays,
+    pub places: Places,
+}
+
+type Pass = fn(Context, &mut Kernel) -> Result<()>;
+
+const PASSES: [(&str, Pass); 10] = [
+    ("entry", entry::call_kernel),
+    ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
+    ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
+    ("printf", printf::lower),
+    ("generic", generic::resolve),
+    ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),
+    ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
+    ("memory", lower_memory::lower),
+    ("simplify", |_, kernel| simplify::simplify(&mut kernel.func)),
+    ("arguments", arguments::place),
+];
+
+/// Takes a kernel to the form that the emitter needs. `observe` sees it after each pass.
+pub(crate) fn run<'a>(
+    cx: Context,
+    info: &'a KernelInfo,
+    source: FuncId,
+    observe: &mut dyn FnMut(&str, &dyn std::fmt::Display),
+) -> Result<Kernel<'a>> {
+    let layout = Layout { args: vec![ArgLayout::default(); info.args.len()], ..Layout::default() };
+    let (arrays, places) = Default::default();
+    let mut kernel = Kernel { info, source, func: Function::new(), layout, arrays, places };
+    for (name, pass) in PASSES {
+        pass(cx, &mut kernel)?;
+        observe(name, &kernel.func);
+        if cfg!(debug_assertions) {
+            ir::verify(&mut kernel.func)
+                .map_err(|error| error.within(format_args!("after pass `{name}`")))?;
+        }
+    }
+    Ok(kernel)
+}
+
+/// Turns memory into values and simplifies, for as long as one makes room for the other.
+fn optimize(cx: Context, func: &mut Function) -> Result<()> {
+    promote::promote(func)?;
+    loop {
+        simplify::simplify(func)?;
+        if !(fold_constant_loads(cx, func)? | promote::promote(func)?) {
+            return Ok(());
+        }
+    }
+}
+
+/// Replaces loads from fixed places in `constant` variables, such as the initializers of private arrays.
+fn fold_constant_loads(cx: Context, func: &mut Function) -> Result<bool> {
+    let known = |func: &Function, value: ir::Value| {
+        let Op::Load(_) = func[value].op else { return None };
+        let (base, offset) = func.base_and_offset(func[value].args[0]);
+        let Op::Variable(variable) = func[base].op else { return None };
+        cx.linked.constant_bits(variable, offset, func[value].ty.size())
+    };
+    if func.insts().all(|(value, _)| known(func, value).is_none()) {
+        return Ok(false);
+    }
+    ir::rewrite(func, |b, value| Ok(Rewrite::from(known(b.func, value).map(|bits| b.like(value, bits)))))?;
+    Ok(true)
+}

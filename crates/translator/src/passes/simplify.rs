@@ -1,0 +1,70 @@
+//! Folds instructions and branches, shares equal values, and removes what that leaves dead.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::{Result, dead_code, tidy};
+use crate::ir::{self, Block, Dominators, Exit, Function, Inst, Preds, Rewrite, Value};
+
+/// One round settles all but what flows around loops. Stopping early only leaves code less tidy.
+const MAX_ROUNDS: usize = 8;
+
+pub(super) fn simplify(func: &mut Function) -> Result<()> {
+    for _ in 0..MAX_ROUNDS {
+        propagate(func)?;
+        let removed_params = dead_code::remove(func);
+        if func.blocks.len() == 1 || !(tidy::tidy(func) | removed_params) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// One walk down the dominator tree.
+fn propagate(func: &mut Function) -> Result<()> {
+    let preds = Preds::new(func);
+    let dominators = Dominators::new(func, &preds);
+    let mut available = FxHashMap::<Inst, (Value, Block)>::default();
+    // For each visited block whose way on is known: the one edge it takes, or none if it never runs.
+    let mut taken: Vec<Option<Option<u32>>> = vec![None; func.blocks.len()];
+    for &block in &dominators.preorder {
+        let is_live =
+            |&&(source, edge): &&(Block, u32)| taken[source.index()].is_none_or(|only| only == Some(edge));
+        let incoming: Vec<(Block, u32)> = preds.of(block).iter().filter(is_live).copied().collect();
+        if block != Block::ENTRY {
+            if incoming.iter().all(|&(source, _)| dominators.dominates(block, source)) {
+                taken[block.index()] = Some(None);
+                continue;
+            }
+            dead_code::replace_trivial_params(func, block, &incoming);
+        }
+        ir::rewrite_block(func, block, |b, value| {
+            if !b.func[value].op.is_pure() {
+                return Ok(Rewrite::Keep);
+            }
+            let inst = b.func[value].clone();
+            if let Some(simpler) = b.fold(inst.op, inst.ty, &inst.args) {
+                return Ok(Rewrite::Replace(simpler));
+            }
+            match available.entry(inst) {
+                Entry::Occupied(earlier) if dominators.dominates(earlier.get().1, block) => {
+                    Ok(Rewrite::Replace(earlier.get().0))
+                }
+                entry => {
+                    entry.insert_entry((value, block));
+                    Ok(Rewrite::Keep)
+                }
+            }
+        })?;
+        taken[block.index()] = func.known_edge(&func[block].exit).map(|edge| Some(edge as u32));
+    }
+    for (block, taken) in func.blocks.iter_mut().zip(taken) {
+        if let Some(Some(edge)) = taken {
+            block.edges.swap(0, edge as usize);
+            block.edges.truncate(1);
+            block.exit = Exit::Jump;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! Straightens control flow: joins chains of blocks, skips empty ones, and merges `&&` and `||`.
+//!
+//! Only blocks with one incoming edge are removed. Skipping a join could fuse two loops into one, and
+//! work-items that left the inner loop at different times would no longer meet at a barrier.
+//!
+//! Needs: no parameters on blocks with one incoming edge.
+
+use std::mem::take;
+
+use smallvec::smallvec;
+
+use crate::ir::{BinOp, Block, Builder, Edge, Exit, Function, Op, Preds, Values};
+
+/// The most instructions that are run needlessly to save a branch.
+const MAX_SPECULATED: usize = 6;
+
+/// Returns whether a branch was replaced by arithmetic, after which more may fold.
+pub(super) fn tidy(func: &mut Function) -> bool {
+    let preds = Preds::new(func);
+    let mut sole: Vec<bool> = func.block_ids().map(|block| preds.of(block).len() == 1).collect();
+    let join_chains = |func: &mut Function, sole: &[bool]| {
+        preds.order.iter().for_each(|&block| absorb_successors(func, block, sole));
+    };
+    join_chains(func, &sole);
+    let mut changed = false;
+    for &block in preds.order.iter().rev() {
+        skip_empty_successors(func, block, &sole);
+        changed |= merge_conditions(func, block, &sole) | select_between_edges(func, block);
+    }
+    if changed {
+        let preds = Preds::new(func);
+        sole = func
+            .block_ids()
+            .map(|block| preds.of(block).len() == 1 && func[block].params.is_empty())
+            .collect();
+        join_chains(func, &sole);
+    }
+    changed
+}
+
+fn absorb_successors(func: &mut Function, block: Block, sole: &[bool]) {
+    while let (Exit::Jump, [edge]) = (&func[block].exit, &func[block].edges[..])
+        && sole[edge.to.index()]
+        && edge.args.is_empty()
+    {
+        let next = edge.to;
+        let (next, data) = (take(&mut func[next]), &mut func[block]);
+        data.insts.extend(next.insts);
+        (data.exit, data.edges, data.hint) = (next.exit, next.edges, data.hint.or(next.hint));
+    }
+}
+
+fn skip_empty_successors(func: &mut Function, block: Block, sole: &[bool]) {
+    for index in 0..func[block].edges.len() {
+        let to = func[block].edges[index].to;
+        let next = &func[to];
+        let is_empty = next.insts.is_empty() && next.params.is_empty() && next.hint.is_none();
+        if sole[to.index()] && is_empty && matches!(next.exit, Exit::Jump) {
+            func[block].edges[index] = take(&mut func[to]).edges.remove(0);
+        }
+    }
+}
+
+/// A branch whose edges both lead to one block only chooses between values.
+fn select_between_edges(func: &mut Function, block: Block) -> bool {
+    let (&Exit::Branch(condition), [yes, no]) = (&func[block].exit, &func[block].edges[..]) else {
+        return false;
+    };
+    if yes.to != no.to {
+        return false;
+    }
+    let (to, yes, no) = (yes.to, yes.args.clone(), no.args.clone());
+    let mut b = Builder { func, block };
+    let args: Values = yes.into_iter().zip(no).map(|(yes, no)| b.select(condition, yes, no)).collect();
+    b.jump(to, &args);
+    true
+}
+
+/// Joins a branch with a cheap second test that shares one of its edges.
+fn merge_conditions(func: &mut Function, block: Block, sole: &[bool]) -> bool {
+    let Exit::Branch(first) = func[block].exit else { return false };
+    let is_cheap = |op: Op| {
+        op.is_pure() && !matches!(op, Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem))
+    };
+    for side in 0..2 {
+        let (inner, shared): (Block, &Edge) = (func[block].edges[side].to, &func[block].edges[1 - side]);
+        let data = &func[inner];
+        let Exit::Branch(second) = data.exit else { continue };
+        let Some(shared_side) = data.edges.iter().position(|edge| edge == shared) else { continue };
+        let can_hoist =
+            data.insts.len() <= MAX_SPECULATED && data.insts.iter().all(|&value| is_cheap(func[value].op));
+        if !sole[inner.index()] || !data.params.is_empty() || !can_hoist {
+            continue;
+        }
+        let mut data = take(&mut func[inner]);
+        func[block].insts.append(&mut data.insts);
+        func[block].hint = func[block].hint.or(data.hint);
+        let mut b = Builder { func, block };
+        let (enters, goes_on) = (
+            b.bin_imm(BinOp::Xor, first, side as u64),
+            b.bin_imm(BinOp::Xor, second, 1 - shared_side as u64),
+        );
+        let both = b.bin(BinOp::And, enters, goes_on);
+        let shared = data.edges.remove(shared_side);
+        b.end(Exit::Branch(both), smallvec![data.edges.remove(0), shared]);
+        return true;
+    }
+    false
+}

@@ -1,0 +1,73 @@
+//! Atomic operations, fences and barriers.
+//!
+//! Scopes and semantics stay operands, since unoptimised code often computes them. The emitter reads
+//! them once they have folded, and assumes the strongest where they have not.
+
+use rspirv::spirv::Op as Spv;
+use smallvec::smallvec;
+
+use super::{Reader, Result};
+use crate::ir::{BinOp, CmpOp, Op, Ty, Value, Values};
+use crate::refuse;
+use crate::spirv::Instruction;
+
+pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> {
+    let (op, operands): (Spv, Values) = match inst.op {
+        Spv::ControlBarrier | Spv::MemoryBarrier => {
+            let (op, count) = if inst.op == Spv::ControlBarrier { (Op::Barrier, 3) } else { (Op::Fence, 2) };
+            let args = (0..count).map(|index| r.scalar(inst, index)).collect::<Result<Values>>()?;
+            r.b.emit(op, Ty::VOID, &args);
+            return Ok(Some(Values::new()));
+        }
+        Spv::AtomicLoad => (inst.op, Values::new()),
+        Spv::AtomicIIncrement => (Spv::AtomicIAdd, smallvec![r.b.constant(r.result(inst)?.0, 1)]),
+        Spv::AtomicIDecrement => (Spv::AtomicIAdd, smallvec![r.b.constant(r.result(inst)?.0, u64::MAX)]),
+        Spv::AtomicFlagTestAndSet => (Spv::AtomicExchange, smallvec![r.b.u32(1)]),
+        Spv::AtomicFlagClear => (Spv::AtomicStore, smallvec![r.b.u32(0)]),
+        Spv::AtomicCompareExchange | Spv::AtomicCompareExchangeWeak => {
+            (Spv::AtomicCompareExchange, smallvec![r.scalar(inst, 4)?, r.scalar(inst, 5)?])
+        }
+        Spv::AtomicStore
+        | Spv::AtomicExchange
+        | Spv::AtomicIAdd
+        | Spv::AtomicISub
+        | Spv::AtomicSMin
+        | Spv::AtomicUMin
+        | Spv::AtomicSMax
+        | Spv::AtomicUMax
+        | Spv::AtomicAnd
+        | Spv::AtomicOr
+        | Spv::AtomicXor => (inst.op, smallvec![r.scalar(inst, 3)?]),
+        _ => return Ok(None),
+    };
+    atomic(r, inst, op, &operands).map(Some)
+}
+
+/// Performs `op` on integers, whatever the type of the source's values.
+fn atomic(r: &mut Reader, inst: Instruction, op: Spv, operands: &[Value]) -> Result<Values> {
+    let pointer = r.pointer(inst, 0)?;
+    let ty = match operands.first() {
+        Some(&value) => r.b.ty(value),
+        None => r.result(inst)?.0,
+    };
+    if ty.bytes != 4 && (ty.bytes != 8 || !r.target.int64_atomics) {
+        refuse!("the device has no {}-bit atomic operations", ty.bits());
+    }
+    let mut semantics = r.scalar(inst, 2)?;
+    if op == Spv::AtomicCompareExchange {
+        let on_failure = r.scalar(inst, 3)?;
+        semantics = r.b.bin(BinOp::Or, semantics, on_failure);
+    }
+    let mut args: Values = smallvec![pointer.address, r.scalar(inst, 1)?, semantics];
+    args.extend(operands.iter().map(|&value| r.b.bits(value)));
+    let atomic = Op::Atomic(op, crate::ir::Mem::new(pointer.mem.space, ty.size()));
+    if op == Spv::AtomicStore {
+        r.b.emit(atomic, Ty::VOID, &args);
+        return Ok(Values::new());
+    }
+    let old = r.b.emit(atomic, ty.as_int(), &args);
+    Ok(smallvec![match inst.op {
+        Spv::AtomicFlagTestAndSet => r.b.cmp_imm(CmpOp::Ne, old, 0),
+        _ => r.b.bitcast(old, ty),
+    }])
+}

@@ -1,0 +1,136 @@
+//! Constants, specialization constants and the addresses of module-level variables.
+//!
+//! `OpSpecConstantOp` is decoded like the instruction it wraps, and the builder folds it.
+
+use rspirv::spirv::{Decoration, Op as Spv};
+use smallvec::smallvec;
+
+use super::{Reader, Result, images};
+use crate::ir::{BinOp, CastOp, Function, Op, Value, Values, VarId};
+use crate::link::Unit;
+use crate::spirv::Instruction;
+use crate::{Target, limits, refuse};
+
+/// A literal number of one or two words.
+pub(super) fn literal(words: &[u32]) -> u64 {
+    words.iter().take(2).rev().fold(0, |high, &low| high << 32 | u64::from(low))
+}
+
+impl Reader<'_> {
+    /// The lanes of an id that is defined outside functions.
+    pub(super) fn constant(&mut self, id: u32) -> Result<Values> {
+        self.constant_depth += 1;
+        if self.constant_depth > limits::NESTING {
+            refuse!("constant %{id} is too deeply nested");
+        }
+        let lanes = self.decode_constant(self.unit.module.definition(id)?)?;
+        self.constant_depth -= 1;
+        // Anything else sits in the current block, and is built again where it is next used.
+        if lanes.iter().all(|&lane| self.b.func[lane].op.is_floating()) {
+            self.values.insert(id, lanes.clone());
+        }
+        Ok(lanes)
+    }
+
+    fn decode_constant(&mut self, inst: Instruction) -> Result<Values> {
+        let unit = self.unit;
+        let given = || unit.spec_values.get(&unit.module.decoration(inst.id, Decoration::SpecId)?).copied();
+        let bits = match inst.op {
+            Spv::Constant => literal(inst.operands),
+            Spv::SpecConstant => given().unwrap_or(literal(inst.operands)),
+            Spv::ConstantTrue | Spv::ConstantFalse | Spv::SpecConstantTrue | Spv::SpecConstantFalse => {
+                let default = matches!(inst.op, Spv::ConstantTrue | Spv::SpecConstantTrue);
+                given().map_or(default, |bits| bits != 0).into()
+            }
+            Spv::ConstantNull => 0,
+            Spv::ConstantSampler => images::sampler_bits(inst)?,
+            Spv::Undef => return self.instruction(inst),
+            Spv::ConstantComposite | Spv::SpecConstantComposite => {
+                return self.instruction(Instruction { op: Spv::CompositeConstruct, ..inst });
+            }
+            Spv::SpecConstantOp => match Spv::from_u32(inst.word(0)?) {
+                Some(op) if op != Spv::FunctionCall && op != Spv::Variable => {
+                    return self.instruction(Instruction { op, operands: inst.rest(1), ..inst });
+                }
+                _ => refuse!("constant %{} wraps an unsupported operation", inst.id),
+            },
+            Spv::Variable => match unit.variables.get(&inst.id) {
+                Some(&variable) => {
+                    return Ok(smallvec![self.b.emit(Op::Variable(variable), crate::ir::Ty::PTR, &[])]);
+                }
+                None => return Ok(smallvec![self.built_in_copy(inst)?]),
+            },
+            _ => refuse!("%{} is used where it is not defined", inst.id),
+        };
+        Ok(unit.types.lanes(inst.ty)?.iter().map(|&(ty, _)| self.b.constant(ty, bits)).collect())
+    }
+}
+
+/// The value of a scalar constant.
+pub(crate) fn evaluate(unit: &Unit, id: u32) -> Result<u64> {
+    let mut func = Function::new();
+    let lanes = Reader::new(&mut func, unit, &Target::default()).constant(id)?;
+    match lanes[..] {
+        [lane] if let Some(bits) = func.constant(lane) => Ok(bits),
+        _ => refuse!("%{id} is not a scalar constant"),
+    }
+}
+
+/// One scalar of a variable's initializer.
+pub(crate) enum Initial {
+    /// A number, and its size.
+    Bits(u64, u32),
+    /// The address of a variable, and the bytes added to it.
+    Address(VarId, u64),
+}
+
+/// Gives `store` each scalar of an initializer that may not be zero, with its byte offset.
+pub(crate) fn initial_values(
+    unit: &Unit,
+    id: u32,
+    mut store: impl FnMut(u64, Initial) -> Result<()>,
+) -> Result<()> {
+    let (mut func, target) = (Function::new(), Target::default());
+    let mut reader = Reader::new(&mut func, unit, &target);
+    let mut pending = vec![(id, 0)];
+    while let Some((id, start)) = pending.pop() {
+        let inst = unit.module.definition(id)?;
+        match inst.op {
+            Spv::ConstantNull | Spv::Undef => {}
+            _ if unit.types.get(inst.ty)?.size == 0 => {}
+            Spv::ConstantComposite | Spv::SpecConstantComposite => {
+                for (&part, index) in inst.operands.iter().zip(0..) {
+                    let member = unit.types.member(inst.ty, index)?;
+                    if unit.module.definition(part)?.ty != member.ty {
+                        refuse!("member {index} of constant %{id} has the wrong type");
+                    }
+                    pending.push((part, start + member.offset));
+                }
+            }
+            _ => {
+                for (lane, (_, offset)) in reader.value(id)?.into_iter().zip(unit.types.lanes(inst.ty)?) {
+                    store(start + offset, initial(reader.b.func, lane)?)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn initial(func: &Function, mut value: Value) -> Result<Initial> {
+    let (size, mut added) = (func[value].ty.size(), 0u64);
+    loop {
+        let inst = &func[value];
+        match inst.op {
+            Op::Const(bits) => return Ok(Initial::Bits(bits.wrapping_add(added), size)),
+            Op::Undef => return Ok(Initial::Bits(0, size)),
+            Op::Variable(variable) if size == 8 => return Ok(Initial::Address(variable, added)),
+            Op::Cast(CastOp::Bitcast) => {}
+            Op::PtrAdd | Op::Bin(BinOp::Add) if let Some(bytes) = func.constant(inst.args[1]) => {
+                added = added.wrapping_add(bytes);
+            }
+            _ => refuse!("an initializer is not a number or an address"),
+        }
+        value = inst.args[0];
+    }
+}

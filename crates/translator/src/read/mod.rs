@@ -1,0 +1,218 @@
+//! Decodes one SPIR-V function into the IR.
+//!
+//! Every SPIR-V value becomes a list of scalar lanes, and every OpenCL operation becomes plain IR or a
+//! call into the built-in library. Only blocks that can be reached are decoded.
+
+mod arithmetic;
+mod atomics;
+mod composites;
+mod constants;
+mod control;
+mod groups;
+mod images;
+mod memory;
+mod work_items;
+
+use rspirv::spirv::{FunctionParameterAttribute, Op as Spv, OpenclStd100Op};
+use rustc_hash::FxHashMap;
+
+pub(crate) use constants::{Initial, evaluate, initial_values};
+pub(crate) use memory::Pointer;
+
+use crate::ir::{self, Block, Builder, FuncId, Function, Op, Ty, Value, Values};
+use crate::link::{LIBRARY, Linked, Unit};
+use crate::spirv::Instruction;
+use crate::{Diagnostic, Options, Target, builtins, limits, refuse};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// Decodes and verifies a function. Its parameters and results are the lanes of the source's.
+pub(crate) fn function(linked: &Linked, id: FuncId, target: &Target, options: Options) -> Result<Function> {
+    let unit = linked.unit(id);
+    let mut func = Function::new();
+    let mut reader = Reader::new(&mut func, unit, target);
+    (reader.linked, reader.options) = (Some(linked.side(id.library)), options);
+    let read = reader.body(id.id).and_then(|()| ir::verify(&mut func));
+    read.map_err(|error| error.within(format_args!("function {}", unit.module.describe(id.id))))?;
+    Ok(func)
+}
+
+/// The state of decoding one function.
+pub(crate) struct Reader<'a> {
+    pub b: Builder<'a>,
+    pub unit: &'a Unit,
+    pub target: &'a Target,
+    pub options: Options,
+    /// Absent while constants are evaluated during linking.
+    linked: Option<&'a Linked>,
+    values: FxHashMap<u32, Values>,
+    /// For the vector built-ins that were loaded, what a dimension past the third reads as.
+    past_last_dimension: FxHashMap<u32, u64>,
+    blocks: FxHashMap<u32, Block>,
+    /// Labels that an edge leads to and that are not decoded yet.
+    pending: Vec<u32>,
+    constant_depth: u32,
+}
+
+impl<'a> Reader<'a> {
+    fn new(func: &'a mut Function, unit: &'a Unit, target: &'a Target) -> Reader<'a> {
+        Reader {
+            b: Builder::new(func),
+            unit,
+            target,
+            options: Options::default(),
+            linked: None,
+            values: FxHashMap::default(),
+            past_last_dimension: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+            pending: Vec::new(),
+            constant_depth: 0,
+        }
+    }
+
+    /// Whether the user allowed float arithmetic to be fused and reordered here.
+    pub fn relaxed(&self) -> bool {
+        self.options.fast_math && !self.unit.library
+    }
+
+    /// The lanes of an id.
+    pub fn value(&mut self, id: u32) -> Result<Values> {
+        match self.values.get(&id) {
+            Some(lanes) => Ok(lanes.clone()),
+            None => self.constant(id),
+        }
+    }
+
+    /// The lanes of an operand.
+    pub fn operand(&mut self, inst: Instruction, index: usize) -> Result<Values> {
+        self.value(inst.word(index)?)
+    }
+
+    /// An operand that must have one lane.
+    pub fn scalar(&mut self, inst: Instruction, index: usize) -> Result<Value> {
+        match self.operand(inst, index)?[..] {
+            [value] => Ok(value),
+            _ => refuse!("operand {index} of Op{:?} is not a scalar", inst.op),
+        }
+    }
+
+    /// An operand that must be a scalar integer, resized to `ty` without sign.
+    pub fn integer(&mut self, inst: Instruction, index: usize, ty: Ty) -> Result<Value> {
+        let value = self.scalar(inst, index)?;
+        Ok(self.b.resize(value, ty, false))
+    }
+
+    /// The type id of an operand.
+    pub fn operand_type(&self, inst: Instruction, index: usize) -> Result<u32> {
+        Ok(self.unit.module.definition(inst.word(index)?)?.ty)
+    }
+
+    /// The lane type and lane count of an instruction's scalar or vector result.
+    pub fn result(&self, inst: Instruction) -> Result<(Ty, usize)> {
+        self.unit.types.numeric(inst.ty)
+    }
+
+    /// Computes each lane of the result from that lane of the operands at `indices`. An operand with
+    /// one lane serves for all. `each` also gets the result's lane type.
+    pub fn lanewise<const N: usize>(
+        &mut self,
+        inst: Instruction,
+        indices: [usize; N],
+        mut each: impl FnMut(&mut Self, Ty, [Value; N]) -> Result<Value>,
+    ) -> Result<Values> {
+        let types = self.unit.types.lanes(inst.ty)?;
+        let mut operands = indices.map(|_| Values::new());
+        for (lanes, index) in operands.iter_mut().zip(indices) {
+            *lanes = self.operand(inst, index)?;
+            if lanes.len() != types.len() && lanes.len() != 1 {
+                refuse!("operand {index} of Op{:?} has the wrong number of components", inst.op);
+            }
+        }
+        let args = |lane: usize| operands.each_ref().map(|lanes| lanes[lane % lanes.len()]);
+        types.iter().enumerate().map(|(lane, &(ty, _))| each(self, ty, args(lane))).collect()
+    }
+
+    /// Calls a function that the built-in library exports.
+    pub fn call_library(&mut self, name: &str, args: &[Value]) -> Result<Values> {
+        let found = self.linked.and_then(|_| LIBRARY.functions.get(name));
+        let Some(&callee) = found else { refuse!("built-in function `{name}` is not available here") };
+        self.emit_call(callee, &LIBRARY.units[callee.unit as usize], args)
+    }
+
+    fn emit_call(&mut self, callee: FuncId, unit: &Unit, args: &[Value]) -> Result<Values> {
+        let results = unit.types.lanes(unit.module.definition(callee.id)?.ty)?;
+        let call = self.b.emit(Op::Call(callee), Ty::VOID, args);
+        Ok(results.iter().zip(0..).map(|(&(ty, _), lane)| self.b.emit(Op::Lane(lane), ty, &[call])).collect())
+    }
+
+    fn call(&mut self, inst: Instruction) -> Result<Values> {
+        let (module, id) = (&self.unit.module, inst.word(0)?);
+        let mut args = Values::new();
+        for (param, index) in module.params(id)?.zip(1..) {
+            if module.has_attribute(param.id, FunctionParameterAttribute::ByVal) {
+                args.push(self.private_copy(inst, index, param)?);
+            } else {
+                args.extend(self.operand(inst, index)?);
+            }
+        }
+        if module.first_label(id)?.is_some() {
+            return self.emit_call(self.unit.function(id), self.unit, &args);
+        }
+        let name = module.linkage(id).map(|(name, _)| name).unwrap_or_default();
+        match self.linked.and_then(|linked| Some((linked, *linked.functions.get(&name)?))) {
+            Some((linked, callee)) => self.emit_call(callee, linked.unit(callee), &args),
+            None if self.unit.library => builtins::intrinsic(self, inst, &name, &args),
+            None => refuse!("undefined function {}", module.describe(id)),
+        }
+    }
+
+    fn extended(&mut self, inst: Instruction) -> Result<Option<Values>> {
+        let set = self.unit.module.definition(inst.word(0)?)?.text(0);
+        if set.starts_with("NonSemantic.") || set.contains("DebugInfo") || set == "SPIRV.debug" {
+            return Ok(Some(Values::new()));
+        }
+        if set != "OpenCL.std" {
+            refuse!("instruction set `{}` is not supported", set.escape_debug());
+        }
+        if inst.word(1)? != OpenclStd100Op::printf as u32 {
+            return builtins::read(self, inst);
+        }
+        let mut args = Values::new();
+        for index in 2..inst.operands.len() {
+            self.unit.types.numeric(self.operand_type(inst, index)?)?;
+            let lanes = self.operand(inst, index)?;
+            args.push(self.b.pack(&lanes));
+        }
+        Ok(Some([self.b.emit(Op::Printf, Ty::I32, &args)][..].into()))
+    }
+
+    /// Decodes an instruction that does not end a block, and checks its result against its type.
+    fn instruction(&mut self, inst: Instruction) -> Result<Values> {
+        type Family = fn(&mut Reader, Instruction) -> Result<Option<Values>>;
+        const FAMILIES: [Family; 7] = [
+            memory::read,
+            arithmetic::read,
+            composites::read,
+            atomics::read,
+            groups::read,
+            images::read,
+            builtins::read,
+        ];
+        let lanes = match inst.op {
+            Spv::FunctionCall => Some(self.call(inst)?),
+            Spv::ExtInst => self.extended(inst)?,
+            _ => FAMILIES.iter().find_map(|family| family(self, inst).transpose()).transpose()?,
+        };
+        let Some(lanes) = lanes else { refuse!("Op{:?} is not supported", inst.op) };
+        if inst.ty != 0 {
+            let expected = self.unit.types.lanes(inst.ty)?;
+            if !lanes.iter().map(|&lane| self.b.ty(lane)).eq(expected.iter().map(|&(ty, _)| ty)) {
+                refuse!("the result of Op{:?} does not suit its type", inst.op);
+            }
+        }
+        if self.b.func.values.len() > limits::INSTRUCTIONS {
+            refuse!("the function has more than {} instructions", limits::INSTRUCTIONS);
+        }
+        Ok(lanes)
+    }
+}

@@ -1,0 +1,236 @@
+//! SPIR-V types, with OpenCL's memory layout and their split into scalar lanes.
+
+use rspirv::spirv::{AccessQualifier, Decoration, Dim, Op, StorageClass};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Instruction, Module};
+use crate::ir::{Space, Ty};
+use crate::{Diagnostic, ImageAccess, ImageShape, limits, refuse};
+
+/// One member of a composite.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Member {
+    pub ty: u32,
+    pub offset: u64,
+    pub first_lane: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    Scalar(Ty),
+    Pointer {
+        class: StorageClass,
+        pointee: u32,
+    },
+    /// An array, or a vector if `vector`.
+    Sequence {
+        element: u32,
+        length: u64,
+        vector: bool,
+    },
+    Struct(Vec<Member>),
+    /// One 32-bit lane: the index of a kernel argument.
+    Image(ImageShape, ImageAccess),
+    /// One 32-bit lane of `CLK_` bits.
+    Sampler,
+    /// Two lanes: an image of this type and a sampler.
+    SampledImage(u32),
+    /// `void`, a function or anything else that has no values.
+    Empty,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Type {
+    pub shape: Shape,
+    pub size: u64,
+    pub align: u32,
+    /// How many scalars a value splits into.
+    pub lanes: u64,
+    depth: u32,
+}
+
+impl Type {
+    fn new(shape: Shape, size: u32, lanes: u64) -> Type {
+        Type { shape, size: size.into(), align: size.max(1), lanes, depth: 0 }
+    }
+
+    fn scalar(ty: Ty) -> Type {
+        Type::new(Shape::Scalar(ty), ty.size(), 1)
+    }
+}
+
+/// The types of one module, under its specialization.
+#[derive(Default)]
+pub(crate) struct Types(FxHashMap<u32, Type>);
+
+impl Types {
+    pub fn get(&self, id: u32) -> Result<&Type, Diagnostic> {
+        match self.0.get(&id) {
+            Some(ty) => Ok(ty),
+            None => refuse!("%{id} is not a supported type"),
+        }
+    }
+
+    /// Records a type declaration. `length` is the value of an array's length operand.
+    pub fn declare(&mut self, module: &Module, inst: Instruction, length: u64) -> Result<(), Diagnostic> {
+        let ty = match inst.op {
+            Op::TypeBool => Type::scalar(Ty::BOOL),
+            Op::TypeEvent => Type::scalar(Ty::I64),
+            Op::TypeInt | Op::TypeFloat => match (inst.op, inst.word(0)?) {
+                (Op::TypeInt, bits @ (8 | 16 | 32 | 64)) => Type::scalar(Ty::int(bits / 8)),
+                (Op::TypeFloat, bits @ (16 | 32 | 64)) => Type::scalar(Ty::float(bits / 8)),
+                (op, bits) => refuse!("Op{op:?} of {bits} bits is not supported"),
+            },
+            Op::TypeVector => self.vector(inst.word(0)?, inst.word(1)?)?,
+            Op::TypeArray => self.sequence(inst.word(0)?, length, false)?,
+            Op::TypeStruct => {
+                self.structure(inst.operands, module.is_decorated(inst.id, Decoration::CPacked))?
+            }
+            Op::TypeForwardPointer => {
+                let pointer = module.definition(inst.word(0)?)?;
+                return if pointer.op == Op::TypePointer { self.declare(module, pointer, 0) } else { Ok(()) };
+            }
+            Op::TypePointer => {
+                let Some(class) = StorageClass::from_u32(inst.word(0)?) else {
+                    refuse!("unknown storage class")
+                };
+                Type::new(Shape::Pointer { class, pointee: inst.word(1)? }, 8, 1)
+            }
+            Op::TypeImage => Type::new(image(inst)?, 8, 1),
+            Op::TypeSampler => Type::new(Shape::Sampler, 8, 1),
+            Op::TypeSampledImage => Type::new(Shape::SampledImage(inst.word(0)?), 8, 2),
+            Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque => Type::new(Shape::Empty, 0, 0),
+            _ => return Ok(()),
+        };
+        if ty.depth > limits::NESTING || ty.size > limits::TYPE_BYTES {
+            refuse!("type {} is too large or too deeply nested", module.describe(inst.id));
+        }
+        self.0.insert(inst.id, ty);
+        Ok(())
+    }
+
+    fn vector(&self, element: u32, length: u32) -> Result<Type, Diagnostic> {
+        if !matches!(self.get(element)?.shape, Shape::Scalar(_) | Shape::Pointer { .. })
+            || !(2..=16).contains(&length)
+        {
+            refuse!("a vector must have 2 to 16 scalar components");
+        }
+        let ty = self.sequence(element, length.into(), true)?;
+        let size = ty.size.next_power_of_two();
+        Ok(Type { size, align: size as u32, ..ty })
+    }
+
+    fn sequence(&self, element: u32, length: u64, vector: bool) -> Result<Type, Diagnostic> {
+        let inner = self.get(element)?;
+        Ok(Type {
+            shape: Shape::Sequence { element, length, vector },
+            size: inner.size.saturating_mul(length),
+            align: inner.align,
+            lanes: inner.lanes.saturating_mul(length),
+            depth: inner.depth + 1,
+        })
+    }
+
+    fn structure(&self, members: &[u32], packed: bool) -> Result<Type, Diagnostic> {
+        let mut ty = Type::new(Shape::Empty, 0, 0);
+        let mut fields = Vec::with_capacity(members.len());
+        for &id in members {
+            let member = self.get(id)?;
+            let align = if packed { 1 } else { member.align };
+            let offset = ty.size.next_multiple_of(align.into());
+            fields.push(Member { ty: id, offset, first_lane: ty.lanes });
+            ty.size = offset + member.size;
+            ty.align = ty.align.max(align);
+            ty.lanes += member.lanes;
+            ty.depth = ty.depth.max(member.depth + 1);
+        }
+        Ok(Type { shape: Shape::Struct(fields), size: ty.size.next_multiple_of(ty.align.into()), ..ty })
+    }
+
+    /// The member of a composite at `index`.
+    pub fn member(&self, id: u32, index: u64) -> Result<Member, Diagnostic> {
+        match &self.get(id)?.shape {
+            &Shape::Sequence { element, length, .. } if index < length => {
+                let inner = self.get(element)?;
+                Ok(Member { ty: element, offset: index * inner.size, first_lane: index * inner.lanes })
+            }
+            Shape::Struct(fields) if index < fields.len() as u64 => Ok(fields[index as usize]),
+            _ => refuse!("type %{id} has no member {index}"),
+        }
+    }
+
+    /// The type and byte offset of each lane of a value.
+    pub fn lanes(&self, id: u32) -> Result<SmallVec<[(Ty, u64); 4]>, Diagnostic> {
+        if self.get(id)?.lanes > limits::LANES {
+            refuse!("a value has more than {} scalar members", limits::LANES);
+        }
+        let mut lanes = SmallVec::new();
+        let mut pending: SmallVec<[(u32, u64); 16]> = smallvec![(id, 0)];
+        while let Some((id, offset)) = pending.pop() {
+            let ty = self.get(id)?;
+            match &ty.shape {
+                _ if ty.lanes == 0 => {}
+                Shape::Scalar(ty) => lanes.push((*ty, offset)),
+                Shape::Pointer { .. } => lanes.push((Ty::PTR, offset)),
+                Shape::Image(..) | Shape::Sampler => lanes.push((Ty::I32, offset)),
+                Shape::SampledImage(_) => lanes.extend([(Ty::I32, offset), (Ty::I32, offset + 4)]),
+                Shape::Sequence { element, length, .. } => {
+                    let stride = self.get(*element)?.size;
+                    pending.extend((0..*length).rev().map(|index| (*element, offset + index * stride)));
+                }
+                Shape::Struct(fields) => {
+                    pending.extend(fields.iter().rev().map(|field| (field.ty, offset + field.offset)));
+                }
+                Shape::Empty => {}
+            }
+        }
+        Ok(lanes)
+    }
+
+    /// The lane type and lane count of a scalar or vector.
+    pub fn numeric(&self, id: u32) -> Result<(Ty, usize), Diagnostic> {
+        match self.get(id)?.shape {
+            Shape::Scalar(ty) => Ok((ty, 1)),
+            Shape::Pointer { .. } => Ok((Ty::PTR, 1)),
+            Shape::Sequence { element, length, vector: true } => {
+                Ok((self.numeric(element)?.0, length as usize))
+            }
+            _ => refuse!("type %{id} is not a scalar or vector"),
+        }
+    }
+
+    /// The address space and pointee of a pointer type.
+    pub fn pointer(&self, id: u32) -> Result<(Space, u32), Diagnostic> {
+        let Shape::Pointer { class, pointee } = self.get(id)?.shape else {
+            refuse!("type %{id} is not a pointer")
+        };
+        let space = match class {
+            StorageClass::CrossWorkgroup | StorageClass::UniformConstant => Space::Global,
+            StorageClass::Workgroup => Space::Local,
+            // Built-in variables are read through a private copy.
+            StorageClass::Function | StorageClass::Input => Space::Private,
+            StorageClass::Generic => Space::Generic,
+            class => refuse!("storage class {class:?} is not supported"),
+        };
+        Ok((space, pointee))
+    }
+}
+
+fn image(inst: Instruction) -> Result<Shape, Diagnostic> {
+    let shape = match (Dim::from_u32(inst.word(1)?), inst.word(3)?, inst.word(4)?) {
+        (Some(Dim::Dim1D), 0, 0) => ImageShape::D1,
+        (Some(Dim::Dim1D), 1, 0) => ImageShape::D1Array,
+        (Some(Dim::DimBuffer), 0, 0) => ImageShape::D1Buffer,
+        (Some(Dim::Dim2D), 0, 0) => ImageShape::D2,
+        (Some(Dim::Dim2D), 1, 0) => ImageShape::D2Array,
+        (Some(Dim::Dim3D), 0, 0) => ImageShape::D3,
+        _ => refuse!("image type %{} is not supported", inst.id),
+    };
+    let access = match inst.rest(7).first().copied().and_then(AccessQualifier::from_u32) {
+        Some(AccessQualifier::WriteOnly) => ImageAccess::Write,
+        Some(AccessQualifier::ReadWrite) => ImageAccess::ReadWrite,
+        Some(AccessQualifier::ReadOnly) | None => ImageAccess::Read,
+    };
+    Ok(Shape::Image(shape, access))
+}
