@@ -5,7 +5,6 @@ mod buffers;
 mod build_process;
 mod events;
 mod harness;
-mod harness;
 mod image_transfers;
 mod launches;
 mod misuse;
