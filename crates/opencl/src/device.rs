@@ -67,6 +67,7 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_EXTENSIONS => out.put_str(names(device.extensions())),
         CL_DEVICE_EXTENSIONS_WITH_VERSION => out.put_slice(&versioned(device.extensions())),
         CL_DEVICE_OPENCL_C_VERSION => out.put_str("OpenCL C 1.2 Clinker"),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => out.put::<cl_version>(version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => out.put_slice(&languages("OpenCL C", &Device::C_VERSIONS)),
         CL_DEVICE_OPENCL_C_FEATURES => out.put_slice(&versioned(device.c_features())),
         CL_DEVICE_IL_VERSION => out.put_str(
