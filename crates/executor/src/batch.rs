@@ -27,6 +27,8 @@ pub(crate) struct Batch {
     /// The value that it gives the timeline.
     pub serial: u64,
     pub steps: u32,
+    /// It must end with a barrier for the host, which takes microseconds.
+    pub writes_host_memory: bool,
     pub resources: Vec<Arc<dyn Send + Sync>>,
     pub staging: Vec<Lease>,
     /// Host memory that small transfers and arguments share, with the bytes used so far.
@@ -127,6 +129,7 @@ impl Batch {
         self.resources.clear();
         self.staging.clear();
         self.scratch = None;
+        self.writes_host_memory = false;
         (self.steps, self.staged_bytes, self.pools_used, self.descriptors_left) = (0, 0, 0, 0);
         Ok(())
     }

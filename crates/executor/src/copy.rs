@@ -10,7 +10,7 @@ use crate::{
     buffer::Lease,
     heap::Block,
     image::Texture,
-    recorder::{Recorder, Stage, Touch},
+    recorder::{Recorder, Touch},
     region::{Extent, Region, Strided, coalesce, pieces, volume},
     shaders::Shader,
 };
@@ -22,6 +22,9 @@ pub(crate) const BOUNCE_BYTES: u64 = 16 * MIB;
 /// The driver copies a box row by row, so it gets only those with few rows or long ones.
 const FEW_ROWS: u64 = 4;
 const LONG_ROW_BYTES: u64 = 1024 * KIB;
+
+/// A smaller copy does not repay compiling a shader.
+pub(crate) const SHADER_COPY_BYTES: u64 = MIB;
 
 const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -67,18 +70,33 @@ fn window(bytes: Strided, extent: Extent) -> Range<u64> {
     span.start - span.start % BUFFER_ALIGNMENT..span.end.next_multiple_of(4)
 }
 
+/// A shader's arguments.
+fn words(values: impl Iterator<Item = u64>) -> SmallVec<[u8; 64]> {
+    values.flat_map(|value| (value as u32).to_ne_bytes()).collect()
+}
+
 impl Recorder<'_> {
     pub fn copy(&mut self, from: Region<'_>, to: Region<'_>, extent: Extent) -> Result<()> {
         let (device, commands) = (&self.gpu.raw, self.commands());
         let touches = [from.touch(extent, Access::READ), to.touch(extent, Access::WRITE)];
         match (from, to) {
+            (Region::Block(block, bytes), Region::Texture(texture, origin))
+                if self.suits_pixel_shader((block, bytes), texture, extent) =>
+            {
+                return self.copy_pixels((block, bytes), texture, origin, extent, true);
+            }
+            (Region::Texture(texture, origin), Region::Block(block, bytes))
+                if self.suits_pixel_shader((block, bytes), texture, extent) =>
+            {
+                return self.copy_pixels((block, bytes), texture, origin, extent, false);
+            }
             (Region::Block(source, from), Region::Block(dest, to)) => {
                 return self.copy_bytes((source, from), (dest, to), extent);
             }
             (Region::Block(block, bytes), Region::Texture(texture, origin))
                 if let Some(copy) = image_copy(bytes, texture, origin, extent) =>
             {
-                self.prepare(Stage::Transfer, &touches, Access::NONE);
+                self.prepare(&touches, Access::NONE);
                 // SAFETY: the batch is recording and holds both resources, and the box is within them.
                 unsafe {
                     device.cmd_copy_buffer_to_image(commands, block.raw, texture.raw, GENERAL, &[copy])
@@ -87,19 +105,21 @@ impl Recorder<'_> {
             (Region::Texture(texture, origin), Region::Block(block, bytes))
                 if let Some(copy) = image_copy(bytes, texture, origin, extent) =>
             {
-                self.prepare(Stage::Transfer, &touches, Access::NONE);
+                self.prepare(&touches, Access::NONE);
                 // SAFETY: likewise.
                 unsafe {
                     device.cmd_copy_image_to_buffer(commands, texture.raw, GENERAL, block.raw, &[copy])
                 };
             }
             (Region::Texture(source, from), Region::Texture(dest, to))
-                if source.shape == dest.shape && source.pixel_bytes == dest.pixel_bytes =>
+                if source.shape == dest.shape
+                    && source.pixel_bytes == dest.pixel_bytes
+                    && !(source.has_bits() && dest.has_bits() && volume(extent) >= SHADER_COPY_BYTES) =>
             {
                 let (src_subresource, src_offset, _) = source.locate(from, extent);
                 let (dst_subresource, dst_offset, extent) = dest.locate(to, extent);
                 let copy = vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
-                self.prepare(Stage::Transfer, &touches, Access::NONE);
+                self.prepare(&touches, Access::NONE);
                 // SAFETY: likewise, and the images have the same type and pixel size.
                 unsafe { device.cmd_copy_image(commands, source.raw, GENERAL, dest.raw, GENERAL, &[copy]) };
             }
@@ -124,37 +144,81 @@ impl Recorder<'_> {
     ) -> Result<()> {
         coalesce(&mut from, &mut to, &mut extent);
         let (reads, writes) = (window(from, extent), window(to, extent));
-        let max_window = u64::from(self.gpu.physical.limits.max_storage_buffer_range).min(MAX_COMMAND_BYTES);
-        if extent[1] * extent[2] <= FEW_ROWS || extent[0] >= LONG_ROW_BYTES {
+        let few_rows = extent[1] * extent[2] <= FEW_ROWS || extent[0] >= LONG_ROW_BYTES;
+        let on_device = source.memory == Memory::Device && dest.memory == Memory::Device;
+        if few_rows
+            && !(self.gpu.physical.copies_by_shader && on_device && volume(extent) >= 4 * SHADER_COPY_BYTES)
+        {
             self.copy_rows((source, from), (dest, to), extent);
-            Ok(())
-        } else if (reads.end - reads.start).max(writes.end - writes.start).max(volume(extent)) > max_window {
-            let axis = if extent[2] > 1 { 2 } else { 1 };
+            return Ok(());
+        }
+        if (reads.end - reads.start).max(writes.end - writes.start).max(volume(extent)) > self.max_window() {
+            let axis = extent.iter().rposition(|&count| count > 1).unwrap_or(0);
             let (mut first, mut second, mut at) = (extent, extent, [0; 3]);
-            first[axis] /= 2;
+            first[axis] = extent[axis].next_power_of_two() / 2;
             second[axis] -= first[axis];
             at[axis] = first[axis];
             self.copy_bytes((source, from), (dest, to), first)?;
-            self.copy_bytes((source, from.at(at)), (dest, to.at(at)), second)
+            return self.copy_bytes((source, from.at(at)), (dest, to.at(at)), second);
+        }
+        let layout = [
+            from.start - reads.start,
+            from.pitch[0],
+            from.pitch[1],
+            to.start - writes.start,
+            to.pitch[0],
+            to.pitch[1],
+            extent[0],
+        ];
+        let lines = extent[1] * extent[2];
+        let (read, written) =
+            (Touch::Block(source, reads, Access::READ), Touch::Block(dest, writes, Access::READ_WRITE));
+        if layout.iter().all(|value| value.is_multiple_of(16)) {
+            let vectors = extent[0] / 16 * lines;
+            let arguments = words(layout.map(|value| value / 16).into_iter().chain([extent[1], vectors]));
+            self.run_shader(Shader::CopyVectors, &[read, written], &arguments, vectors)
         } else {
             let aligned = (to.start | to.pitch[0] | to.pitch[1]).is_multiple_of(4);
             let row_words = (extent[0] + if aligned { 0 } else { 3 }).div_ceil(4);
-            let words = row_words * extent[1] * extent[2];
-            let arguments = [
-                [
-                    from.start - reads.start,
-                    from.pitch[0],
-                    from.pitch[1],
-                    to.start - writes.start,
-                    to.pitch[0],
-                ],
-                [to.pitch[1], extent[0], row_words, extent[1], words],
-            ]
-            .map(|values| values.map(|value| value as u32));
-            let written = (dest, writes, Access::READ_WRITE);
-            let windows = [(source, reads, Access::READ), written.clone(), written];
-            self.run_shader(Shader::CopyBox, &windows, bytemuck::bytes_of(&arguments), words)
+            let arguments = words(layout.into_iter().chain([row_words, extent[1], row_words * lines]));
+            self.run_shader(Shader::CopyBox, &[read, written.clone(), written], &arguments, row_words * lines)
         }
+    }
+
+    /// The most bytes that a shader may bind.
+    pub fn max_window(&self) -> u64 {
+        1 << u64::from(self.gpu.physical.limits.max_storage_buffer_range).min(MAX_COMMAND_BYTES).ilog2()
+    }
+
+    fn suits_pixel_shader(&self, (block, bytes): Bytes<'_>, texture: &Texture, extent: Extent) -> bool {
+        let window = window(bytes, extent);
+        texture.has_bits()
+            && block.memory == Memory::Device
+            && volume(extent) >= SHADER_COPY_BYTES
+            && (bytes.start | bytes.pitch[0] | bytes.pitch[1] | extent[0]).is_multiple_of(4)
+            && window.end - window.start <= self.max_window()
+    }
+
+    fn copy_pixels(
+        &mut self,
+        (block, bytes): Bytes<'_>,
+        texture: &Arc<Texture>,
+        origin: [u32; 3],
+        extent: Extent,
+        to_image: bool,
+    ) -> Result<()> {
+        let window = window(bytes, extent);
+        let row_pieces = extent[0] / texture.pixel_bytes.max(4);
+        let pieces = row_pieces * extent[1] * extent[2];
+        let layout = [bytes.start - window.start, bytes.pitch[0], bytes.pitch[1]].map(|bytes| bytes / 4);
+        let arguments = origin.map(u64::from).into_iter().chain([to_image.into()]).chain(layout);
+        let arguments = words(arguments.chain([row_pieces, extent[1], pieces]));
+        let (on_block, on_image) =
+            if to_image { (Access::READ, Access::WRITE) } else { (Access::WRITE, Access::READ) };
+        let shader =
+            Shader::CopyPixels { pixel_bytes: texture.pixel_bytes, volume: texture.shape == Shape::D3 };
+        let bindings = [Touch::Block(block, window, on_block), Touch::Texture(texture, on_image)];
+        self.run_shader(shader, &bindings, &arguments, pieces)
     }
 
     pub fn copy_rows(&mut self, (source, from): Bytes<'_>, (dest, to): Bytes<'_>, extent: Extent) {
@@ -169,7 +233,7 @@ impl Recorder<'_> {
                 size,
             })
             .collect();
-        self.prepare(Stage::Transfer, &touches, Access::NONE);
+        self.prepare(&touches, Access::NONE);
         // SAFETY: the batch is recording and holds both buffers, and each row is within them.
         unsafe { self.gpu.raw.cmd_copy_buffer(self.commands(), source.raw, dest.raw, &rows) };
     }
@@ -177,7 +241,7 @@ impl Recorder<'_> {
     /// Writes bytes from within the command buffer. Their offset and size are multiples of four.
     pub fn write_inline(&mut self, dest: &Arc<Block>, offset: u64, bytes: &[u8]) {
         let touch = Touch::Block(dest, offset..offset + bytes.len() as u64, Access::WRITE);
-        self.prepare(Stage::Transfer, &[touch], Access::NONE);
+        self.prepare(&[touch], Access::NONE);
         // SAFETY: the batch is recording and holds the buffer, and the range is aligned, small and within it.
         unsafe { self.gpu.raw.cmd_update_buffer(self.commands(), dest.raw, offset, bytes) };
     }

@@ -5,9 +5,9 @@ use std::sync::{Mutex, OnceLock};
 use ash::vk;
 
 use crate::{
-    Buffer, Command, Error, Format, FormatSupport, Image, ImageDesc, Memory, Pipeline, PipelineCache,
-    PipelineDesc, Properties, Result, Shape, Ticket, background::Background, clock::Clock, heap::Heap, image,
-    lock, physical::Physical, process, recorder::Job, shaders::Shaders, stream::Stream,
+    Buffer, Command, Format, FormatSupport, Image, ImageDesc, Memory, Pipeline, PipelineCache, PipelineDesc,
+    Properties, Result, Shape, Ticket, background::Background, clock::Clock, heap::Heap, image, lock,
+    physical::Physical, process, recorder::Job, stream::Stream,
 };
 
 /// A Vulkan device and its stream of commands. The logical device is made on first use.
@@ -25,7 +25,7 @@ pub(crate) struct Gpu {
     pub heap: Heap,
     pub stream: Stream,
     pub clock: Mutex<Clock>,
-    pub shaders: Shaders,
+
     pub background: Background,
 }
 
@@ -42,7 +42,7 @@ impl Gpu {
             heap,
             stream,
             clock: Mutex::new(Clock::new(physical, &raw)),
-            shaders: Shaders::default(),
+
             background: Background::default(),
             raw,
         }));
@@ -119,9 +119,26 @@ impl Device {
     /// Host memory must stay valid, and untouched by the application, as [`Ticket::borrows_host_memory`]
     /// says. A launch must touch no memory beyond what it declares. Every resource must be this device's.
     pub unsafe fn submit(&'static self, command: &Command<'_>, timed: bool) -> Result<Ticket> {
-        let gpu = self.gpu()?;
+        // SAFETY: the caller vouches for the command.
+        unsafe { self.run(command, timed, false) }
+    }
+
+    /// Like [`Device::submit`], for a caller who will wait on the ticket straight away. It may do the
+    /// waiting itself, which makes a small read faster.
+    ///
+    /// # Safety
+    /// As for [`Device::submit`].
+    pub unsafe fn submit_awaited(&'static self, command: &Command<'_>, timed: bool) -> Result<Ticket> {
+        // SAFETY: the caller vouches for the command.
+        unsafe { self.run(command, timed, true) }
+    }
+
+    /// # Safety
+    /// As for [`Device::submit`].
+    unsafe fn run(&'static self, command: &Command<'_>, timed: bool, awaited: bool) -> Result<Ticket> {
+        let mut job = Job::new(self.gpu()?, timed);
+        job.awaited = awaited;
         process::note_submission();
-        let mut job = Job::new(gpu, timed);
         let outcome = match *command {
             Command::Launch(ref launch) => job.launch(launch),
             // SAFETY: the caller vouches for host memory.
@@ -136,6 +153,6 @@ impl Device {
     /// Hints that no more commands are coming soon.
     pub fn flush(&'static self) -> Result<()> {
         process::check_not_forked()?;
-        self.gpu.get().map_or(Ok::<_, Error>(()), |gpu| gpu.hurry())
+        self.gpu.get().map_or(Ok(()), |gpu| gpu.hurry())
     }
 }

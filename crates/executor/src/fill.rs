@@ -5,9 +5,9 @@ use std::{ops::Range, sync::Arc};
 use crate::{
     Access, BUFFER_ALIGNMENT, Error, Memory, Place, Result,
     buffer::Lease,
-    copy::{BOUNCE_BYTES, MAX_COMMAND_BYTES},
+    copy::{BOUNCE_BYTES, SHADER_COPY_BYTES},
     heap::Block,
-    recorder::{Job, Recorder, SMALL_BYTES, Stage, Then, Touch},
+    recorder::{Job, Recorder, SMALL_BYTES, Then, Touch},
     region::{Extent, Region, Side, Strided, pieces, volume},
     shaders::Shader,
 };
@@ -75,9 +75,15 @@ impl Recorder<'_> {
         if let (Region::Block(block, bytes), [size, 1, 1]) = (to, extent) {
             return self.fill_range(block, bytes.start..bytes.start + size, pattern);
         }
-        let size = whole_patterns(volume(extent).min(BOUNCE_BYTES), pattern);
+        // A large box is filled from one row, which stays in the device's cache.
+        let repeats = volume(extent) >= SHADER_COPY_BYTES && extent[0] <= BOUNCE_BYTES;
+        let size =
+            whole_patterns(if repeats { extent[0] } else { volume(extent).min(BOUNCE_BYTES) }, pattern);
         let filled = Lease::new(self.gpu, size, Memory::Device)?;
         self.fill_range(filled.block(), 0..size, pattern)?;
+        if repeats {
+            return self.copy(Region::Block(filled.block(), Strided { start: 0, pitch: [0; 2] }), to, extent);
+        }
         pieces(extent, size).try_for_each(|(at, piece)| {
             self.copy(Region::Block(filled.block(), Strided::packed(0, piece)), to.at(at), piece)
         })
@@ -95,22 +101,17 @@ impl Recorder<'_> {
         }
         self.fill_from_host(block, range.start..middle.start, pattern, 0)?;
         self.fill_from_host(block, middle.end..range.end, pattern, middle.end - range.start)?;
-        let limit = u64::from(self.gpu.physical.limits.max_storage_buffer_range).min(MAX_COMMAND_BYTES);
-        for start in middle.clone().step_by(1 << limit.ilog2()) {
-            let size = (middle.end - start).min(1 << limit.ilog2());
+        for start in middle.clone().step_by(self.max_window() as usize) {
+            let size = (middle.end - start).min(self.max_window());
             if one_word {
                 let word = bytemuck::pod_read_unaligned(&period[..4]);
-                self.prepare(
-                    Stage::Transfer,
-                    &[Touch::Block(block, start..start + size, Access::WRITE)],
-                    Access::NONE,
-                );
+                self.prepare(&[Touch::Block(block, start..start + size, Access::WRITE)], Access::NONE);
                 // SAFETY: the batch is recording and holds the buffer, and the range is aligned and within it.
                 unsafe { self.gpu.raw.cmd_fill_buffer(self.commands(), block.raw, start, size, word) };
             } else {
                 self.run_shader(
                     Shader::Fill,
-                    &[(block, start..start + size, Access::WRITE)],
+                    &[Touch::Block(block, start..start + size, Access::WRITE)],
                     &period,
                     size / 16,
                 )?;

@@ -16,7 +16,7 @@ use gpu_allocator::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    BUFFER_ALIGNMENT, Error, MIB, Memory, Result,
+    BUFFER_ALIGNMENT, Error, MIB, Memory, Result, aperture,
     device::Gpu,
     hazard::Usage,
     lock,
@@ -58,6 +58,8 @@ pub(crate) struct Block {
     pub address: u64,
     /// Where the host can reach it at full speed, if it can.
     pub host_address: Option<u64>,
+    /// Where the host can reach it slowly, across the bus.
+    pub aperture_address: Option<u64>,
     pub usage: Mutex<Usage>,
     allocations: Vec<Allocation>,
     /// Memory that is mapped at its device address, which the allocator cannot do.
@@ -223,6 +225,7 @@ impl Block {
             capacity,
             address: 0,
             host_address: None,
+            aperture_address: None,
             usage: Mutex::default(),
             allocations: Vec::new(),
             placed: vk::DeviceMemory::null(),
@@ -238,14 +241,24 @@ impl Block {
 
     fn ordinary(gpu: &'static Gpu, capacity: u64, memory: Memory) -> Result<Block> {
         let (mut block, needs) = Block::unbound(gpu, capacity, memory, vk::BufferCreateFlags::empty())?;
-        block.allocations.push(gpu.heap.allocate(needs, memory != Memory::Device, true)?);
+        let wants_aperture = memory == Memory::Device && capacity <= aperture::MAX_MAPPED_BYTES;
+        let in_aperture = gpu.physical.aperture.filter(|_| wants_aperture).and_then(|index| {
+            let memory_type_bits = needs.memory_type_bits & 1 << index;
+            gpu.heap.allocate(vk::MemoryRequirements { memory_type_bits, ..needs }, false, true).ok()
+        });
+        let has_aperture = in_aperture.is_some();
+        block.allocations.push(match in_aperture {
+            Some(allocation) => allocation,
+            None => gpu.heap.allocate(needs, memory != Memory::Device, true)?,
+        });
         let allocation = &block.allocations[0];
         // SAFETY: the allocation meets the buffer's requirements, and is freed after the buffer.
         unsafe { gpu.raw.bind_buffer_memory(block.raw, allocation.memory(), allocation.offset()) }?;
         let reachable = memory != Memory::Device
             || gpu.physical.properties.unified_memory && allocation.memory_properties().contains(HOST_MEMORY);
-        block.host_address =
-            allocation.mapped_ptr().filter(|_| reachable).map(|pointer| pointer.as_ptr() as u64);
+        let mapped = allocation.mapped_ptr().map(|pointer| pointer.as_ptr() as u64);
+        block.host_address = mapped.filter(|_| reachable);
+        block.aperture_address = mapped.filter(|_| has_aperture);
         block.read_address();
         Ok(block)
     }

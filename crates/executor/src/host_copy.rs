@@ -14,7 +14,7 @@ use crate::{
     region::{Extent, Strided, coalesce, volume},
 };
 
-const MAX_HELPERS: usize = 7;
+const MAX_HELPERS: usize = 11;
 /// Smaller copies are done before a helper could join in.
 const PARALLEL_BYTES: u64 = 256 * KIB;
 /// Helpers stay awake this long, for the next chunk of the same transfer.
@@ -98,9 +98,9 @@ impl Shared {
 fn helpers() -> &'static [Thread] {
     static HELPERS: OnceLock<Vec<Thread>> = OnceLock::new();
     HELPERS.get_or_init(|| {
-        // Half of the cores that the process may use; the rest are often their hyperthreads.
+        // With the caller, three quarters of the cores that the process may use.
         let cores = thread::available_parallelism().map_or(1, |cores| cores.get());
-        let count = (cores / 2).min(MAX_HELPERS);
+        let count = (cores * 3 / 4).saturating_sub(1).min(MAX_HELPERS);
         (0..count).map_while(|index| process::spawn("clinker-copy", move || help(index)).ok()).collect()
     })
 }

@@ -6,7 +6,8 @@ use ash::{khr, vk};
 use gpu_allocator::vulkan::Allocation;
 
 use crate::{
-    Buffer, Error, Format, FormatSupport, Result, device::Gpu, hazard::Usage, physical::Physical, process,
+    Buffer, Channel, Error, Format, FormatSupport, Result, copy::SHADER_COPY_BYTES, device::Gpu,
+    hazard::Usage, physical::Physical, process,
 };
 
 /// The kinds of image.
@@ -79,6 +80,8 @@ pub(crate) struct Texture {
     pub sampled: vk::ImageView,
     /// Null if the format cannot be stored to.
     pub storage: vk::ImageView,
+    /// The pixels as unsigned integers, for our own shaders. Null if the driver does all the copying.
+    pub bits: vk::ImageView,
     pub usage: Mutex<Usage>,
     allocation: Option<Allocation>,
 }
@@ -249,7 +252,25 @@ impl Texture {
             return Err(Error::OutOfDeviceMemory);
         }
         let (image_type, view_type) = desc.shape.raw();
+        let bits_format = match pixel_bytes {
+            1 => Format::R(Channel::Uint8),
+            2 => Format::R(Channel::Uint16),
+            4 => Format::R(Channel::Uint32),
+            8 => Format::Rg(Channel::Uint32),
+            _ => Format::Rgba(Channel::Uint32),
+        };
+        let has_bits = gpu.physical.copies_by_shader
+            && bytes >= SHADER_COPY_BYTES
+            && image_type != vk::ImageType::TYPE_1D
+            && support.storage
+            && gpu.physical.enabled.core.shader_storage_image_extended_formats != 0
+            && format_support(gpu.physical, bits_format, desc.shape).storage;
         let info = vk::ImageCreateInfo::default()
+            .flags(if has_bits {
+                vk::ImageCreateFlags::MUTABLE_FORMAT
+            } else {
+                vk::ImageCreateFlags::empty()
+            })
             .image_type(image_type)
             .format(desc.format.raw())
             .extent(vk::Extent3D { width, height, depth })
@@ -266,6 +287,7 @@ impl Texture {
             pixel_bytes,
             sampled: vk::ImageView::null(),
             storage: vk::ImageView::null(),
+            bits: vk::ImageView::null(),
             usage: Mutex::default(),
             allocation: None,
         };
@@ -290,7 +312,18 @@ impl Texture {
             // SAFETY: likewise.
             texture.storage = unsafe { gpu.raw.create_image_view(&view, None) }?;
         }
+        if has_bits {
+            let view_type =
+                if desc.shape == Shape::D3 { view_type } else { vk::ImageViewType::TYPE_2D_ARRAY };
+            let view = view.format(bits_format.raw()).view_type(view_type);
+            // SAFETY: the image's format is mutable, and this one has the same size and can be stored to.
+            texture.bits = unsafe { gpu.raw.create_image_view(&view, None) }?;
+        }
         Ok(texture)
+    }
+
+    pub fn has_bits(&self) -> bool {
+        self.bits != vk::ImageView::null()
     }
 
     /// A box of the image in Vulkan's terms. `extent` counts bytes in a row.
@@ -320,6 +353,7 @@ impl Drop for Texture {
         unsafe {
             self.gpu.raw.destroy_image_view(self.sampled, None);
             self.gpu.raw.destroy_image_view(self.storage, None);
+            self.gpu.raw.destroy_image_view(self.bits, None);
             self.gpu.raw.destroy_image(self.raw, None);
         }
         if let Some(allocation) = self.allocation.take() {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::{
     Dispatch, Error, Launch, Pipeline, Result,
     image::Pixels,
-    recorder::{Job, Recorder, Stage, Then, Touch},
+    recorder::{Job, Recorder, Then, Touch},
 };
 
 /// What one binding refers to.
@@ -19,11 +19,14 @@ pub(crate) enum Descriptor {
 }
 
 impl Descriptor {
+    pub fn image(view: vk::ImageView) -> Descriptor {
+        Descriptor::Image(
+            vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL),
+        )
+    }
+
     fn of_image(pixels: &Pixels, kind: vk::DescriptorType) -> Result<Descriptor> {
-        let image = |image_view| {
-            let info = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
-            (image_view != vk::ImageView::null()).then(|| Descriptor::Image(info.image_view(image_view)))
-        };
+        let image = |view| (view != vk::ImageView::null()).then(|| Descriptor::image(view));
         let descriptor = match (pixels, kind) {
             (Pixels::Texture(texture), vk::DescriptorType::SAMPLED_IMAGE) => image(texture.sampled),
             (Pixels::Texture(texture), vk::DescriptorType::STORAGE_IMAGE) => image(texture.storage),
@@ -72,7 +75,7 @@ impl Job {
             });
         }
         self.step(Then::DONE, |recorder| {
-            recorder.prepare(Stage::Compute, &touches, launch.other_memory);
+            recorder.prepare(&touches, launch.other_memory);
             for used in launch.images {
                 if let Pixels::Buffer(view) = &used.image.0 {
                     recorder.batch().resources.push(view.clone());

@@ -8,6 +8,7 @@
 //! [`Buffer`], [`Image`] and [`Pipeline`] are cheap, cloneable handles. Drop them at any time: a
 //! command keeps what it names alive. Devices are never torn down.
 
+mod aperture;
 mod background;
 mod batch;
 mod buffer;

@@ -37,7 +37,12 @@ pub(crate) struct Physical {
     pub timestamp_bits: u32,
     /// Device buffers above this size are bound sparsely.
     pub max_allocation: u64,
+    /// Large copies within the device's memory are left to our shaders: NVIDIA's copy engines are made
+    /// for the bus, and are several times slower.
+    pub copies_by_shader: bool,
     pub shared: Sharing,
+    /// The memory type through which the host can reach all of the device's own memory.
+    pub aperture: Option<usize>,
     /// Pipelines must ask for the sub-group size, because the driver has a choice.
     pub pin_subgroup_size: bool,
     pub enabled: Enabled,
@@ -401,6 +406,19 @@ impl Physical {
             Sharing::None
         };
 
+        // Masked lavapipe takes the routes that are meant for NVIDIA, so that they are tested.
+        let like_nvidia =
+            matches!(offered.v12.driver_id, vk::DriverId::NVIDIA_PROPRIETARY | vk::DriverId::MESA_LLVMPIPE)
+                && !mask.extras;
+        let mapped = vk::MemoryPropertyFlags::DEVICE_LOCAL
+            | vk::MemoryPropertyFlags::HOST_VISIBLE
+            | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let unified_memory = kind != DeviceKind::DiscreteGpu && cached && !mask.unified;
+        // NVIDIA's aperture shows what a finished batch wrote with no barrier for the host. Vulkan does not
+        // promise that, and the barrier would cost most of the gain.
+        let aperture = memory_type(&memory, !0, mapped)
+            .filter(|_| like_nvidia && heap_bytes(mapped) == memory_bytes && !unified_memory);
+
         let control = &offered.size_control;
         let pin_subgroup_size = enabled.size_control.subgroup_size_control != 0
             && control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
@@ -430,7 +448,7 @@ impl Physical {
             memory_bytes,
             max_buffer_bytes: max_allocation.max(max_sparse).min(memory_bytes),
             max_host_buffer_bytes: max_allocation.min(host_bytes),
-            unified_memory: kind != DeviceKind::DiscreteGpu && cached && !mask.unified,
+            unified_memory,
             shared_memory: shared != Sharing::None,
             local_memory_bytes: limits.max_compute_shared_memory_size,
             max_group_invocations: invocations,
@@ -452,7 +470,9 @@ impl Physical {
             queue_family,
             timestamp_bits: family.timestamp_valid_bits,
             max_allocation,
+            copies_by_shader: !unified_memory && like_nvidia,
             shared,
+            aperture,
             pin_subgroup_size,
             enabled,
         })

@@ -37,6 +37,8 @@ pub(crate) struct Job {
     serial: u64,
     finished: bool,
     pub borrows_host_memory: bool,
+    /// The caller is about to wait for the command.
+    pub awaited: bool,
 }
 
 /// What follows a step.
@@ -55,7 +57,7 @@ impl Then {
 impl Job {
     pub fn new(gpu: &'static Gpu, timed: bool) -> Job {
         let timing = timed.then(|| Arc::new(Timing::new()));
-        Job { gpu, timing, serial: 0, finished: false, borrows_host_memory: false }
+        Job { gpu, timing, serial: 0, finished: false, borrows_host_memory: false, awaited: false }
     }
 
     pub fn step(&mut self, then: Then, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<()> {
@@ -64,6 +66,10 @@ impl Job {
         gpu.background.start(gpu)?;
         let mut state = lock(&gpu.stream.state);
         gpu.open_batch(&mut state)?;
+        // Once the host has seen every batch finish, a submission is itself a barrier.
+        if gpu.stream.is_idle() {
+            state.epoch.advance();
+        }
         let mut recorder = Recorder { gpu, state };
         let first = self.serial == 0;
         self.serial = recorder.batch().serial;
@@ -88,7 +94,9 @@ impl Job {
     /// Does the whole command on the host, after all earlier ones.
     pub fn on_host(&mut self, work: impl FnOnce()) -> Result<()> {
         self.gpu.stream.check()?;
-        self.gpu.drain()?;
+        if !self.gpu.stream.is_idle() {
+            self.gpu.wait_for_application(self.gpu.stream.recorded.load(Acquire))?;
+        }
         let start = self.timing.as_ref().map(|timing| (timing, now()));
         work();
         if let Some((timing, start)) = start {
@@ -120,55 +128,26 @@ impl Job {
     }
 }
 
-/// The kinds of Vulkan command.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stage {
-    Compute,
-    Transfer,
-}
-
-/// Emits barriers. One between dispatches alone names only their stage, which is cheaper on some drivers.
-#[derive(Default)]
-pub(crate) struct Barrier {
-    /// There has been a transfer since the last barrier.
-    transfer_before: bool,
-    /// The last barrier does not hold back transfers.
-    compute_only: bool,
-}
-
-impl Barrier {
-    const SHADER: vk::AccessFlags = vk::AccessFlags::from_raw(
-        vk::AccessFlags::SHADER_READ.as_raw() | vk::AccessFlags::SHADER_WRITE.as_raw(),
-    );
-
-    fn emit(&mut self, gpu: &Gpu, commands: vk::CommandBuffer, next: Stage, host: bool) {
-        self.compute_only = next == Stage::Compute && !self.transfer_before;
-        self.transfer_before = false;
-        let (mut stages, mut writes, mut accesses) =
-            (vk::PipelineStageFlags::COMPUTE_SHADER, vk::AccessFlags::SHADER_WRITE, Barrier::SHADER);
-        if !self.compute_only {
-            stages |= vk::PipelineStageFlags::TRANSFER;
-            writes |= vk::AccessFlags::TRANSFER_WRITE;
-            accesses |= vk::AccessFlags::TRANSFER_READ | vk::AccessFlags::TRANSFER_WRITE;
-        }
-        let mut later = stages;
+impl Gpu {
+    /// Orders later commands after earlier ones, and with `host` shows the host what they wrote.
+    pub fn barrier(&self, commands: vk::CommandBuffer, host: bool) {
+        use vk::{AccessFlags as Accesses, PipelineStageFlags as Stages};
+        let stages = Stages::COMPUTE_SHADER | Stages::TRANSFER;
+        let writes = Accesses::SHADER_WRITE | Accesses::TRANSFER_WRITE;
+        let (mut later, mut accesses) = (stages, writes | Accesses::SHADER_READ | Accesses::TRANSFER_READ);
         if host {
-            later |= vk::PipelineStageFlags::HOST;
-            accesses |= vk::AccessFlags::HOST_READ | vk::AccessFlags::HOST_WRITE;
+            later |= Stages::HOST;
+            accesses |= Accesses::HOST_READ | Accesses::HOST_WRITE;
         }
         let memory = [vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(accesses)];
         let flags = vk::DependencyFlags::empty();
         // SAFETY: the command buffer is recording, and each access belongs to one of the stages.
-        unsafe { gpu.raw.cmd_pipeline_barrier(commands, stages, later, flags, &memory, &[], &[]) };
-    }
-
-    /// Shows everything in a batch to later batches and to the host.
-    pub fn end_batch(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
-        self.emit(gpu, commands, Stage::Transfer, true);
+        unsafe { self.raw.cmd_pipeline_barrier(commands, stages, later, flags, &memory, &[], &[]) };
     }
 }
 
 /// What a Vulkan command does to one resource.
+#[derive(Clone)]
 pub(crate) enum Touch<'a> {
     Block(&'a Arc<Block>, Range<u64>, Access),
     Texture(&'a Arc<Texture>, Access),
@@ -209,7 +188,7 @@ impl Recorder<'_> {
         if let Some(timing) = timing.filter(|_| first) {
             // Overlapping its predecessor would make the command seem shorter than it is.
             if self.state.epoch.conflicts_unnamed(Access::WRITE) {
-                self.barrier(Stage::Compute);
+                self.barrier();
             }
             self.batch().stamp(gpu, timing, Edge::Start)?;
         }
@@ -217,27 +196,24 @@ impl Recorder<'_> {
         timing.filter(|_| last).map_or(Ok(()), |timing| self.batch().stamp(gpu, timing, Edge::End))
     }
 
-    fn barrier(&mut self, next: Stage) {
-        let commands = self.commands();
-        self.state.barrier.emit(self.gpu, commands, next, false);
+    fn barrier(&mut self) {
+        self.gpu.barrier(self.commands(), false);
         self.state.epoch.advance();
     }
 
     /// Comes before each Vulkan command, or group of independent ones: orders it after what it conflicts
     /// with, and holds its resources.
-    pub fn prepare(&mut self, stage: Stage, touches: &[Touch<'_>], unnamed: Access) {
-        let State { epoch, barrier, .. } = &*self.state;
+    pub fn prepare(&mut self, touches: &[Touch<'_>], unnamed: Access) {
+        let epoch = &self.state.epoch;
         let conflicts = |touch: &Touch<'_>| {
             let (usage, range, access) = touch.parts();
             epoch.conflicts(&lock(usage), &range, access)
         };
-        if stage == Stage::Transfer && barrier.compute_only
-            || epoch.conflicts_unnamed(unnamed)
-            || touches.iter().any(conflicts)
-        {
-            self.barrier(stage);
+        if epoch.conflicts_unnamed(unnamed) || touches.iter().any(conflicts) {
+            self.barrier();
         }
-        self.state.barrier.transfer_before |= stage == Stage::Transfer;
+        let writes_host_memory = |touch: &Touch<'_>| matches!(touch, Touch::Block(block, _, access) if access.write && block.host_address.is_some());
+        self.batch().writes_host_memory |= unnamed.write || touches.iter().any(writes_host_memory);
         self.state.epoch.note_unnamed(unnamed);
         let serial = self.batch().serial;
         for touch in touches {

@@ -104,7 +104,13 @@ impl<'a> Side<'a> {
         side.ok_or(Error::Invalid("a region is out of bounds"))
     }
 
-    /// Where the host can reach it, if it can.
+    /// Where the host can reach it slowly, if it can.
+    pub fn in_aperture(self) -> Option<Strided> {
+        let Side::Device(Region::Block(block, bytes)) = self else { return None };
+        Some(bytes.at([block.aperture_address?, 0, 0]))
+    }
+
+    /// Where the host can reach it at full speed, if it can.
     pub fn on_host(self) -> Option<Strided> {
         match self {
             Side::Host(bytes) => Some(bytes),

@@ -1,88 +1,92 @@
 //! The executor's own shaders, from `shaders/*.wgsl`. Each is compiled when it is first needed.
 
-use std::{
-    ops::Range,
-    sync::{Arc, OnceLock},
-};
+use std::collections::hash_map::Entry;
 
 use ash::vk;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::{
     Access, Dispatch, Memory, Pipeline, PipelineDesc, Result,
     buffer::Lease,
     device::Gpu,
-    heap::Block,
     launch::Descriptor,
-    recorder::{Job, Recorder, Stage, Then, Touch},
+    recorder::{Job, Recorder, Then, Touch},
 };
 
 /// The work-group size of the shaders that loop over their work.
-const GROUP_SIZE: u64 = 128;
+const GROUP_SIZE: u64 = 256;
 /// Enough groups to fill any device, and within every device's limit.
 const MAX_GROUPS: u64 = 32_768;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Shader {
     CopyBox,
+    CopyVectors,
+    CopyPixels { pixel_bytes: u64, volume: bool },
     Fill,
     LongLoop,
 }
 
-#[derive(Default)]
-pub(crate) struct Shaders([OnceLock<Pipeline>; 3]);
+/// The pipelines made so far.
+pub(crate) type Shaders = FxHashMap<Shader, Pipeline>;
 
 impl Shader {
     fn spirv(self) -> &'static [u32] {
+        const COPY_PIXELS: [&[u32]; 10] = include!(concat!(env!("OUT_DIR"), "/copy_pixels.rs"));
         match self {
             Shader::CopyBox => include!(concat!(env!("OUT_DIR"), "/copy_box.rs")),
+            Shader::CopyVectors => include!(concat!(env!("OUT_DIR"), "/copy_vectors.rs")),
+            Shader::CopyPixels { pixel_bytes, volume } => {
+                COPY_PIXELS[2 * pixel_bytes.ilog2() as usize + usize::from(volume)]
+            }
             Shader::Fill => include!(concat!(env!("OUT_DIR"), "/fill.rs")),
             Shader::LongLoop => include!(concat!(env!("OUT_DIR"), "/long_loop.rs")),
         }
     }
 }
 
-/// Part of a block for a shader to bind. Its start is aligned for a storage buffer.
-pub(crate) type Window<'a> = (&'a Arc<Block>, Range<u64>, Access);
+/// Binds exactly the bytes that are touched, which must start at an aligned offset, or an image's raw view.
+fn describe(touch: &Touch<'_>) -> (vk::DescriptorType, Descriptor) {
+    match touch {
+        Touch::Block(block, range, _) => {
+            let info = vk::DescriptorBufferInfo {
+                buffer: block.raw,
+                offset: range.start,
+                range: range.end - range.start,
+            };
+            (vk::DescriptorType::STORAGE_BUFFER, Descriptor::Buffer(info))
+        }
+        Touch::Texture(texture, _) => (vk::DescriptorType::STORAGE_IMAGE, Descriptor::image(texture.bits)),
+    }
+}
 
 impl Recorder<'_> {
     /// Runs one of our shaders over `items` pieces of work.
     pub fn run_shader(
         &mut self,
         shader: Shader,
-        windows: &[Window<'_>],
+        bindings: &[Touch<'_>],
         arguments: &[u8],
         items: u64,
     ) -> Result<()> {
-        let slot = &self.gpu.shaders.0[shader as usize];
-        let pipeline = match slot.get() {
-            Some(pipeline) => pipeline,
-            None => {
+        let (types, descriptors): (SmallVec<[_; 3]>, SmallVec<[_; 3]>) =
+            bindings.iter().map(describe).unzip();
+        let pipeline = match self.state.shaders.entry(shader) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => {
                 let desc = PipelineDesc {
                     spirv: shader.spirv(),
                     push_bytes: arguments.len() as u32,
                     ..Default::default()
                 };
-                let bindings = vec![vk::DescriptorType::STORAGE_BUFFER; windows.len()];
                 // SAFETY: naga validated the shader, and its one caller passes what it declares.
-                let pipeline = unsafe { Pipeline::new(self.gpu, &desc, &bindings) }?;
-                slot.get_or_init(|| pipeline)
+                entry.insert(unsafe { Pipeline::new(self.gpu, &desc, &types) }?).clone()
             }
         };
-        let touches: SmallVec<[_; 3]> = windows
-            .iter()
-            .map(|(block, range, access)| Touch::Block(block, range.clone(), *access))
-            .collect();
-        let descriptors: SmallVec<[_; 3]> = windows
-            .iter()
-            .map(|(block, range, _)| {
-                let (buffer, offset) = (block.raw, range.start);
-                Descriptor::Buffer(vk::DescriptorBufferInfo { buffer, offset, range: range.end - offset })
-            })
-            .collect();
-        self.prepare(Stage::Compute, &touches, Access::NONE);
+        self.prepare(bindings, Access::NONE);
         let groups = [items.div_ceil(GROUP_SIZE).min(MAX_GROUPS) as u32, 1, 1];
-        self.dispatch(&Dispatch { pipeline, arguments, groups }, &descriptors)
+        self.dispatch(&Dispatch { pipeline: &pipeline, arguments, groups }, &descriptors)
     }
 }
 
@@ -93,7 +97,7 @@ pub(crate) fn finishes_long_loops(gpu: &'static Gpu) -> Result<bool> {
     let word = memory.host_address() as *mut u32;
     // SAFETY: the memory is ours, aligned, and unused by the device.
     unsafe { word.write(ITERATIONS) };
-    let window = (memory.block(), 0..4, Access::READ_WRITE);
+    let window = Touch::Block(memory.block(), 0..4, Access::READ_WRITE);
     Job::new(gpu, false)
         .step(Then::DONE, |recorder| recorder.run_shader(Shader::LongLoop, &[window], &[], 1))?;
     gpu.drain()?;

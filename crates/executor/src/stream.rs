@@ -20,7 +20,7 @@ use ash::vk;
 
 use crate::{
     DeviceKind, Error, MIB, Result, batch::Batch, device::Gpu, hazard::Epoch, lock, now, pacing::Pacing,
-    physical::Physical, recorder::Barrier,
+    physical::Physical, shaders::Shaders,
 };
 
 /// With this many batches unretired, or this much staging memory in use, new commands wait.
@@ -59,9 +59,10 @@ pub(crate) struct State {
     #[allow(clippy::vec_box, reason = "batches move between these fields often")]
     spare: Vec<Box<Batch>>,
     pub epoch: Epoch,
-    pub barrier: Barrier,
+
     pub bound: vk::Pipeline,
     pub pacing: Pacing,
+    pub shaders: Shaders,
     /// Host memory that readbacks have yet to write, with their batches, oldest first.
     pub promised: VecDeque<(u64, Range<u64>)>,
 }
@@ -148,9 +149,11 @@ impl Gpu {
         let Some(batch) = state.open.take_if(|batch| batch.steps != 0) else { return Ok(()) };
         let start = now();
         let (commands, serials, timelines) = ([batch.commands], [batch.serial], [self.stream.timeline]);
+        if batch.writes_host_memory {
+            self.barrier(batch.commands, true);
+            state.epoch.advance();
+        }
         state.in_flight.push_back(batch);
-        state.barrier.end_batch(self, commands[0]);
-        state.epoch.advance();
         let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&serials);
         let info = [vk::SubmitInfo::default()
             .command_buffers(&commands)

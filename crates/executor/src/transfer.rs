@@ -3,7 +3,7 @@
 use std::{ops::Range, slice, sync::Arc};
 
 use crate::{
-    KIB, MIB, Memory, Place, Result,
+    KIB, MIB, Memory, Place, Result, aperture,
     buffer::Lease,
     heap::Block,
     host_copy::HostCopy,
@@ -20,7 +20,7 @@ const WORTH_DRAINING_BYTES: u64 = MIB;
 /// Small enough for the host and the device to work on different chunks for most of a transfer, and large
 /// enough to repay a submission.
 fn chunk_bytes(total: u64) -> u64 {
-    (total / 8).next_power_of_two().clamp(512 * KIB, 8 * MIB)
+    (total / 4).next_power_of_two().clamp(512 * KIB, 4 * MIB)
 }
 
 impl Job {
@@ -51,12 +51,26 @@ impl Job {
             let on_host = match (source, dest) {
                 (Side::Host(_), Side::Host(_)) => true,
                 (Side::Device(_), Side::Device(_)) => idle,
-                _ => idle || total >= WORTH_DRAINING_BYTES,
+                _ => idle || self.awaited || total >= WORTH_DRAINING_BYTES,
             };
             if on_host {
                 // SAFETY: the caller vouches for host memory, and earlier commands are done with both sides.
                 return self.on_host(|| unsafe { HostCopy { from, to, extent }.run() });
             }
+        }
+        if let (Side::Host(from), Some(to)) = (source, to.in_aperture())
+            && idle
+            && total <= aperture::MAX_WRITE_BYTES
+        {
+            // SAFETY: likewise.
+            return self.on_host(|| unsafe { aperture::write(HostCopy { from, to, extent }) });
+        }
+        if let (Some(from), Some(to), [..=aperture::MAX_READ_BYTES, 1, 1]) =
+            (from.in_aperture(), to.on_host(), extent)
+            && (idle || self.awaited)
+        {
+            // SAFETY: likewise.
+            return self.on_host(|| unsafe { aperture::read(from.start, to.start as *mut u8, total) });
         }
         self.borrows_host_memory = pinned_from.is_some() || pinned_to.is_some();
         match (source, dest) {

@@ -99,3 +99,55 @@ fn impossible_images_are_refused() {
         }
     });
 }
+
+#[test]
+fn large_images_of_every_pixel_size_are_filled_and_copied() {
+    let formats = [
+        Format::R(Channel::Snorm8),
+        Format::R(Channel::Float16),
+        Format::Rgba(Channel::Unorm8),
+        Format::Rg(Channel::Float32),
+        Format::Rgba(Channel::Sint32),
+    ];
+    let shapes = [(Shape::D2, [600, 1]), (Shape::D2Array, [200, 3]), (Shape::D3, [200, 3])];
+    validated(|devices| {
+        let mut random = Random(2);
+        let row_bytes = 2048;
+        for device in [devices.discrete, devices.minimal] {
+            let buffer = device.create_buffer(2 << 20, Memory::Device).unwrap();
+            for (format, (shape, [rows, slices])) in
+                formats.into_iter().flat_map(|format| shapes.map(|shape| (format, shape)))
+            {
+                // The box leaves a margin of one pixel before each row and one row before each slice.
+                let pixel = random.bytes(format.pixel_bytes().into());
+                let size = [row_bytes / format.pixel_bytes() + 4, rows + 1, slices];
+                let whole = [size[0] * format.pixel_bytes(), size[1], size[2]].map(u64::from);
+                let extent = [row_bytes, rows, slices].map(u64::from);
+                let [first, second] = [(); 2]
+                    .map(|()| device.create_image(&ImageDesc { format, ..desc(shape, size) }).unwrap());
+                let linear = Place::Buffer {
+                    buffer: &buffer,
+                    offset: 4,
+                    pitch: [extent[0] + 4, (extent[0] + 4) * extent[1]],
+                };
+                let inside = Place::Image { image: &second, origin: [1, 1, 0] };
+                let bytes = random.bytes(extent.iter().product());
+
+                write(device, linear, extent, &bytes);
+                submit(device, Command::Copy { from: linear, to: corner(&first), extent });
+                submit(device, Command::Fill { to: corner(&second), extent: whole, pattern: &pixel });
+                submit(device, Command::Copy { from: corner(&first), to: inside, extent });
+
+                let blank = pixel.repeat(size[0] as usize);
+                let mut expected = Vec::new();
+                for slice in bytes.chunks((row_bytes * rows) as usize) {
+                    expected.extend(&blank);
+                    for row in slice.chunks(row_bytes as usize) {
+                        expected.extend([&pixel, row, &pixel.repeat(3)].concat());
+                    }
+                }
+                assert!(read(device, corner(&second), whole) == expected, "{format:?} {shape:?}");
+            }
+        }
+    });
+}

@@ -133,3 +133,29 @@ fn regions_out_of_bounds_are_refused() {
         }
     });
 }
+
+#[test]
+fn large_copies_work_at_any_alignment() {
+    validated(|devices| {
+        let device = devices.discrete;
+        let bytes = Random(5).bytes(5 * MIB);
+        let [source, dest] = [(); 2].map(|()| device.create_buffer(135 * MIB, Memory::Device).unwrap());
+        for (from, to, size) in [(0, 0, 135 * MIB), (16, 48, 5 * MIB), (3, 6, 5 * MIB + 1)] {
+            let tail = size - 5 * MIB;
+            submit(
+                device,
+                Command::Fill { to: Place::buffer(&dest, tail), extent: row(bytes.len()), pattern: &[0] },
+            );
+            write(device, Place::buffer(&source, from + tail), row(bytes.len()), &bytes);
+            submit(
+                device,
+                Command::Copy {
+                    from: Place::buffer(&source, from),
+                    to: Place::buffer(&dest, to),
+                    extent: [size, 1, 1],
+                },
+            );
+            assert!(read(device, Place::buffer(&dest, to + tail), row(bytes.len())) == bytes);
+        }
+    });
+}

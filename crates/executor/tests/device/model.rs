@@ -212,6 +212,18 @@ impl World {
         self.randomise(store);
     }
 
+    /// A blocking read, often of a few bytes.
+    fn peek(&mut self) {
+        let store = self.any_store();
+        let extent = self.extent([store; 2], 1);
+        let from = self.spot(store, extent);
+        let expected = from.rows(extent).flat_map(|row| &self.model[store][row]);
+        assert!(
+            read(self.device, self.place(&from), extent).iter().eq(expected),
+            "store {store}, {extent:?}"
+        );
+    }
+
     fn check(&self, seed: u64) {
         for (store, expected) in self.model.iter().enumerate() {
             let (from, extent) = self.whole(store);
@@ -228,7 +240,8 @@ fn run(device: &'static Device, seed: u64) {
         match world.random.below(100) {
             0..45 => world.copy(),
             45..60 => world.fill(),
-            60..97 => world.launch(),
+            60..95 => world.launch(),
+            95..97 => world.peek(),
             97 => world.replace(),
             98 => device.flush().unwrap(),
             _ => submit(device, Command::Marker).wait().unwrap(),

@@ -98,7 +98,8 @@ pub fn write(device: &'static Device, to: Place<'_>, extent: [u64; 3], bytes: &[
 pub fn read(device: &'static Device, from: Place<'_>, extent: [u64; 3]) -> Vec<u8> {
     let mut bytes = vec![0; extent.iter().product::<u64>() as usize];
     let to = Place::Host { pointer: bytes.as_mut_ptr(), pitch: [extent[0], extent[0] * extent[1]] };
-    submit(device, Command::Copy { from, to, extent }).wait().unwrap();
+    // SAFETY: `bytes` outlives the wait.
+    unsafe { device.submit_awaited(&Command::Copy { from, to, extent }, false) }.unwrap().wait().unwrap();
     bytes
 }
 
