@@ -127,7 +127,9 @@ impl Queue {
         if !is_free {
             return self.hold(state, request, queued_at, work.defer());
         }
-        let (submission, host_step) = Stream::run(&self.context, self.device, queued_at.is_some(), work)?;
+        let awaited = request.blocking == Blocking::UntilComplete;
+        let (submission, host_step) =
+            Stream::run(&self.context, self.device, queued_at.is_some(), awaited, work)?;
         if host_step.is_some() {
             let (number, event) = self.open(&mut state, request.kind, queued_at);
             let mut effects = Effects::default();
@@ -318,7 +320,7 @@ impl Held {
             return queue.end(*number, event, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, effects);
         };
         let state = queue.state.lock();
-        match Stream::run(&queue.context, queue.device, event.is_timed(), work) {
+        match Stream::run(&queue.context, queue.device, event.is_timed(), false, work) {
             Ok(submitted) => queue.record(state, *number, event, submitted, effects),
             Err(error) => {
                 drop(state);

@@ -32,6 +32,8 @@ impl<F: FnOnce(&mut Stream) -> Result<()> + Send + 'static> Work for F {
 pub struct Stream {
     device: &'static Device,
     timed: bool,
+    /// The enqueue call will wait for the command.
+    awaited: bool,
     first: Option<Ticket>,
     last: Option<Ticket>,
     host_step: Option<Callback>,
@@ -55,10 +57,12 @@ impl Stream {
         context: &Context,
         device: &'static Device,
         timed: bool,
+        awaited: bool,
         work: impl Work,
     ) -> Result<(Submission, Option<Callback>)> {
         let time = timed.then(now);
-        let mut stream = Stream { device, timed, first: None, last: None, host_step: None, kept: Vec::new() };
+        let mut stream =
+            Stream { device, timed, awaited, first: None, last: None, host_step: None, kept: Vec::new() };
         let pinned = context.pin_memory();
         work.submit(&mut stream)?;
         drop(pinned);
@@ -85,8 +89,15 @@ impl Stream {
     /// As for [`clinker_executor::Device::submit`]; host memory must last until the command is complete.
     #[inline]
     pub unsafe fn submit(&mut self, step: &Command<'_>) -> Result<()> {
+        let executor = self.device.executor();
         // SAFETY: the caller's contract.
-        let ticket = unsafe { self.device.executor().submit(step, self.timed) }?;
+        let ticket = unsafe {
+            if self.awaited {
+                executor.submit_awaited(step, self.timed)
+            } else {
+                executor.submit(step, self.timed)
+            }
+        }?;
         let previous = self.last.replace(ticket);
         if self.timed && self.first.is_none() {
             self.first = previous;
