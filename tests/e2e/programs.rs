@@ -221,10 +221,13 @@ fn program_variables_are_shared_by_kernels_but_not_by_programs() {
 fn declarations_can_be_queried() {
     let cl = session();
     let source = "typedef struct { int a; } pair;
-        __attribute__((reqd_work_group_size(2, 3, 1)))
+        __attribute__((reqd_work_group_size(2, 3, 1), vec_type_hint(uint4)))
         kernel void k(global const float4 *restrict in, local volatile uint *scratch, pair value) {}";
     let kernel = cl.kernel(source, "k").unwrap();
-    assert_eq!(kernel.info(CL_KERNEL_ATTRIBUTES).unwrap().text(), "reqd_work_group_size(2,3,1)");
+    assert_eq!(
+        kernel.info(CL_KERNEL_ATTRIBUTES).unwrap().text(),
+        "reqd_work_group_size(2,3,1) vec_type_hint(uint4)"
+    );
     // SAFETY: the kernel is live.
     let ask = |index, name| unsafe { queried!(cl.library, clGetKernelArgInfo(kernel.raw(), index, name)) };
     let texts = |name| [0, 1, 2].map(|index| ask(index, name).unwrap().text());

@@ -1,6 +1,9 @@
 // Read before every program.
 #pragma clang system_header
 
+// SPIR-V's own hint cannot tell `uint` from `int`, and CL_KERNEL_ATTRIBUTES must.
+#define vec_type_hint(type) vec_type_hint(type), annotate("vec_type_hint(" #type ")")
+
 // llvm-spirv takes only literal flags and scopes for barriers and fences. These definitions hide the
 // built-in ones and call the SPIR-V instructions, whose operands may be any value.
 #define __CLINKER_DEFINE(name, label, parameters) \

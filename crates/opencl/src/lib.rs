@@ -4,7 +4,6 @@
 
 #![allow(non_snake_case, non_upper_case_globals, reason = "the names are OpenCL's")]
 #![allow(clippy::too_many_arguments, reason = "the signatures are OpenCL's")]
-#![allow(dead_code)]
 
 mod absent;
 mod args;

@@ -33,13 +33,13 @@ pub(crate) fn find(unit: &Unit) -> Result<Vec<(KernelInfo, u32)>, Diagnostic> {
         let list = |kind| lists.get(&format!("{kind}.{name}")).map(|list| list.split_terminator(','));
         let (mut types, mut qualifiers) = (list("kernel_arg_type"), list("kernel_arg_type_qual"));
         let mut args = Vec::new();
-        for param in module.params(function)? {
+        for (param, outer) in module.params(function)?.zip(module.params(wrapper)?) {
             let qualifiers = qualifiers.as_mut().and_then(Iterator::next);
             let qualified =
                 |word, otherwise| qualifiers.map_or(otherwise, |all| all.split(' ').any(|one| one == word));
             args.push(Arg {
                 kind: arg_kind(unit, param)?,
-                name: module.name(param.id),
+                name: module.name(param.id).or_else(|| module.name(outer.id)),
                 type_name: types.as_mut().and_then(Iterator::next).map(str::to_owned),
                 is_const: qualified("const", module.has_attribute(param.id, Attribute::NoWrite)),
                 is_restrict: qualified("restrict", module.has_attribute(param.id, Attribute::NoAlias)),
@@ -50,13 +50,18 @@ pub(crate) fn find(unit: &Unit) -> Result<Vec<(KernelInfo, u32)>, Diagnostic> {
         for &mode in modes.get(&wrapper).into_iter().flatten() {
             apply_mode(unit, mode, &mut info)?;
         }
+        // `VecTypeHint` has no signedness, so the front end repeats the attribute as an annotation.
+        let declared = module
+            .annotation_texts(function)
+            .find_map(|text| Some(text.strip_prefix("vec_type_hint(")?.strip_suffix(')')?.to_owned()));
+        info.vec_type_hint = declared.or(info.vec_type_hint);
         kernels.push((info, function));
     }
     Ok(kernels)
 }
 
-/// The function to which an entry point only hands its parameters, as llvm-spirv's do. That function
-/// has the parameter names, and calling it directly saves a copy of each struct argument.
+/// The function to which an entry point only hands its parameters, as llvm-spirv's do. Calling it
+/// directly saves a copy of each struct argument.
 fn wrapped_function(module: &Module, entry: u32) -> Result<Option<u32>, Diagnostic> {
     let params: Vec<u32> = module.params(entry)?.map(|param| param.id).collect();
     let body: Vec<_> = module.after(entry, Op::Function)?.skip(params.len() + 1).take(3).collect();

@@ -191,6 +191,8 @@ impl Variables {
             Some(StorageClass::UniformConstant) => Storage::Constant,
             Some(StorageClass::CrossWorkgroup) => Storage::Global,
             Some(StorageClass::Workgroup) => Storage::Local,
+            // llvm-spirv 15 leaves the texts of annotations here, unused.
+            Some(StorageClass::Function) => return Ok(()),
             _ => refuse!("variable {} has an unsupported storage class", unit.module.describe(inst.id)),
         };
         let linkage = unit.module.linkage(inst.id);

@@ -275,6 +275,11 @@ impl Module {
         Some((text(name), spirv::LinkageType::from_u32(kind)?))
     }
 
+    /// The texts of the `annotate` attributes on `id`.
+    pub(crate) fn annotation_texts(&self, id: u32) -> impl Iterator<Item = String> {
+        self.decorations(id, Decoration::UserSemantic).map(text)
+    }
+
     /// The debug name of `id`.
     pub(crate) fn name(&self, id: u32) -> Option<String> {
         let mut all = self.annotations_of(id).iter().map(|&(_, offset)| self.at(offset));
