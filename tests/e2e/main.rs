@@ -1,6 +1,7 @@
 //! End-to-end tests: each drives the built library through the C API. A test starts with
 //! [`harness::session`], which also makes it fail on invalid SPIR-V or a validation message.
 
+mod accuracy;
 mod buffers;
 mod build_process;
 mod events;
