@@ -115,7 +115,8 @@ impl Format {
     /// multiples of pi / 2. `z` often cancels most of `x * y`.
     fn inputs(&self) -> Vec<Input> {
         let smallest = libm::ldexp(1.0, self.least_exponent);
-        let special = [0.0, smallest / 8.0, smallest, 0.5, 1.0, 2.0, 3.0, 3.0 / smallest, f64::INFINITY, f64::NAN];
+        let special =
+            [0.0, smallest / 8.0, smallest, 0.5, 1.0, 2.0, 3.0, 3.0 / smallest, f64::INFINITY, f64::NAN];
         let special: Vec<_> = special.into_iter().flat_map(|size| [size, -size]).collect();
         let mut inputs = Vec::new();
         for &x in &special {
@@ -172,7 +173,8 @@ impl Format {
             kernel.set_args(&[&results, &arguments]).unwrap();
             cl.queue.launch(&kernel, &[inputs.len()], &[]).unwrap();
             let results = cl.queue.read::<u64>(&results).unwrap().into_iter().map(self.from_bits);
-            let errors = inputs.iter().zip(results).map(|(&at, got)| (self.error(got, reference(at)), at, got));
+            let errors =
+                inputs.iter().zip(results).map(|(&at, got)| (self.error(got, reference(at)), at, got));
             let (error, at, got) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
             let line = format!("{} {expression}: {error:.2} ULP at {at:?}, giving {got:?}\n", self.name);
             print!("{line}");

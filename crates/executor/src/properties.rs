@@ -110,6 +110,10 @@ pub struct Features {
     pub scalar_block_layout: bool,
     /// The driver's GLSL `Fma` rounds once, for 32- and 64-bit floats.
     pub fused_fma: bool,
+    /// The driver rounds 64-bit division and square roots correctly.
+    pub exact_f64_divide_sqrt: bool,
+    /// The driver's 32-bit `Exp2` is within 2 ULP everywhere.
+    pub accurate_exp2: bool,
     /// The driver's fault: in a short branch that no work-item takes, it still loads from an address that
     /// is the same for all of them, and so crashes on `if (p) x = *p` with a null pointer.
     pub unguarded_uniform_loads: bool,

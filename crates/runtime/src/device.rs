@@ -149,8 +149,8 @@ fn target(features: &executor::Features) -> Target {
         memory_model: features.memory_model,
         maximal_reconvergence: features.maximal_reconvergence,
         fused_fma: features.fused_fma,
-        exact_f64_divide_sqrt: false,
-        accurate_exp2: false,
+        exact_f64_divide_sqrt: features.exact_f64_divide_sqrt,
+        accurate_exp2: features.accurate_exp2,
         subgroup_size: features.subgroup_size,
         float_controls: features.float_controls.map(|controls| FloatControls {
             special_values: controls.special_values,
