@@ -101,7 +101,7 @@ fn run(options: Options) -> Result<bool> {
 
     let library = match &options.library {
         Some(path) => path.clone(),
-        None => std::env::current_exe()?.with_file_name("libOpenCL.so"),
+        None => clinker_examples::built_library()?,
     };
     let library = fs::canonicalize(&library).map_err(about(&library))?;
     let device = Library::open(&library)?.first_device()?;

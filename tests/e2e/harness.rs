@@ -173,3 +173,10 @@ fn validate(module: &Path) -> String {
         }
     }
 }
+
+/// The text of every module that this process has emitted.
+pub fn disassembled_modules() -> String {
+    let modules = fs::read_dir(SCRATCH.join("modules")).unwrap().map(|entry| entry.unwrap().path());
+    let modules = modules.filter(|path| path.extension().is_some_and(|ext| ext == "spv"));
+    modules.map(|path| String::from_utf8(output_of(Command::new("spirv-dis").arg(path))).unwrap()).collect()
+}

@@ -1,0 +1,39 @@
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+DEBUG := $(TARGET_DIR)/debug
+RELEASE := $(TARGET_DIR)/release
+PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
+
+.PHONY: help run test checks lint
+
+help:
+	@echo "make run    build Clinker and run a kernel on the best device"
+	@echo "make test   run the tests"
+	@echo "make lint   check formatting and run clippy"
+	@echo "Both run and test first install what they need."
+
+run:
+	@scripts/install-packages run
+	cargo build --release --package clinker-opencl --package clinker-examples --lib --bin hello
+	@scripts/with-tools run "$(RELEASE)/libOpenCL.so" "$(RELEASE)/hello"
+
+test:
+	@scripts/install-packages test
+	cargo build --workspace --all-targets
+	@scripts/with-tools test "$(DEBUG)/libOpenCL.so" $(MAKE) --no-print-directory checks
+
+# What `test` runs once everything is built and the tools are in the environment.
+checks: export CLINKER_TEST_LIBRARY := $(DEBUG)/libOpenCL.so
+checks: export CLINKER_CACHE_DIR := $(TARGET_DIR)/test-cache
+checks:
+	rm -rf "$(CLINKER_CACHE_DIR)"
+	cargo test --workspace --no-fail-fast
+	"$(DEBUG)/hello"
+	"$(DEBUG)/typed-scalars"
+	"$(DEBUG)/spec-constants"
+	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
+	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
+
+lint:
+	@scripts/install-packages run
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
