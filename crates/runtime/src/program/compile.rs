@@ -34,7 +34,7 @@ pub(super) fn compile(
 ) -> Result<Arc<[u8]>> {
     let failed = |error: clinker_frontend::Error| Error::new(CL_BUILD_PROGRAM_FAILURE, error.to_string());
     let compiler = Compiler::system().map_err(failed)?;
-    let request = Request { source, headers, options, dialect: &dialect(device) };
+    let request = Request { source, headers, options, dialect: &device.dialect() };
     let key = Key::of(&("source", compiler, request));
     let is_current = |entry: &Entry| entry.inputs.iter().all(|(path, then)| digest(path.as_ref()) == *then);
     let entry = match cache::load(key).filter(is_current) {
@@ -62,11 +62,14 @@ fn digest(path: &Path) -> Option<Key> {
     fs::read(path).ok().as_ref().map(Key::of)
 }
 
-fn dialect(device: &Device) -> Dialect {
-    let names = |list: &[Capability]| list.iter().map(|capability| capability.name.into()).collect();
-    Dialect {
-        opencl_version: 300,
-        extensions: names(device.extensions()),
-        features: names(device.c_features()),
+impl Device {
+    /// What it offers to OpenCL C.
+    pub fn dialect(&self) -> Dialect {
+        let names = |list: &[Capability]| list.iter().map(|capability| capability.name.into()).collect();
+        Dialect {
+            opencl_version: 300,
+            extensions: names(self.extensions()),
+            features: names(self.c_features()),
+        }
     }
 }
