@@ -9,7 +9,9 @@ use std::{
 
 use clinker_examples::Session;
 
-use crate::harness::{Seen, library_path, watching_environment};
+use clinker_tests::{Seen, watching_environment};
+
+use crate::harness::library_path;
 
 const IN_CHILD: &str = "CLINKER_TEST_CHILD";
 

@@ -14,6 +14,7 @@ use std::{
 };
 
 use clinker_examples::{Device, Library, Session};
+use clinker_tests::{Seen, skips, watching_environment};
 
 /// A session on the first device. Dropping it checks what the library gave to Vulkan.
 pub struct Checked(Session);
@@ -97,10 +98,6 @@ pub fn output_of(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
-fn skips(check: &str) -> bool {
-    env::var("CLINKER_TEST_SKIP").is_ok_and(|checks| checks.split(',').any(|skipped| skipped == check))
-}
-
 /// This process's dumped modules, validation log and build cache. It is removed at exit.
 static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| {
     extern "C" fn remove() {
@@ -112,66 +109,10 @@ static SCRATCH: LazyLock<PathBuf> = LazyLock::new(|| {
     dir
 });
 
-/// The variables that make a process leave its modules and validation messages in a directory.
-pub fn watching_environment(dir: &Path) -> Vec<(&'static str, PathBuf)> {
-    fs::create_dir_all(dir.join("modules")).unwrap();
-    let mut variables = vec![("CLINKER_DUMP", dir.join("modules")), ("CLINKER_CACHE_DIR", dir.join("cache"))];
-    if !skips("validation-layer") {
-        variables.extend([
-            ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
-            ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
-            ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
-            ("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG".into()),
-            ("VK_KHRONOS_VALIDATION_LOG_FILENAME", dir.join("validation.log")),
-        ]);
-    }
-    variables
-}
-
 /// What has gone wrong in this process since the last call.
 fn problems() -> String {
     static SEEN: Mutex<Seen> = Mutex::new(Seen::new());
     SEEN.lock().unwrap_or_else(PoisonError::into_inner).new_problems(&SCRATCH)
-}
-
-/// How much of a watched directory has been checked.
-pub struct Seen {
-    modules: std::collections::BTreeSet<PathBuf>,
-    log_bytes: usize,
-}
-
-impl Seen {
-    pub const fn new() -> Seen {
-        Seen { modules: std::collections::BTreeSet::new(), log_bytes: 0 }
-    }
-
-    /// New validation messages, and spirv-val's complaints about new modules.
-    pub fn new_problems(&mut self, dir: &Path) -> String {
-        let log = fs::read(dir.join("validation.log")).unwrap_or_default();
-        let mut problems = String::from_utf8_lossy(log.get(self.log_bytes..).unwrap_or(&log)).into_owned();
-        self.log_bytes = log.len();
-        if skips("spirv-val") {
-            return problems;
-        }
-        for entry in fs::read_dir(dir.join("modules")).unwrap() {
-            let path = entry.unwrap().path();
-            if path.extension().is_some_and(|ext| ext == "spv") && self.modules.insert(path.clone()) {
-                problems += &validate(&path);
-            }
-        }
-        problems
-    }
-}
-
-fn validate(module: &Path) -> String {
-    let run = Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(module).output();
-    match run {
-        Ok(output) if output.status.success() => String::new(),
-        Ok(output) => format!("{}: {}", module.display(), String::from_utf8_lossy(&output.stderr)),
-        Err(error) => {
-            format!("cannot run spirv-val ({error}): run `make test`, or set CLINKER_TEST_SKIP=spirv-val\n")
-        }
-    }
 }
 
 /// The text of every module that this process has emitted.

@@ -9,8 +9,9 @@ use std::{
 };
 
 use clinker_examples::{Library, Session, life::Grid, sys::*};
+use clinker_tests::{Seen, watching_environment};
 
-use crate::harness::{Seen, library_path, session, watching_environment};
+use crate::harness::{library_path, session};
 
 /// Some of the functions that each version added.
 const VERSIONS: [(&str, &[&str]); 7] = [

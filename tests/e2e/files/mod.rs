@@ -9,13 +9,11 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::Mutex,
-    thread,
     time::Duration,
 };
 
 use clinker_examples::{Fallible, Local, Memory, Program, Session, assemble, sys::*};
-use wait_timeout::ChildExt;
+use clinker_tests::{map_in_parallel, run_with_limit};
 use walkdir::WalkDir;
 
 use self::{
@@ -44,46 +42,18 @@ fn run_directory(dir: &Path) {
         WalkDir::new(dir).sort_by_file_name().into_iter().map(|file| file.unwrap().into_path()).collect();
     files.retain(|file| file.extension().is_some_and(|kind| kind == "cl" || kind == "spvasm"));
     assert!(!files.is_empty(), "{} has no tests", dir.display());
-    let (waiting, failures) = (Mutex::new(files.iter()), Mutex::new(Vec::new()));
-    let next = || waiting.lock().unwrap().next();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| {
-                while let Some(file) = next() {
-                    if let Err(output) = run_in_child(file) {
-                        failures.lock().unwrap().push(format!("---- {}\n{output}\n", file.display()));
-                    }
-                }
-            });
-        }
+    let results = map_in_parallel(&files, None, |file| {
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["--exact", "files::kernels", "--nocapture"]).env("RUST_BACKTRACE", "0");
+        command.env("CLINKER_TEST_FILES", file).env("CLINKER_TEST_LIBRARY", library_path());
+        run_with_limit(&mut command, HANG)
+            .unwrap()
+            .map_err(|output| format!("---- {}\n{output}\n", file.display()))
     });
-    let failures = failures.into_inner().unwrap();
+    results.iter().flatten().for_each(|remarks| eprint!("{remarks}"));
+    let failures: Vec<_> = results.into_iter().filter_map(Result::err).collect();
     assert!(failures.is_empty(), "{}{} of {} files failed", failures.concat(), failures.len(), files.len());
     println!("{} files passed", files.len());
-}
-
-fn run_in_child(file: &Path) -> Fallible {
-    let log = tempfile::NamedTempFile::new()?;
-    let mut child = Command::new(env::current_exe()?)
-        .args(["--exact", "files::kernels", "--nocapture", "--quiet"])
-        .env("CLINKER_TEST_FILES", file)
-        .env("CLINKER_TEST_LIBRARY", library_path())
-        .env("RUST_BACKTRACE", "0")
-        .stdout(std::process::Stdio::null())
-        .stderr(log.as_file().try_clone()?)
-        .spawn()?;
-    let status = child.wait_timeout(HANG)?;
-    child.kill()?;
-    child.wait()?;
-    let output = String::from_utf8_lossy(&fs::read(log.path())?).into_owned();
-    match status {
-        Some(status) if status.success() => {
-            eprint!("{output}");
-            Ok(())
-        }
-        Some(status) => Err(format!("{}\n{status}", output.trim()).into()),
-        None => Err(format!("{output}still running after {HANG:?}").into()),
-    }
 }
 
 fn run_file(cl: &Session, path: &Path) -> Fallible {
