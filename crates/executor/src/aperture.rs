@@ -1,4 +1,4 @@
-//! Reaching a discrete GPU's memory straight across the bus, which beats a submission for a few bytes.
+//! Reaching a discrete GPU's memory straight across the bus, which beats a submission for a small transfer.
 //!
 //! The memory is write-combined: writes stream at gigabytes a second, but each read of a cache line is a
 //! round trip of about a microsecond.
@@ -7,11 +7,10 @@ use std::sync::atomic::{Ordering::SeqCst, fence};
 
 use crate::{KIB, MIB, host_copy::HostCopy};
 
-/// Larger buffers are not mapped, since mapping takes time and page tables.
-pub(crate) const MAX_MAPPED_BYTES: u64 = 16 * MIB;
 /// Beyond these sizes the device's copy engine is faster.
-pub(crate) const MAX_WRITE_BYTES: u64 = 128 * KIB;
-pub(crate) const MAX_READ_BYTES: u64 = KIB;
+pub(crate) const MAX_WRITE_BYTES: u64 = 2 * MIB;
+pub(crate) const MAX_PINNED_WRITE_BYTES: u64 = 512 * KIB;
+pub(crate) const MAX_READ_BYTES: u64 = 2 * KIB;
 
 const VECTOR: u64 = 16;
 

@@ -68,6 +68,10 @@ impl Background {
         }
     }
 
+    pub fn has_callbacks(&self) -> bool {
+        !lock(&self.callbacks).pending.is_empty()
+    }
+
     pub fn notify(&self, gpu: &'static Gpu, serial: u64, callback: Callback) -> Result<()> {
         let mut callbacks = lock(&self.callbacks);
         let notifier = match callbacks.notifier.clone() {
@@ -151,13 +155,13 @@ fn call_back(gpu: &'static Gpu) {
                 // One batch at a time, since a callback for an earlier one may yet arrive. A failure is
                 // seen on the next turn.
                 drop(callbacks);
-                let _ = process::unless_exiting(|| advance(gpu));
+                let _ = advance(gpu);
                 continue;
             }
         };
         let callback = first.remove();
         drop(callbacks);
-        process::unless_exiting(|| ());
+
         if panic::catch_unwind(AssertUnwindSafe(|| callback(outcome))).is_err() {
             log::error!("a completion callback panicked");
         }

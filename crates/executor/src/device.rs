@@ -32,6 +32,8 @@ pub(crate) struct Gpu {
 impl Gpu {
     fn open(physical: &'static Physical) -> Result<&'static Gpu> {
         let raw = physical.create_device()?;
+        #[cfg(test)]
+        let raw = crate::faults::interpose(physical, raw);
         let parts = Heap::new(physical, &raw).and_then(|heap| Ok((heap, Stream::new(physical, &raw)?)));
         // SAFETY: after a failure nothing made from the device remains.
         let (heap, stream) = parts.inspect_err(|_| unsafe { raw.destroy_device(None) })?;

@@ -16,7 +16,7 @@ use gpu_allocator::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    BUFFER_ALIGNMENT, Error, MIB, Memory, Result, aperture,
+    BUFFER_ALIGNMENT, Error, MIB, Memory, Result,
     device::Gpu,
     hazard::Usage,
     lock,
@@ -87,7 +87,7 @@ impl From<AllocationError> for Error {
 impl Heap {
     pub fn new(physical: &Physical, device: &ash::Device) -> Result<Heap> {
         // Small at first, because pinning and clearing memory delays the first result.
-        let sizes = AllocationSizes::new(32 * MIB, 4 * MIB)
+        let sizes = AllocationSizes::new(32 * MIB, 8 * MIB)
             .with_max_device_memblock_size(256 * MIB)
             .with_max_host_memblock_size(64 * MIB);
         let allocator = Allocator::new(&AllocatorCreateDesc {
@@ -241,8 +241,7 @@ impl Block {
 
     fn ordinary(gpu: &'static Gpu, capacity: u64, memory: Memory) -> Result<Block> {
         let (mut block, needs) = Block::unbound(gpu, capacity, memory, vk::BufferCreateFlags::empty())?;
-        let wants_aperture = memory == Memory::Device && capacity <= aperture::MAX_MAPPED_BYTES;
-        let in_aperture = gpu.physical.aperture.filter(|_| wants_aperture).and_then(|index| {
+        let in_aperture = gpu.physical.aperture.filter(|_| memory == Memory::Device).and_then(|index| {
             let memory_type_bits = needs.memory_type_bits & 1 << index;
             gpu.heap.allocate(vk::MemoryRequirements { memory_type_bits, ..needs }, false, true).ok()
         });

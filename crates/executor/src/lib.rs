@@ -17,6 +17,8 @@ mod command;
 mod copy;
 mod device;
 mod error;
+#[cfg(test)]
+mod faults;
 mod fill;
 mod format;
 mod hazard;

@@ -4,7 +4,7 @@ use std::{
     mem::MaybeUninit,
     ptr,
     sync::{
-        Mutex,
+        Mutex, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering::*},
     },
     thread::{self, Thread},
@@ -18,7 +18,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
-/// Our own threads that are inside [`unless_exiting`].
+/// Watchers that are inside [`unless_exiting`].
 static WORKING: AtomicUsize = AtomicUsize::new(0);
 static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
 
@@ -46,18 +46,21 @@ pub(crate) fn settle_at_exit(gpu: &'static Gpu) {
     unsafe { libc::atexit(settle) };
 }
 
-/// Lets submitted work finish and holds our threads still. Everything else keeps working, because
-/// static destructors may yet call in.
+/// Lets submitted work and its callbacks finish, and holds the watchers still. Everything else keeps
+/// working, because static destructors may yet call in.
 extern "C" fn settle() {
+    static DEADLINE: OnceLock<Instant> = OnceLock::new();
     if forked() {
         return;
     }
     EXITING.store(true, SeqCst);
-    let deadline = Instant::now() + EXIT_PATIENCE;
-    while WORKING.load(SeqCst) != 0 && Instant::now() < deadline {
+    let deadline = *DEADLINE.get_or_init(|| Instant::now() + EXIT_PATIENCE);
+    let open = lock(&OPEN).clone();
+    let busy = || WORKING.load(SeqCst) != 0 || open.iter().any(|gpu| gpu.background.has_callbacks());
+    while busy() && Instant::now() < deadline {
         thread::sleep(Duration::from_micros(100));
     }
-    for gpu in lock(&OPEN).iter() {
+    for gpu in open {
         gpu.let_submitted_work_finish(deadline.saturating_duration_since(Instant::now()));
     }
 }
@@ -86,7 +89,7 @@ pub(crate) fn note_submission() {
     });
 }
 
-/// Runs work of one of our own threads that calls the driver, or waits if the process is exiting.
+/// Runs a watcher's calls to the driver, or waits if the process is exiting.
 pub(crate) fn unless_exiting<T>(work: impl FnOnce() -> T) -> T {
     WORKING.fetch_add(1, SeqCst);
     while EXITING.load(SeqCst) {

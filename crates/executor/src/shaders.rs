@@ -16,8 +16,6 @@ use crate::{
 
 /// The work-group size of the shaders that loop over their work.
 const GROUP_SIZE: u64 = 256;
-/// Enough groups to fill any device, and within every device's limit.
-const MAX_GROUPS: u64 = 32_768;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Shader {
@@ -85,7 +83,8 @@ impl Recorder<'_> {
             }
         };
         self.prepare(bindings, Access::NONE);
-        let groups = [items.div_ceil(GROUP_SIZE).min(MAX_GROUPS) as u32, 1, 1];
+        let max_groups = self.gpu.physical.properties.max_group_count[0];
+        let groups = [max_groups.min(items.div_ceil(GROUP_SIZE) as u32), 1, 1];
         self.dispatch(&Dispatch { pipeline: &pipeline, arguments, groups }, &descriptors)
     }
 }
@@ -104,4 +103,14 @@ pub(crate) fn finishes_long_loops(gpu: &'static Gpu) -> Result<bool> {
     let expected = (0..ITERATIONS).fold(0u32, |sum, index| sum.wrapping_add(index.wrapping_mul(index)));
     // SAFETY: the device has finished with the memory.
     Ok(unsafe { word.read() } == expected)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_sound_driver_passes_the_loop_test() {
+        crate::faults::alone(|device, _| {
+            assert_eq!(device.gpu().and_then(super::finishes_long_loops), Ok(true))
+        });
+    }
 }

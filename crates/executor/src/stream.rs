@@ -38,7 +38,7 @@ const FAILURE_CHECK: Duration = Duration::from_millis(250);
 pub(crate) struct Stream {
     timeline: vk::Semaphore,
     pub state: Mutex<State>,
-    retiring: Mutex<()>,
+    pub retiring: Mutex<()>,
     /// The last batch to have a command, the last submitted, and the last retired.
     pub recorded: AtomicU64,
     pub submitted: AtomicU64,

@@ -20,7 +20,7 @@ const WORTH_DRAINING_BYTES: u64 = MIB;
 /// Small enough for the host and the device to work on different chunks for most of a transfer, and large
 /// enough to repay a submission.
 fn chunk_bytes(total: u64) -> u64 {
-    (total / 4).next_power_of_two().clamp(512 * KIB, 4 * MIB)
+    (total / 2).next_power_of_two().clamp(512 * KIB, 4 * MIB)
 }
 
 impl Job {
@@ -58,9 +58,14 @@ impl Job {
                 return self.on_host(|| unsafe { HostCopy { from, to, extent }.run() });
             }
         }
-        if let (Side::Host(from), Some(to)) = (source, to.in_aperture())
+        if let (Side::Host(from), Some(to)) = (from, to.in_aperture())
             && idle
-            && total <= aperture::MAX_WRITE_BYTES
+            && total
+                <= if pinned_from.is_some() {
+                    aperture::MAX_PINNED_WRITE_BYTES
+                } else {
+                    aperture::MAX_WRITE_BYTES
+                }
         {
             // SAFETY: likewise.
             return self.on_host(|| unsafe { aperture::write(HostCopy { from, to, extent }) });

@@ -1,6 +1,9 @@
 //! Fork and exit.
 
-use std::{env, process};
+use std::{
+    env, process,
+    sync::{OnceLock, mpsc},
+};
 
 use clinker_executor::*;
 
@@ -32,7 +35,16 @@ fn a_forked_child_gets_errors() {
 fn exit_with_work_in_flight_is_clean() {
     const IN_CHILD: &str = "CLINKER_TEST_EXIT_EARLY";
     if env::var_os(IN_CHILD).is_some() {
-        let device = devices(Mask::default())[0];
+        static DEVICE: OnceLock<&Device> = OnceLock::new();
+        extern "C" fn static_destructor() {
+            let (device, (sender, receiver)) = (*DEVICE.wait(), mpsc::channel());
+            let buffer = zeroed(device, 8, Memory::Device);
+            submit(device, Command::Marker).notify(move |outcome| sender.send(outcome).unwrap()).unwrap();
+            assert_eq!((receiver.recv(), read_word(device, &buffer, 0)), (Ok(Ok(())), 0));
+        }
+        let device = *DEVICE.get_or_init(|| devices(Mask::default())[0]);
+        // SAFETY: a failure in the handler aborts, which the parent sees.
+        unsafe { libc::atexit(static_destructor) };
         let (mix, buffer) = (Mix::new(device), zeroed(device, 8 << 20, Memory::Device));
         for _ in 0..100 {
             mix.launch((&buffer, 0), (&buffer, 4 << 20), 1 << 20, 1, How::default()).notify(drop).unwrap();
