@@ -54,8 +54,9 @@ impl Background {
         Ok(())
     }
 
+    /// Called with the stream locked.
     pub fn note_step(&self) {
-        self.steps.fetch_add(1, SeqCst);
+        self.steps.store(self.steps.load(Relaxed) + 1, Release);
         self.wake();
     }
 
@@ -125,7 +126,11 @@ fn advance(gpu: &Gpu) -> Result<()> {
 /// Sleeps until there is a new step or newly released memory.
 fn sleep(gpu: &Gpu, seen: u64) {
     let background = &gpu.background;
-    background.asleep.store(true, SeqCst);
+    {
+        // A step is now either counted already, or will see that it must wake us.
+        let _recording = lock(&gpu.stream.state);
+        background.asleep.store(true, SeqCst);
+    }
     let undisturbed = || background.asleep.load(SeqCst) && background.steps.load(SeqCst) == seen;
     let deadline = Instant::now() + TRIM_AFTER;
     while let Some(left) = deadline.checked_duration_since(Instant::now()).filter(|_| undisturbed()) {

@@ -3,7 +3,7 @@
 //! The commands between two barriers form an epoch. Each resource remembers what the current epoch has done
 //! to it, so a check costs the same however many resources are in use.
 
-use std::ops::Range;
+use std::{cell::UnsafeCell, ops::Range};
 
 use smallvec::SmallVec;
 
@@ -19,6 +19,23 @@ pub(crate) struct Usage {
     pub batch: u64,
     epoch: u64,
     spans: SmallVec<[Span; 2]>,
+}
+
+/// A resource's [`Usage`]. The lock of its device's stream guards it, which spares each launch a lock for
+/// each argument.
+#[derive(Default)]
+pub(crate) struct UsageCell(UnsafeCell<Usage>);
+
+// SAFETY: the only way in is `with`, whose callers hold one lock.
+unsafe impl Sync for UsageCell {}
+
+impl UsageCell {
+    /// # Safety
+    /// The caller holds the stream lock of the resource's device, and is not already within `with`.
+    pub unsafe fn with<T>(&self, work: impl FnOnce(&mut Usage) -> T) -> T {
+        // SAFETY: the caller has the only reference.
+        work(unsafe { &mut *self.0.get() })
+    }
 }
 
 struct Span {

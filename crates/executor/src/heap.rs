@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     BUFFER_ALIGNMENT, Error, MIB, Memory, Result,
     device::Gpu,
-    hazard::Usage,
+    hazard::UsageCell,
     lock,
     physical::{HOST_MEMORY, Physical, Sharing, memory_type},
     process,
@@ -60,7 +60,7 @@ pub(crate) struct Block {
     pub host_address: Option<u64>,
     /// Where the host can reach it slowly, across the bus.
     pub aperture_address: Option<u64>,
-    pub usage: Mutex<Usage>,
+    pub usage: UsageCell,
     allocations: Vec<Allocation>,
     /// Memory that is mapped at its device address, which the allocator cannot do.
     placed: vk::DeviceMemory,
@@ -226,7 +226,7 @@ impl Block {
             address: 0,
             host_address: None,
             aperture_address: None,
-            usage: Mutex::default(),
+            usage: UsageCell::default(),
             allocations: Vec::new(),
             placed: vk::DeviceMemory::null(),
         };

@@ -1,13 +1,13 @@
 //! Images and texel buffers.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use ash::{khr, vk};
 use gpu_allocator::vulkan::Allocation;
 
 use crate::{
     Buffer, Channel, Error, Format, FormatSupport, Result, copy::SHADER_COPY_BYTES, device::Gpu,
-    hazard::Usage, physical::Physical, process,
+    hazard::UsageCell, physical::Physical, process,
 };
 
 /// The kinds of image.
@@ -82,7 +82,7 @@ pub(crate) struct Texture {
     pub storage: vk::ImageView,
     /// The pixels as unsigned integers, for our own shaders. Null if the driver does all the copying.
     pub bits: vk::ImageView,
-    pub usage: Mutex<Usage>,
+    pub usage: UsageCell,
     allocation: Option<Allocation>,
 }
 
@@ -288,7 +288,7 @@ impl Texture {
             sampled: vk::ImageView::null(),
             storage: vk::ImageView::null(),
             bits: vk::ImageView::null(),
-            usage: Mutex::default(),
+            usage: UsageCell::default(),
             allocation: None,
         };
         // SAFETY: the image was just made.

@@ -5,7 +5,7 @@
 use std::{
     ops::Range,
     sync::{
-        Arc, Mutex, MutexGuard,
+        Arc, MutexGuard,
         atomic::Ordering::{Acquire, Relaxed, Release},
     },
 };
@@ -18,7 +18,7 @@ use crate::{
     buffer::Lease,
     clock::{Edge, Timing},
     device::Gpu,
-    hazard::Usage,
+    hazard::UsageCell,
     heap::Block,
     image::{ALL_LAYERS, Texture},
     lock, now,
@@ -154,7 +154,7 @@ pub(crate) enum Touch<'a> {
 }
 
 impl Touch<'_> {
-    fn parts(&self) -> (&Mutex<Usage>, Range<u64>, Access) {
+    fn parts(&self) -> (&UsageCell, Range<u64>, Access) {
         match self {
             Touch::Block(block, range, access) => (&block.usage, range.clone(), *access),
             Touch::Texture(texture, access) => (&texture.usage, 0..1, *access),
@@ -207,7 +207,8 @@ impl Recorder<'_> {
         let epoch = &self.state.epoch;
         let conflicts = |touch: &Touch<'_>| {
             let (usage, range, access) = touch.parts();
-            epoch.conflicts(&lock(usage), &range, access)
+            // SAFETY: a recorder holds the stream's lock, and is given only its own device's resources.
+            unsafe { usage.with(|usage| epoch.conflicts(usage, &range, access)) }
         };
         if epoch.conflicts_unnamed(unnamed) || touches.iter().any(conflicts) {
             self.barrier();
@@ -218,9 +219,13 @@ impl Recorder<'_> {
         let serial = self.batch().serial;
         for touch in touches {
             let (usage, range, access) = touch.parts();
-            let mut usage = lock(usage);
-            self.state.epoch.note(&mut usage, &range, access);
-            let last_batch = std::mem::replace(&mut usage.batch, serial);
+            // SAFETY: likewise.
+            let last_batch = unsafe {
+                usage.with(|usage| {
+                    self.state.epoch.note(usage, &range, access);
+                    std::mem::replace(&mut usage.batch, serial)
+                })
+            };
             match *touch {
                 _ if last_batch == serial => {}
                 Touch::Block(block, ..) => self.batch().resources.push(block.clone()),

@@ -3,7 +3,7 @@
 //! Batches are numbered from one, and each sets a timeline semaphore to its number. Whichever thread first
 //! sees that a batch has run retires it, so waiting depends on no other thread.
 //!
-//! Locks are taken in this order: `retiring`, `state`, then the queue, the heap and resources' usage.
+//! Locks are taken in this order: `retiring`, `state`, then the queue's and the heap's.
 
 use std::{
     collections::VecDeque,
