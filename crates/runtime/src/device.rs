@@ -149,6 +149,7 @@ fn target(features: &executor::Features) -> Target {
         memory_model: features.memory_model,
         maximal_reconvergence: features.maximal_reconvergence,
         fused_fma: features.fused_fma,
+        unguarded_uniform_loads: features.unguarded_uniform_loads,
         exact_f64_divide_sqrt: features.exact_f64_divide_sqrt,
         accurate_exp2: features.accurate_exp2,
         subgroup_size: features.subgroup_size,

@@ -30,6 +30,8 @@ pub struct Target {
     pub exact_f64_divide_sqrt: bool,
     /// The driver's 32-bit `Exp2` is within 2 ULP everywhere. Otherwise a polynomial is used.
     pub accurate_exp2: bool,
+    /// The driver runs a load from a uniform address even in a branch that no work-item takes.
+    pub unguarded_uniform_loads: bool,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.

@@ -1,4 +1,5 @@
-//! Straightens control flow: joins chains of blocks, skips empty ones, and merges `&&` and `||`.
+//! Straightens control flow: joins chains of blocks, skips empty ones, merges `&&` and `||`, and
+//! turns small branches into selections.
 //!
 //! Only blocks with one incoming edge are removed. Skipping a join could fuse two loops into one, and
 //! work-items that left the inner loop at different times would no longer meet at a barrier.
@@ -7,6 +8,7 @@
 
 use std::mem::take;
 
+use rspirv::spirv::GlslStd450Op;
 use smallvec::smallvec;
 
 use crate::ir::{BinOp, Block, Builder, Edge, Exit, Function, Op, Preds, Values};
@@ -25,7 +27,7 @@ pub(super) fn tidy(func: &mut Function) -> bool {
     let mut changed = false;
     for &block in preds.order.iter().rev() {
         skip_empty_successors(func, block, &sole);
-        changed |= merge_conditions(func, block, &sole) | select_between_edges(func, block);
+        changed |= merge_conditions(func, block, &sole) | select_between_edges(func, block, &sole);
     }
     if changed {
         let preds = Preds::new(func);
@@ -61,18 +63,41 @@ fn skip_empty_successors(func: &mut Function, block: Block, sole: &[bool]) {
     }
 }
 
-/// A branch whose edges both lead to one block only chooses between values.
-fn select_between_edges(func: &mut Function, block: Block) -> bool {
-    let (&Exit::Branch(condition), [yes, no]) = (&func[block].exit, &func[block].edges[..]) else {
-        return false;
+/// Whether a block may run when it need not: it is short, has no effect, and one edge leads to it.
+fn can_speculate(func: &Function, block: Block, sole: &[bool]) -> bool {
+    use BinOp::{FDiv, SDiv, SRem, UDiv, URem};
+    use GlslStd450Op::{Cos, Exp2, InverseSqrt, Log2, Sin, Sqrt};
+    let is_cheap = |op: Op| match op {
+        Op::Bin(UDiv | SDiv | URem | SRem | FDiv) | Op::Relaxed(FDiv) => false,
+        Op::Glsl(Sqrt | InverseSqrt | Exp2 | Log2 | Sin | Cos) => false,
+        _ => op.is_pure(),
     };
+    let data = &func[block];
+    sole[block.index()]
+        && data.params.is_empty()
+        && data.insts.len() <= MAX_SPECULATED
+        && data.insts.iter().all(|&value| is_cheap(func[value].op))
+}
+
+/// A branch whose edges meet at once, or after cheap arithmetic, only chooses between values.
+fn select_between_edges(func: &mut Function, block: Block, sole: &[bool]) -> bool {
+    let Exit::Branch(condition) = func[block].exit else { return false };
+    let is_arm = |to: Block| {
+        matches!(func[to].exit, Exit::Jump) && func[to].hint.is_none() && can_speculate(func, to, sole)
+    };
+    let arms = [0, 1].map(|side| Some(func[block].edges[side].to).filter(|&to| is_arm(to)));
+    let [yes, no] =
+        [0, 1].map(|side| arms[side].map_or(&func[block].edges[side], |arm| &func[arm].edges[0]).clone());
     if yes.to != no.to {
         return false;
     }
-    let (to, yes, no) = (yes.to, yes.args.clone(), no.args.clone());
+    for arm in arms.into_iter().flatten() {
+        let insts = take(&mut func[arm]).insts;
+        func[block].insts.extend(insts);
+    }
     let mut b = Builder { func, block };
-    let args: Values = yes.into_iter().zip(no).map(|(yes, no)| b.select(condition, yes, no)).collect();
-    b.jump(to, &args);
+    let args: Values = yes.args.iter().zip(no.args).map(|(&yes, no)| b.select(condition, yes, no)).collect();
+    b.jump(yes.to, &args);
     true
 }
 
@@ -87,9 +112,7 @@ fn merge_conditions(func: &mut Function, block: Block, sole: &[bool]) -> bool {
         let data = &func[inner];
         let Exit::Branch(second) = data.exit else { continue };
         let Some(shared_side) = data.edges.iter().position(|edge| edge == shared) else { continue };
-        let can_hoist =
-            data.insts.len() <= MAX_SPECULATED && data.insts.iter().all(|&value| is_cheap(func[value].op));
-        if !sole[inner.index()] || !data.params.is_empty() || !can_hoist {
+        if !can_speculate(func, inner, sole) {
             continue;
         }
         let mut data = take(&mut func[inner]);
