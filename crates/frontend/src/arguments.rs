@@ -88,7 +88,7 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
 fn dialect(request: &Request<'_>) -> Vec<String> {
     let dialect = request.dialect;
     let features = if request.options.standard >= Standard::V2_0 { &dialect.features[..] } else { &[] };
-    let mut switches = String::from("-cl-ext=-all");
+    let mut switches = String::from("-cl-ext=-all,+cl_clang_storage_class_specifiers");
     let mut arguments = vec![format!("-D__OPENCL_VERSION__={}", dialect.opencl_version)];
     for name in dialect.extensions.iter().chain(features) {
         switches.extend([",+", name]);

@@ -1,5 +1,9 @@
 // Read before every program.
+#line 3 "<prelude>"
 #pragma clang system_header
+
+// Allows `static` in OpenCL C 1.1.
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
 
 // SPIR-V's own hint cannot tell `uint` from `int`, and CL_KERNEL_ATTRIBUTES must.
 #define vec_type_hint(type) vec_type_hint(type), annotate("vec_type_hint(" #type ")")
@@ -70,3 +74,5 @@ __CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
   __spirv_MemoryBarrier(__CLINKER_SCOPE(__scope), __CLINKER_MEMORY(__flags) | __CLINKER_ORDER(__order));
 }
 #endif
+
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : disable

@@ -115,7 +115,7 @@ fn macros_match_the_device() {
         #error features
         #endif
         kernel void k(global double *p) { *p = sub_group_shuffle(*p, 1); }";
-    for standard in ["CL1.2", "CL2.0", "CL3.0"] {
+    for standard in ["CL1.1", "CL1.2", "CL2.0", "CL3.0"] {
         assert_eq!(compile(source, &format!("-Werror -cl-std={standard}")).unwrap().log, "");
     }
 }
@@ -126,10 +126,20 @@ fn barriers_and_fences_take_variable_flags() {
         barrier(flags); work_group_barrier(flags, scope); sub_group_barrier(flags); sub_group_barrier(flags, scope);
         mem_fence(flags); read_mem_fence(flags); write_mem_fence(flags); atomic_work_item_fence(flags, order, scope);
     }";
-    let compiled = compile(source, "-cl-std=CL3.0 -Werror -Dflags=f").unwrap();
+    let compiled = compile(source, "-cl-std=CL3.0 -Werror").unwrap();
     let (control_barrier, memory_barrier) = (224, 225);
     assert_eq!(instructions(&compiled, control_barrier).len(), 4);
     assert_eq!(instructions(&compiled, memory_barrier).len(), 4);
+}
+
+#[test]
+fn the_prelude_adds_only_what_is_used_and_exports_nothing() {
+    for options in ["-cl-std=CL1.0", "-cl-std=CL3.0"] {
+        let compiled = compile("kernel void k() { barrier(CLK_LOCAL_MEM_FENCE); }", options).unwrap();
+        let (decorate, linkage) = (71, 41);
+        assert_eq!(instructions(&compiled, decorate).iter().filter(|words| words[1] == linkage).count(), 1);
+        assert!(!mentions(&compiled, "mem_fence"));
+    }
 }
 
 #[test]
