@@ -28,6 +28,11 @@ impl Scopes {
         self.is_open[self.scope_of[value.index()] as usize]
     }
 
+    /// Whether any selection or loop has been opened yet.
+    pub fn has_branched(&self) -> bool {
+        self.is_open.len() > 1
+    }
+
     /// Closes and opens scopes as a step does, and notes the values that it defines.
     fn follow(&mut self, func: &Function, step: &Step) {
         if let (Step::NextArm | Step::End, Some(&scope)) = (step, self.stack.last()) {

@@ -9,7 +9,7 @@ use smallvec::{SmallVec, smallvec};
 use super::writer::Id;
 use super::{Emitter, inputs};
 use crate::interface::{LOCAL_BYTES_ID, LOCAL_GRANULE};
-use crate::ir::{Function, Inst, Mem, Op, Space, Ty, Value};
+use crate::ir::{Function, Input, Inst, Mem, Op, Space, Ty, Value};
 
 const ORDERS: Semantics = Semantics::ACQUIRE
     .union(Semantics::RELEASE)
@@ -63,7 +63,12 @@ impl Emitter<'_> {
             return 0;
         };
         let ty = self.func.accessed(value);
-        let address = self.operand(inst.args[0]);
+        let mut address = self.operand(inst.args[0]);
+        let may_be_wild = matches!(inst.op, Op::Load(Mem { space: Space::Global | Space::Local, .. }))
+            && self.func.constant(inst.args[0]).is_none();
+        if self.target.unguarded_uniform_loads && self.scopes.has_branched() && may_be_wild {
+            address = self.vary_by_lane(address, self.func[inst.args[0]].ty);
+        }
         let pointer = self.pointer(mem.space, address, ty);
         match inst.op {
             Op::Atomic(op, _) => self.atomic(op, mem, pointer, inst, ty),
@@ -78,6 +83,20 @@ impl Emitter<'_> {
                 0
             }
         }
+    }
+
+    /// Adds a zero that the driver must compute for each lane.
+    ///
+    /// lavapipe runs the code of a branch that no lane took, with every lane masked, and does not mask a
+    /// load whose address is the same in all lanes. Without this, `if (p) x = *p;` crashes on null.
+    fn vary_by_lane(&mut self, address: Id, ty: Ty) -> Id {
+        let (lane, group) = (self.input(Input::SubgroupLane), self.input(Input::GroupId(0)));
+        let widest_subgroup = self.w.u32(128);
+        let bound = self.put(Spv::BitwiseOr, Ty::I32, &[group, widest_subgroup]);
+        let never = self.put(Spv::UGreaterThan, Ty::BOOL, &[lane, bound]);
+        let choices = [never, self.w.constant(ty, 16), self.w.constant(ty, 0)];
+        let zero = self.put(Spv::Select, ty, &choices);
+        self.put(Spv::IAdd, ty, &[address, zero])
     }
 
     /// `publish` is the flag that makes a volatile access reach other work-items.

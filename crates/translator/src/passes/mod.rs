@@ -4,7 +4,6 @@ mod arguments;
 mod dead_code;
 mod entry;
 mod generic;
-mod guard_loads;
 mod inline;
 mod lower_memory;
 mod printf;
@@ -46,7 +45,7 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 11] = [
+const PASSES: [(&str, Pass); 10] = [
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
@@ -55,7 +54,6 @@ const PASSES: [(&str, Pass); 11] = [
     ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
     ("memory", lower_memory::lower),
-    ("guard", guard_loads::guard),
     ("simplify", |_, kernel| simplify::simplify(&mut kernel.func)),
     ("arguments", arguments::place),
 ];

@@ -104,9 +104,6 @@ fn select_between_edges(func: &mut Function, block: Block, sole: &[bool]) -> boo
 /// Joins a branch with a cheap second test that shares one of its edges.
 fn merge_conditions(func: &mut Function, block: Block, sole: &[bool]) -> bool {
     let Exit::Branch(first) = func[block].exit else { return false };
-    let is_cheap = |op: Op| {
-        op.is_pure() && !matches!(op, Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem))
-    };
     for side in 0..2 {
         let (inner, shared): (Block, &Edge) = (func[block].edges[side].to, &func[block].edges[1 - side]);
         let data = &func[inner];
