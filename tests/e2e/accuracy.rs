@@ -5,6 +5,7 @@
 
 use std::f64::consts::PI;
 
+use clinker_examples::sys::*;
 use half::f16;
 
 use crate::harness::session;
@@ -65,8 +66,8 @@ struct Format {
     digits: i32,
     /// The exponent of the smallest normal number.
     least_exponent: i32,
-    /// Whether subnormal inputs and results must be right; else they are left out.
-    subnormals: bool,
+    /// The query for the device's abilities with it.
+    config: cl_device_info,
     from_bits: fn(u64) -> f64,
     to_bits: fn(f64) -> u64,
 }
@@ -76,7 +77,7 @@ const HALF: Format = Format {
     bytes: 2,
     digits: 11,
     least_exponent: -14,
-    subnormals: false,
+    config: CL_DEVICE_HALF_FP_CONFIG,
     from_bits: |bits| f16::from_bits(bits as u16).to_f64(),
     to_bits: |value| f16::from_f64(value).to_bits().into(),
 };
@@ -86,7 +87,7 @@ const FLOAT: Format = Format {
     bytes: 4,
     digits: 24,
     least_exponent: -126,
-    subnormals: false,
+    config: CL_DEVICE_SINGLE_FP_CONFIG,
     from_bits: |bits| f32::from_bits(bits as u32).into(),
     to_bits: |value| (value as f32).to_bits().into(),
 };
@@ -96,7 +97,7 @@ const DOUBLE: Format = Format {
     bytes: 8,
     digits: 53,
     least_exponent: -1022,
-    subnormals: true,
+    config: CL_DEVICE_DOUBLE_FP_CONFIG,
     from_bits: f64::from_bits,
     to_bits: f64::to_bits,
 };
@@ -107,8 +108,8 @@ impl Format {
         if value.is_nan() { f64::NAN } else { (self.from_bits)((self.to_bits)(value)) }
     }
 
-    fn may_flush(&self, value: f64) -> bool {
-        !self.subnormals && value != 0.0 && libm::ilogb(value) < self.least_exponent && value.is_finite()
+    fn is_subnormal(&self, value: f64) -> bool {
+        value != 0.0 && libm::ilogb(value) < self.least_exponent && !value.is_nan()
     }
 
     /// Pairs of special values, then random ones: any bits, moderate sizes, near one, and near
@@ -133,14 +134,13 @@ impl Format {
             let [x, y, z] = [(); 3].map(|()| self.round(number()));
             inputs.push(Input { x, y, z: if index % 2 == 0 { z } else { self.round(-x * y) }, n: z as i32 });
         }
-        inputs.retain(|input| ![input.x, input.y, input.z].into_iter().any(|value| self.may_flush(value)));
         inputs
     }
 
     /// The distance between a result and the right one, in units of the last place.
     fn error(&self, result: f64, exact: f64) -> f64 {
         let rounded = self.round(exact);
-        if self.may_flush(exact) || result.is_nan() && exact.is_nan() {
+        if result.is_nan() && exact.is_nan() {
             return 0.0;
         }
         if result.is_nan() || exact.is_nan() || result.is_sign_negative() != exact.is_sign_negative() {
@@ -155,11 +155,15 @@ impl Format {
 
     fn check(&self, cases: &[Case], options: &str, largest_bound: f64) {
         let cl = session();
-        let extension = format!("cl_khr_fp{}", 8 * self.bytes);
-        if self.bytes != 4 && !cl.device.has_extension(&extension).unwrap() {
+        let config: cl_device_fp_config = cl.device.info(self.config).unwrap().value();
+        if config == 0 {
             return;
         }
-        let inputs = self.inputs();
+        // lavapipe flushes doubles too, which OpenCL gives no way to report.
+        let flushes = config & CL_FP_DENORM == 0 || cl.device.describe().unwrap().contains("llvmpipe");
+        let may_flush = |value| flushes && self.is_subnormal(value);
+        let mut inputs = self.inputs();
+        inputs.retain(|input| ![input.x, input.y, input.z].into_iter().any(may_flush));
         let pack = |input: &Input| {
             [(self.to_bits)(input.x), (self.to_bits)(input.y), (self.to_bits)(input.z), input.n as u64]
         };
@@ -173,8 +177,8 @@ impl Format {
             kernel.set_args(&[&results, &arguments]).unwrap();
             cl.queue.launch(&kernel, &[inputs.len()], &[]).unwrap();
             let results = cl.queue.read::<u64>(&results).unwrap().into_iter().map(self.from_bits);
-            let errors =
-                inputs.iter().zip(results).map(|(&at, got)| (self.error(got, reference(at)), at, got));
+            let checked = inputs.iter().zip(results).filter(|&(&at, _)| !may_flush(reference(at)));
+            let errors = checked.map(|(&at, got)| (self.error(got, reference(at)), at, got));
             let (error, at, got) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
             let line = format!("{} {expression}: {error:.2} ULP at {at:?}, giving {got:?}\n", self.name);
             print!("{line}");

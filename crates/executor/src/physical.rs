@@ -262,6 +262,8 @@ impl Offered {
             maximal_reconvergence: enabled.reconvergence.shader_maximal_reconvergence != 0,
             scalar_block_layout: v12.scalar_block_layout != 0,
             fused_fma: fused_fma && !mask.extras,
+            unfused_f16_fma: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
+            partial_f64_rounding: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
             exact_f64_divide_sqrt: !mask.extras
                 && matches!(self.v12.driver_id, DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_LLVMPIPE),
             accurate_exp2: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY && !mask.extras,

@@ -150,6 +150,8 @@ fn target(features: &executor::Features) -> Target {
         maximal_reconvergence: features.maximal_reconvergence,
         fused_fma: features.fused_fma,
         unguarded_uniform_loads: features.unguarded_uniform_loads,
+        unfused_f16_fma: features.unfused_f16_fma,
+        partial_f64_rounding: features.partial_f64_rounding,
         exact_f64_divide_sqrt: features.exact_f64_divide_sqrt,
         accurate_exp2: features.accurate_exp2,
         subgroup_size: features.subgroup_size,

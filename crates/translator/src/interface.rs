@@ -26,6 +26,10 @@ pub struct Target {
     pub maximal_reconvergence: bool,
     /// The driver's GLSL `Fma` rounds once. Otherwise `fma` is computed in software.
     pub fused_fma: bool,
+    /// Even so, the driver's `Fma` rounds the product of halves.
+    pub unfused_f16_fma: bool,
+    /// The driver's `Trunc`, `Floor`, `Ceil` and `RoundEven` may leave a double above 2²⁴ as it is.
+    pub partial_f64_rounding: bool,
     /// The driver rounds 64-bit division and square roots correctly. Otherwise they are corrected.
     pub exact_f64_divide_sqrt: bool,
     /// The driver's 32-bit `Exp2` is within 2 ULP everywhere. Otherwise a polynomial is used.

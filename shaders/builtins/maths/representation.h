@@ -20,6 +20,17 @@ int NAME(ilogb)(real x) {
 
 real NAME(logb)(real x) { return x == 0 ? -INFINITE : isfinite(x) ? NAME(frexp)(x).y - 1 : fabs(x); }
 
+// `rint`, `trunc`, `ceil` or `floor`, for a driver whose own are wrong.
+real NAME(round_to_whole)(real x, int mode) {
+    real size = fabs(x), first_without_fraction = power_of_two(FRACTION_BITS);
+    real whole = size + first_without_fraction - first_without_fraction;
+    if (mode != TO_NEAREST_EVEN) {
+        bool away = mode == (signbit(x) ? TOWARD_NEGATIVE : TOWARD_POSITIVE);
+        whole += away ? (whole < size ? ONE : 0) : (whole > size ? -ONE : 0);
+    }
+    return size < first_without_fraction ? copysign(whole, x) : x;
+}
+
 real2 NAME(modf)(real x) {
     real whole = trunc(x);
     return (real2)(copysign(isinf(x) ? 0 : x - whole, x), whole);

@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use rspirv::spirv::{FPRoundingMode as Rounding, GlslStd450Op as Glsl};
+use rspirv::spirv::FPRoundingMode as Rounding;
 
 use super::lowering::{Lowering, precision};
 use crate::ir::{CastOp, CmpOp, Ty, Value};
@@ -38,12 +38,7 @@ impl Lowering<'_, '_> {
         saturate: bool,
     ) -> Value {
         let x = self.widen_half(x);
-        let x = match mode {
-            Rounding::RTE => self.device(Glsl::RoundEven, &[x]),
-            Rounding::RTZ => x,
-            Rounding::RTP => self.device(Glsl::Ceil, &[x]),
-            Rounding::RTN => self.device(Glsl::Floor, &[x]),
-        };
+        let x = if mode == Rounding::RTZ { x } else { self.round_to_whole(x, mode) };
         // Every value of a narrower type is an `int`, and some devices convert to that fastest.
         let op = if signed || to < Ty::I32 { CastOp::FToS } else { CastOp::FToU };
         let wide = self.cast(op, x, to.max(Ty::I32));

@@ -32,10 +32,10 @@ impl Lowering<'_, '_> {
     fn exact_function(&mut self, op: Cl, args: &[Value]) -> Option<Value> {
         Some(match (op, args) {
             (Cl::fabs, &[x]) => self.fabs(x),
-            (Cl::ceil, [_]) => self.device(Glsl::Ceil, args),
-            (Cl::floor, [_]) => self.device(Glsl::Floor, args),
-            (Cl::trunc, [_]) => self.device(Glsl::Trunc, args),
-            (Cl::rint, [_]) => self.device(Glsl::RoundEven, args),
+            (Cl::ceil, &[x]) => self.round_to_whole(x, Rounding::RTP),
+            (Cl::floor, &[x]) => self.round_to_whole(x, Rounding::RTN),
+            (Cl::trunc, &[x]) => self.round_to_whole(x, Rounding::RTZ),
+            (Cl::rint, &[x]) => self.round_to_whole(x, Rounding::RTE),
             (Cl::round, &[x]) => self.round(x),
             (Cl::fmin | Cl::fmin_common, [_, _]) => self.device(Glsl::NMin, args),
             (Cl::fmax | Cl::fmax_common, [_, _]) => self.device(Glsl::NMax, args),
@@ -228,7 +228,7 @@ impl Lowering<'_, '_> {
 
     fn fma(&mut self, args: [Value; 3]) -> Value {
         let ty = self.ty(args[0]);
-        if self.target.fused_fma {
+        if self.target.fused_fma && !(ty == Ty::F16 && self.target.unfused_f16_fma) {
             return self.device(Glsl::Fma, &args);
         }
         let wide = match ty {
@@ -298,9 +298,23 @@ impl Lowering<'_, '_> {
         self.device(Glsl::NMin, &[raised, high])
     }
 
+    pub fn round_to_whole(&mut self, x: Value, mode: Rounding) -> Value {
+        if self.ty(x) == Ty::F64 && self.target.partial_f64_rounding {
+            let mode = self.u32(mode as u32);
+            return self.library("round_to_whole", &[x, mode]);
+        }
+        let op = match mode {
+            Rounding::RTE => Glsl::RoundEven,
+            Rounding::RTZ => Glsl::Trunc,
+            Rounding::RTP => Glsl::Ceil,
+            Rounding::RTN => Glsl::Floor,
+        };
+        self.device(op, &[x])
+    }
+
     /// Rounds halves away from zero.
     fn round(&mut self, x: Value) -> Value {
-        let whole = self.device(Glsl::Trunc, &[x]);
+        let whole = self.round_to_whole(x, Rounding::RTZ);
         let fraction = self.bin(FSub, x, whole);
         let (size, half, one) = (self.fabs(fraction), self.number(x, 0.5), self.number(x, 1.0));
         let (up, step) = (self.cmp(FLe, half, size), self.copysign(one, x));
