@@ -127,7 +127,8 @@ impl Device {
 
     /// `CL_DEVICE_DOUBLE_FP_CONFIG`: what OpenCL requires of any device with doubles.
     pub fn double_fp_config(&self) -> cl_device_fp_config {
-        let required = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_DENORM | CL_FP_FMA;
+        let rounding = CL_FP_ROUND_TO_NEAREST | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+        let required = CL_FP_INF_NAN | CL_FP_DENORM | CL_FP_FMA | rounding;
         if self.has("cl_khr_fp64") { required } else { 0 }
     }
 

@@ -122,12 +122,13 @@ impl Lowering<'_, '_> {
             }
             (smoothstep, &[low, high, x]) => self.smoothstep(low, high, x),
             (pow, &[x, y]) if self.is_two(y) => self.bin(FMul, x, x),
-            (
-                acos | acosh | acospi | asin | asinh | asinpi | atan | atanh | atanpi | cbrt | cos | cosh
-                | cospi | erf | erfc | exp | exp2 | exp10 | expm1 | lgamma | log | log2 | log10 | log1p
-                | logb | sin | sinh | sinpi | tan | tanh | tanpi | tgamma,
-                [_],
-            )
+            // Some of libclc's functions that pass through zero lose its sign.
+            (asin | asinh | asinpi | atan | atanh | atanpi | cbrt | erf | expm1 | log1p | sinh, &[x]) => {
+                let (zero, result) = (self.cmp_number(FEq, x, 0.0), self.library(&format!("{op:?}"), args));
+                self.select(zero, x, result)
+            }
+            (acos | acosh | acospi | cos | cosh | cospi | erfc | exp | exp2 | exp10 | lgamma, [_])
+            | (log | log2 | log10 | logb | sin | sinpi | tan | tanh | tanpi | tgamma, [_])
             | (atan2 | atan2pi | fmod | hypot | pow | powr | remainder, [_, _]) => {
                 self.library(&format!("{op:?}"), args)
             }
