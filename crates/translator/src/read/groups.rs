@@ -8,7 +8,7 @@ use rspirv::spirv::{GlslStd450Op, GroupOperation, MemorySemantics, Op as Spv, Sc
 use smallvec::smallvec;
 
 use super::memory::copy_bytes;
-use super::work_items::{bits_below, group_items};
+use super::work_items::group_items;
 use super::{Pointer, Reader, Result};
 use crate::ir::{BinOp, Builder, CmpOp, Input, Mem, Op, Space, Ty, Value, Values};
 use crate::refuse;
@@ -116,10 +116,9 @@ fn shuffle(r: &mut Reader, inst: Instruction, mut op: Spv) -> Result<Values> {
     r.lanewise(inst, [1], |r, ty, [value]| Ok(subgroup(&mut r.b, op, ty, &[value, lane])))
 }
 
-/// Vulkan counts bits up to the full sub-group size, so bits past a short sub-group are cleared first.
 fn inspect_ballot(r: &mut Reader, inst: Instruction) -> Result<Value> {
     let counts = inst.op == Spv::GroupNonUniformBallotBitCount;
-    let mut words = r.operand(inst, 1 + usize::from(counts))?;
+    let words = r.operand(inst, 1 + usize::from(counts))?;
     if words.len() != 4 || words.iter().any(|&word| r.b.ty(word) != Ty::I32) {
         refuse!("a ballot must be four 32-bit integers");
     }
@@ -132,11 +131,6 @@ fn inspect_ballot(r: &mut Reader, inst: Instruction) -> Result<Value> {
         };
         let ballot = r.b.pack(&words);
         return Ok(subgroup(&mut r.b, Spv::GroupNonUniformBallotBitExtract, Ty::BOOL, &[ballot, lane]));
-    }
-    let items = r.subgroup_items();
-    for (word, index) in words.iter_mut().zip(0..) {
-        let present = bits_below(&mut r.b, items, index);
-        *word = r.b.bin(BinOp::And, *word, present);
     }
     let (ballot, operation) = (r.b.pack(&words), counts.then(|| operation(inst)).transpose()?);
     let result = r.b.emit(Op::Subgroup(inst.op, operation), Ty::I32, &[ballot]);

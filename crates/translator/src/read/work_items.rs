@@ -71,7 +71,7 @@ impl Reader<'_> {
     }
 
     /// The number of work-items in this sub-group; the last of a work-group may be short.
-    pub(super) fn subgroup_items(&mut self) -> Value {
+    fn subgroup_items(&mut self) -> Value {
         let b = &mut self.b;
         let (items, id, size) =
             (group_items(b), b.input(Input::SubgroupId), b.u32(self.target.subgroup_size));
@@ -143,7 +143,7 @@ impl Reader<'_> {
 }
 
 /// One 32-bit word of the mask whose lowest `count` bits are set.
-pub(super) fn bits_below(b: &mut Builder, count: Value, word: u64) -> Value {
+fn bits_below(b: &mut Builder, count: Value, word: u64) -> Value {
     let here = b.bin_imm(BinOp::Sub, count, 32 * word);
     let (none, all) = (b.u32(0), b.u32(u32::MAX));
     let above = b.bin(BinOp::Shl, all, here);
