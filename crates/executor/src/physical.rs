@@ -264,6 +264,7 @@ impl Offered {
             fused_fma: fused_fma && !mask.extras,
             unfused_f16_fma: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
             partial_f64_rounding: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
+            unflushed_min_max: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
             exact_f64_divide_sqrt: !mask.extras
                 && matches!(self.v12.driver_id, DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_LLVMPIPE),
             accurate_exp2: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY && !mask.extras,

@@ -114,6 +114,8 @@ pub struct Features {
     pub unfused_f16_fma: bool,
     /// The driver's `Trunc`, `Floor`, `Ceil` and `RoundEven` may leave a double above 2²⁴ as it is.
     pub partial_f64_rounding: bool,
+    /// The driver's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
+    pub unflushed_min_max: bool,
     /// The driver rounds 64-bit division and square roots correctly.
     pub exact_f64_divide_sqrt: bool,
     /// The driver's 32-bit `Exp2` is within 2 ULP everywhere.

@@ -153,6 +153,7 @@ fn target(features: &executor::Features) -> Target {
         unguarded_uniform_loads: features.unguarded_uniform_loads,
         unfused_f16_fma: features.unfused_f16_fma,
         partial_f64_rounding: features.partial_f64_rounding,
+        unflushed_min_max: features.unflushed_min_max,
         exact_f64_divide_sqrt: features.exact_f64_divide_sqrt,
         accurate_exp2: features.accurate_exp2,
         subgroup_size: features.subgroup_size,

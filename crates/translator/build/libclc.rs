@@ -9,8 +9,8 @@ use crate::Result;
 const DEFAULT_PATH: &str = "/usr/lib/clc/spirv64-mesa3d-.spv";
 
 const UNARY: &[&str] = &[
-    "acos", "acosh", "acospi", "asin", "asinh", "asinpi", "atan", "atanh", "atanpi", "cbrt", "cosh", "cospi",
-    "erf", "erfc", "expm1", "log1p", "sinh", "sinpi", "tanpi",
+    "acos", "acosh", "acospi", "asin", "asinh", "asinpi", "atan", "atanh", "atanpi", "cbrt", "cosh", "erf",
+    "erfc", "expm1", "log1p", "sinh",
 ];
 const BINARY: &[&str] = &["atan2", "atan2pi", "hypot"];
 

@@ -89,7 +89,7 @@ real NAME(exact_divide)(real a, real b) {
 
 // Works like `exact_divide`.
 real NAME(exact_sqrt)(real a) {
-    if (!(a > 0 && isfinite(a))) return a < 0 ? NAN : a;
+    if (as_word(a) - 1 >= as_word(INFINITE) - 1) return as_word(a) > as_word(-(real)0) ? NAN : a;
     Unpacked x = decode(as_word(a), WIDTH);
     int exponent = x.exponent + 63, odd = exponent & 1;
     long significand = x.significand >> (63 - FRACTION_BITS - odd);
@@ -104,7 +104,7 @@ real NAME(exact_sqrt)(real a) {
 
 // One Newton step, as Vulkan asks no more of a double than of a float.
 real NAME(refined_rsqrt)(real x) {
-    if (top_word(x) - 1 >= top_word(INFINITE) - 1) return 1 / sqrt(x);
+    if (!is_positive_normal(x)) return 1 / sqrt(x);
     real estimate = __clinker_rsqrt(x);
     return mad(mad(-x * estimate, estimate, ONE), HALF * estimate, estimate);
 }

@@ -17,6 +17,7 @@ static real gamma_of_small(real x) {
     real product = 1;
     for (real k = fmin(n, 1); k < fmax(n, 1); k++) product *= f + k;
     real reciprocal = mad(gamma_polynomial(f), f, ONE);
+    // When n is zero, f has lost the sign of a zero x.
     return n > 0 ? product / reciprocal : 1 / (n == 0 ? x * reciprocal : product * reciprocal);
 }
 

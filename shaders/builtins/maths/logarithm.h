@@ -9,11 +9,11 @@ typedef struct {
 
 static LogArgument split_for_log(real x) {
     int offset = 0;
-    uint smallest = 1 << TOP_FRACTION_BITS;
-    if (top_word(x) - smallest >= top_word(INFINITE) - smallest) {
-        if (!(x > 0 && x < INFINITE)) return (LogArgument){x == 0 ? -INFINITE : x > 0 ? x : NAN, 0, true};
+    if (!is_positive_normal(x)) {
         offset = WIDTH;
-        x *= power_of_two(WIDTH);
+        real scaled = x * power_of_two(WIDTH);
+        if (!is_positive_normal(scaled)) return (LogArgument){scaled == 0 ? -INFINITE : x > 0 ? x : NAN, 0, true};
+        x = scaled;
     }
     int e = (int)(top_word(x) - top_word(M_SQRT1_2_F)) >> TOP_FRACTION_BITS;
     return (LogArgument){e - offset, add_to_exponent(x, -e) - 1, false};

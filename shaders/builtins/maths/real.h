@@ -55,6 +55,11 @@ static real power_of_two(int n) { return add_to_exponent(1, n); }
 
 static real negate_if(bool negate, real x) { return as_real(as_word(x) ^ (word)negate << (WIDTH - 1)); }
 
+static bool is_positive_normal(real x) {
+    uint smallest = 1 << TOP_FRACTION_BITS;
+    return top_word(x) - smallest < top_word(INFINITE) - smallest;
+}
+
 static bool is_finite_nonzero(real x) { return isfinite(x) && x != 0; }
 
 // A `real2` can stand for the unevaluated sum `hi + lo`, which has about twice the precision.

@@ -11,14 +11,18 @@ real2 NAME(frexp)(real x) {
     real normal = subnormal ? x * power_of_two(WIDTH) : x;
     int exponent = (int)(top_word(fabs(normal)) >> TOP_FRACTION_BITS) - (BIAS - 1);
     real2 parts = (real2)(add_to_exponent(normal, -exponent), exponent - (subnormal ? WIDTH : 0));
-    return is_finite_nonzero(x) ? parts : (real2)(normal, 0);
+    return isnormal(normal) ? parts : (real2)(normal, 0);
 }
 
 int NAME(ilogb)(real x) {
-    return x == 0 ? FP_ILOGB0 : isnan(x) ? FP_ILOGBNAN : isinf(x) ? INT_MAX : (int)NAME(frexp)(x).y - 1;
+    real2 parts = NAME(frexp)(x);
+    return parts.x == 0 ? FP_ILOGB0 : isnan(x) ? FP_ILOGBNAN : isinf(x) ? INT_MAX : (int)parts.y - 1;
 }
 
-real NAME(logb)(real x) { return x == 0 ? -INFINITE : isfinite(x) ? NAME(frexp)(x).y - 1 : fabs(x); }
+real NAME(logb)(real x) {
+    real2 parts = NAME(frexp)(x);
+    return parts.x == 0 ? -INFINITE : isfinite(x) ? parts.y - 1 : fabs(x);
+}
 
 // `rint`, `trunc`, `ceil` or `floor`, for a driver whose own are wrong.
 real NAME(round_to_whole)(real x, int mode) {
@@ -26,7 +30,9 @@ real NAME(round_to_whole)(real x, int mode) {
     real whole = size + first_without_fraction - first_without_fraction;
     if (mode != TO_NEAREST_EVEN) {
         bool away = mode == (signbit(x) ? TOWARD_NEGATIVE : TOWARD_POSITIVE);
-        whole += away ? (whole < size ? ONE : 0) : (whole > size ? -ONE : 0);
+        // Comparing bits keeps a subnormal number from counting as zero.
+        if (away && as_word(whole) < as_word(size)) whole += 1;
+        if (!away && as_word(whole) > as_word(size)) whole -= 1;
     }
     return size < first_without_fraction ? copysign(whole, x) : x;
 }
@@ -48,7 +54,7 @@ static real2 long_division(real a, real b, bool nearest) {
     if (!isfinite(a) || isnan(b) || b == 0) return (real2)(NAN, 0);
     Unpacked x = decode(as_word(a), WIDTH), y = decode(as_word(b), WIDTH);
     int distance = x.exponent - y.exponent;
-    if (a == 0 || isinf(b) || distance < -1) return (real2)(a, 0);
+    if (x.significand == 0 || isinf(b) || distance < -1) return (real2)(a, 0);
 
     // One more bit in the divisor leaves room for a dividend with the next lower exponent.
     signed_word divisor = y.significand >> (62 - FRACTION_BITS), remainder = x.significand >> (63 - FRACTION_BITS);

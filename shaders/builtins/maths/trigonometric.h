@@ -61,9 +61,37 @@ real NAME(sin)(real x) { return NAME(sincos)(x).x; }
 
 real NAME(cos)(real x) { return NAME(sincos)(x).y; }
 
-real NAME(tan)(real x) {
-    Angle angle = reduce_angle(fabs(x));
+static real tangent_of(Angle angle) {
     real square = angle.r * angle.r;
     real tangent = mad(tan_polynomial(square) * square, angle.r, angle.r);
-    return negate_if(signbit(x), angle.quadrant & 1 ? __clinker_divide(-1, tangent) : tangent);
+    return angle.quadrant & 1 ? __clinker_divide(-1, tangent) : tangent;
+}
+
+real NAME(tan)(real x) { return negate_if(signbit(x), tangent_of(reduce_angle(fabs(x)))); }
+
+// The angle pi * size. Only the last multiplication rounds.
+static Angle reduce_half_turns(real size) {
+    real in_one_turn = mad(trunc(HALF * size), -2, size);
+    real rounded = mad(in_one_turn, 2, ROUNDER);
+    real rest = mad(rounded - ROUNDER, -HALF, in_one_turn);
+    return (Angle){mad(rest, 2 * HALF_PI_HIGH, rest * (2 * HALF_PI_MIDDLE)), as_word(rounded)};
+}
+
+// The zeros of these functions have signs that the quadrant does not give.
+static real without_negative_zero(real x) { return x == 0 ? fabs(x) : x; }
+
+real NAME(sinpi)(real x) {
+    Angle angle = reduce_half_turns(fabs(x));
+    return negate_if(signbit(x), without_negative_zero(sine_in_quadrant(angle.r, angle.quadrant)));
+}
+
+real NAME(cospi)(real x) {
+    Angle angle = reduce_half_turns(fabs(x));
+    return without_negative_zero(sine_in_quadrant(angle.r, angle.quadrant + 1));
+}
+
+real NAME(tanpi)(real x) {
+    Angle angle = reduce_half_turns(fabs(x));
+    real on_axis = negate_if(angle.quadrant & 2, angle.quadrant & 1 ? INFINITE : 0);
+    return negate_if(signbit(x), angle.r == 0 ? on_axis : tangent_of(angle));
 }

@@ -37,8 +37,10 @@ impl Lowering<'_, '_> {
             (Cl::trunc, &[x]) => self.round_to_whole(x, Rounding::RTZ),
             (Cl::rint, &[x]) => self.round_to_whole(x, Rounding::RTE),
             (Cl::round, &[x]) => self.round(x),
-            (Cl::fmin | Cl::fmin_common, [_, _]) => self.device(Glsl::NMin, args),
-            (Cl::fmax | Cl::fmax_common, [_, _]) => self.device(Glsl::NMax, args),
+            (Cl::fmin_common, [_, _]) => self.device(Glsl::NMin, args),
+            (Cl::fmax_common, [_, _]) => self.device(Glsl::NMax, args),
+            (Cl::fmin, &[x, y]) => self.extreme(Glsl::NMin, x, y),
+            (Cl::fmax, &[x, y]) => self.extreme(Glsl::NMax, x, y),
             (Cl::fclamp, &[x, low, high]) => self.clamp(x, low, high),
             (Cl::maxmag, &[x, y]) => self.by_magnitude(x, y, [y, x], Glsl::NMax),
             (Cl::minmag, &[x, y]) => self.by_magnitude(x, y, [x, y], Glsl::NMin),
@@ -124,8 +126,9 @@ impl Lowering<'_, '_> {
             (pow, &[x, y]) if self.is_two(y) => self.bin(FMul, x, x),
             // Some of libclc's functions that pass through zero lose its sign.
             (asin | asinh | asinpi | atan | atanh | atanpi | cbrt | erf | expm1 | log1p | sinh, &[x]) => {
-                let (zero, result) = (self.cmp_number(FEq, x, 0.0), self.library(&format!("{op:?}"), args));
-                self.select(zero, x, result)
+                let result = self.library(&format!("{op:?}"), args);
+                let (is_zero, zero) = (self.cmp_number(FEq, x, 0.0), self.signed_zero(x));
+                self.select(is_zero, zero, result)
             }
             (acos | acosh | acospi | cos | cosh | cospi | erfc | exp | exp2 | exp10 | lgamma, [_])
             | (log | log2 | log10 | logb | sin | sinpi | tan | tanh | tanpi | tgamma, [_])
@@ -327,9 +330,26 @@ impl Lowering<'_, '_> {
     fn by_magnitude(&mut self, x: Value, y: Value, choices: [Value; 2], tie: Glsl) -> Value {
         let (x_size, y_size) = (self.fabs(x), self.fabs(y));
         let (nearer, further) = (self.cmp(FLt, x_size, y_size), self.cmp(FLt, y_size, x_size));
-        let tied = self.device(tie, &[x, y]);
+        let tied = self.extreme(tie, x, y);
         let rest = self.select(further, choices[1], tied);
         self.select(nearer, choices[0], rest)
+    }
+
+    /// `NMin` or `NMax`, without a subnormal result that may be the wrong one of two.
+    fn extreme(&mut self, op: Glsl, x: Value, y: Value) -> Value {
+        let (ty, chosen) = (self.ty(x), self.device(op, &[x, y]));
+        if ty == Ty::F16 || !self.target.unflushed_min_max {
+            return chosen;
+        }
+        let bits = self.bits(chosen);
+        let exponent = self.bin_imm(And, bits, infinity_bits(ty));
+        let (subnormal, zero) = (self.cmp_imm(Eq, exponent, 0), self.signed_zero(chosen));
+        self.select(subnormal, zero, chosen)
+    }
+
+    fn signed_zero(&mut self, sign: Value) -> Value {
+        let zero = self.number(sign, 0.0);
+        self.copysign(zero, sign)
     }
 
     /// Works on bits alone, so that subnormal numbers count even where the device flushes them.
