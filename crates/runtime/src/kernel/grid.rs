@@ -62,7 +62,28 @@ impl Tiling {
     }
 
     /// The dispatches that cover a non-empty range, or `None` if there are more than `most`.
+    #[inline]
     pub fn split(&self, global: [u64; 3], limits: &Limits, most: u64) -> Option<SmallVec<[Piece; 1]>> {
+        // Nearly every launch is one dispatch, which takes a fraction of the time to work out.
+        let mut whole = Piece { group_size: self.size, ..Piece::default() };
+        for (dimension, count) in global.into_iter().enumerate() {
+            let size = self.size[dimension];
+            match u32::try_from(count) {
+                Ok(count) if count % size == 0 && count / size <= limits.group_count[dimension] => {
+                    whole.groups[dimension] = count / size
+                }
+                _ => return self.split_into_several(global, limits, most),
+            }
+        }
+        Some(SmallVec::from_buf([whole]))
+    }
+
+    fn split_into_several(
+        &self,
+        global: [u64; 3],
+        limits: &Limits,
+        most: u64,
+    ) -> Option<SmallVec<[Piece; 1]>> {
         let mut pieces = SmallVec::from_buf([Piece::default()]);
         for (dimension, count) in global.into_iter().enumerate() {
             let size = self.size[dimension];
