@@ -32,6 +32,8 @@ checks:
 	"$(DEBUG)/spec-constants"
 	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
+	"$(DEBUG)/clinker-differential" --count 32 --shrink 20 --out "$(TARGET_DIR)/differential"
+	"$(DEBUG)/clinker-bench" --small --time 0
 
 lint:
 	@scripts/install-packages run

@@ -64,7 +64,7 @@ impl Generator {
         if from == to {
             value
         } else if from.lanes == 1 && saturation.is_empty() {
-            code![format!("({to})"), value]
+            code![format!("({to})("), value, ")"]
         } else if from.lanes == 1 {
             code![format!("({to})convert_{}{saturation}(", to.scalar()), value, ")"]
         } else if from.lanes == to.lanes && self.chance(50) {
