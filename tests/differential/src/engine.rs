@@ -49,6 +49,8 @@ impl Engine {
             .env("POCL_CACHE_DIR", dir.join("pocl"))
             .env("MESA_SHADER_CACHE_DISABLE", "true")
             .env("RUST_BACKTRACE", "0");
+        // PoCL 7.1's default method gets many of these kernels wrong, and is slower to compile them.
+        command.env("POCL_WORK_GROUP_METHOD", "cbs");
         if self.watched {
             command.envs(watching_environment(dir));
         }
