@@ -228,7 +228,8 @@ impl Kernel {
     pub fn set_arg_address(&self, index: u32, kind: AddressKind, address: u64) -> Result<()> {
         self.check_supported(kind)?;
         let is_pointer = matches!(self.arg(index)?.kind, ArgKind::Global | ArgKind::Constant);
-        ensure!(is_pointer, CL_INVALID_ARG_VALUE, "argument {index} is not a global or constant pointer");
+        let code = if matches!(kind, AddressKind::Svm) { CL_INVALID_ARG_VALUE } else { CL_INVALID_ARG_INDEX };
+        ensure!(is_pointer, code, "argument {index} is not a global or constant pointer");
         self.check_address(kind, address).map_err(|error| error.with_code(CL_INVALID_ARG_VALUE))?;
         self.state.lock().args[index as usize] = Value::Address(kind, address);
         Ok(())
