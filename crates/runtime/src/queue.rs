@@ -202,7 +202,7 @@ impl Queue {
         work: BoxedWork,
     ) -> Result<Option<Arc<Event>>> {
         let mut leaders = request.waits.to_vec();
-        // The gate itself follows every command before it, unless it is a barrier with events of its own.
+        // In order, the gate stands for every open command.
         let in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         if follows_all(&request) && !in_order {
             leaders.extend(state.open.values().cloned());

@@ -325,11 +325,10 @@ impl Memory {
         Ok(device.executor().create_buffer(self.size as u64, executor::Memory::Device)?)
     }
 
-    /// Whether nothing has been written yet, so that there is nothing to read.
+    /// Whether nothing can have been written yet, so that there is nothing to read.
     fn is_blank(&self) -> bool {
         match &self.root().0.storage {
-            Storage::Buffer { replicas, .. } => replicas.is_blank(),
-            Storage::Image(replicas) => replicas.is_blank(),
+            Storage::Buffer { replicas, .. } => replicas.is_blank() && !self.has_fixed_address(),
             _ => false,
         }
     }

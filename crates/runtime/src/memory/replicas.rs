@@ -18,7 +18,7 @@ const PIECE_BYTES: u64 = 64 << 20;
 /// One `T` for each device, made on first use.
 pub(super) struct Replicas<T> {
     copies: SmallVec<[OnceLock<T>; 1]>,
-    /// A bit for each device whose copy is up to date; none until something is written. With several
+    /// A bit for each device whose copy is up to date; none until a command uses the object. With several
     /// devices it changes only under [`Context::pin_memory`].
     current: AtomicU64,
 }
@@ -63,7 +63,7 @@ impl<T: Replica> Replicas<T> {
         let context = &memory.context;
         let copy = self.on(context, device, create)?;
         let (own, current) = (1 << context.index_of(device)?, self.current.load(Ordering::Relaxed));
-        if current == own || (current == 0 && !write) {
+        if current == own {
             return Ok(copy);
         }
         if current != 0 && current & own == 0 {
