@@ -190,6 +190,7 @@ fn objects_libraries_and_executables_link_and_survive_saving() {
     let whole = link(&cl, "", &[&main, &library]).0.unwrap();
     assert_eq!(result_of(&cl, &whole), 42);
     let loaded = reload(&whole, CL_PROGRAM_BINARY_TYPE_EXECUTABLE);
+    assert_eq!(result_of(&cl, &loaded), 42);
     loaded.build("").unwrap();
     assert_eq!(result_of(&cl, &loaded), 42);
 
@@ -223,7 +224,7 @@ fn declarations_can_be_queried() {
     let source = "typedef struct { int a; } pair;
         __attribute__((reqd_work_group_size(2, 3, 1), vec_type_hint(uint4)))
         kernel void k(global const float4 *restrict in, local volatile uint *scratch, pair value) {}";
-    let kernel = cl.kernel(source, "k").unwrap();
+    let kernel = cl.context.build(source, "-cl-kernel-arg-info").unwrap().kernel("k").unwrap();
     assert_eq!(
         kernel.info(CL_KERNEL_ATTRIBUTES).unwrap().text(),
         "reqd_work_group_size(2,3,1) vec_type_hint(uint4)"

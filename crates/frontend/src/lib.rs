@@ -188,7 +188,7 @@ impl Compiler {
             pipeline.submit(&job, self.time_limit).map(|()| pipeline)
         })?;
         let outcome = pipeline.finish(self.time_limit);
-        self.prestart();
+        spares::after_compilation(&self.toolchain);
         outcome
     }
 

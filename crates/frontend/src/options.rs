@@ -49,12 +49,12 @@ pub struct Options {
     pub standard: Standard,
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`.
     pub fast_math: bool,
-    /// `-cl-denorms-are-zero`.
-    pub flush_denormals: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
     pub exact_divide_sqrt: bool,
     /// `-cl-uniform-work-group-size`.
     pub uniform_groups: bool,
+    /// `-cl-kernel-arg-info`.
+    pub arg_info: bool,
     /// `-create-library`.
     pub create_library: bool,
     /// `-enable-link-options`.
@@ -139,7 +139,7 @@ impl Options {
         match name {
             "-create-library" => self.create_library = true,
             "-enable-link-options" => self.enable_link_options = true,
-            "-cl-denorms-are-zero" => self.flush_denormals = true,
+            "-cl-kernel-arg-info" => self.arg_info = true,
             "-cl-fp32-correctly-rounded-divide-sqrt" => self.exact_divide_sqrt = true,
             "-cl-uniform-work-group-size" => self.uniform_groups = true,
             "-cl-fast-relaxed-math" | "-cl-unsafe-math-optimizations" => {
@@ -149,12 +149,12 @@ impl Options {
             "-cl-single-precision-constant" | "-cl-finite-math-only" | "-w" => self.clang.push(name.into()),
             // These permit or request something that leaves every result the same.
             "-cl-opt-disable"
+            | "-cl-denorms-are-zero"
             | "-cl-strict-aliasing"
             | "-cl-mad-enable"
             | "-cl-no-signed-zeros"
             | "-cl-no-signed-zeroes"
             | "-cl-no-subgroup-ifp"
-            | "-cl-kernel-arg-info"
             | "-g"
             | "-O0"
             | "-O1"

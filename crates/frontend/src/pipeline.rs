@@ -31,8 +31,14 @@ pub(crate) const FIRST_HEADER_FD: i32 = 8;
 const LOG_LIMIT: usize = 4 << 20;
 
 /// Version 1.3 has the sub-group extensions, and 1.4 has partial unrolling and wrap decorations.
-const LLVM_SPIRV_ARGUMENTS: &[&str] =
-    &["--spirv-max-version=1.4", "--preserve-ocl-kernel-arg-type-metadata-through-string", "-o", "-", "-"];
+const LLVM_SPIRV_ARGUMENTS: &[&str] = &[
+    "--spirv-max-version=1.4",
+    "--spirv-ext=+SPV_KHR_subgroup_rotate",
+    "--preserve-ocl-kernel-arg-type-metadata-through-string",
+    "-o",
+    "-",
+    "-",
+];
 
 /// The contents of clang's input files.
 pub(crate) struct Job {

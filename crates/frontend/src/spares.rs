@@ -5,7 +5,10 @@
 
 use std::{
     cell::RefCell,
-    sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError},
+    sync::{
+        Arc, Condvar, LazyLock, Mutex, MutexGuard, Once, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -65,6 +68,15 @@ pub(crate) fn with_spare<T>(
 /// Has spares started in the background.
 pub(crate) fn replenish(toolchain: &Arc<Toolchain>) {
     lock().request(toolchain);
+}
+
+/// Replaces a spare where that would have slowed the compilation. Many programs build only once, so a
+/// machine with few cores does this from the second time on.
+pub(crate) fn after_compilation(toolchain: &Arc<Toolchain>) {
+    static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
+    if HAS_COMPILED.swap(true, Ordering::Relaxed) {
+        replenish(toolchain);
+    }
 }
 
 /// Ends the spares.

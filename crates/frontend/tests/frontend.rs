@@ -10,7 +10,9 @@ fn dialect() -> Dialect {
     let names = |list: &str| list.split(' ').map(String::from).collect();
     Dialect {
         opencl_version: 300,
-        extensions: names("cl_khr_fp64 cl_khr_subgroups cl_khr_subgroup_shuffle cl_khr_icd"),
+        extensions: names(
+            "cl_khr_fp64 cl_khr_subgroups cl_khr_subgroup_shuffle cl_khr_subgroup_rotate cl_khr_icd",
+        ),
         features: names(
             "__opencl_c_fp64 __opencl_c_int64 __opencl_c_subgroups __opencl_c_atomic_scope_device",
         ),
@@ -57,7 +59,7 @@ fn options_are_checked_for_their_stage() {
     let parse = |text: &str, stage| Options::parse(text.as_bytes(), stage);
     let options =
         parse("-cl-std=CL3.0\r\n-cl-fast-relaxed-math -D A -I 'a b' -Wall", Stage::Compile).unwrap();
-    assert!(options.standard == Standard::V3_0 && options.fast_math && !options.flush_denormals);
+    assert!(options.standard == Standard::V3_0 && options.fast_math && !options.uniform_groups);
     for text in
         ["-D", "-I", "-cl-std=CL9.9", "-create-library", "-load x.so", "@file", "-Wp,-x", "'open", "x.cl"]
     {
@@ -114,7 +116,7 @@ fn macros_match_the_device() {
         #if __OPENCL_C_VERSION__ == 300 && (!__opencl_c_atomic_scope_device || __opencl_c_atomic_order_seq_cst)
         #error features
         #endif
-        kernel void k(global double *p) { *p = sub_group_shuffle(*p, 1); }";
+        kernel void k(global double *p) { *p = sub_group_shuffle(*p, 1) + sub_group_rotate(*p, 1); }";
     for standard in ["CL1.1", "CL1.2", "CL2.0", "CL3.0"] {
         assert_eq!(compile(source, &format!("-Werror -cl-std={standard}")).unwrap().log, "");
     }

@@ -30,7 +30,7 @@ entry!(
         size_ret: *mut usize,
     ) -> Result<Written> {
         // SAFETY: the three parameters are those of a query.
-        arg_info(Kernel::from_handle(kernel)?.arg(index)?, name, unsafe {
+        arg_info(Kernel::from_handle(kernel)?.arg_info(index)?, name, unsafe {
             InfoOut::new(size, value, size_ret)
         })
     }

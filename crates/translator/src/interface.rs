@@ -60,8 +60,6 @@ pub struct FloatControls {
 pub struct Options {
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`.
     pub fast_math: bool,
-    /// `-cl-denorms-are-zero`.
-    pub flush_denormals: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
     pub exact_divide_sqrt: bool,
 }

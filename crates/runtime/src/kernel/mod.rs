@@ -136,9 +136,19 @@ impl Kernel {
         })
     }
 
-    /// The declaration of an argument.
+    /// The declaration of an argument, if the program was built to give it out.
+    pub fn arg_info(&self, index: u32) -> Result<&Arg> {
+        let arg = self.arg(index)?;
+        ensure!(
+            self.codes[0].has_arg_info,
+            CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
+            "build with -cl-kernel-arg-info"
+        );
+        Ok(arg)
+    }
+
     #[inline]
-    pub fn arg(&self, index: u32) -> Result<&Arg> {
+    fn arg(&self, index: u32) -> Result<&Arg> {
         let KernelInfo { name, args, .. } = self.info();
         match args.get(index as usize) {
             Some(arg) => Ok(arg),

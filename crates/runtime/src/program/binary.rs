@@ -13,7 +13,7 @@ const MAGIC: &[u8; 8] = b"CLINKER\0";
 const VERSION: u32 = 1;
 
 const FAST_MATH: u32 = 1;
-const FLUSH_DENORMALS: u32 = 2;
+const ARG_INFO: u32 = 2;
 const EXACT_DIVIDE_SQRT: u32 = 4;
 const UNIFORM_GROUPS: u32 = 8;
 const IGNORES_LINK_OPTIONS: u32 = 16;
@@ -44,15 +44,15 @@ impl Unit {
     }
 
     pub fn from_il(spirv: Arc<[u8]>, spec_values: BTreeMap<u32, u64>, options: &Options) -> Unit {
-        Unit { spirv, spec_values, flags: 0 }.with_options(options)
+        Unit { spirv, spec_values, flags: ARG_INFO }.with_options(options)
     }
 
     /// Adds the options of a build or link, unless a library has shut them out.
     pub fn with_options(mut self, options: &Options) -> Unit {
         let flags = [
             (options.fast_math, FAST_MATH),
-            (options.flush_denormals, FLUSH_DENORMALS),
             (options.exact_divide_sqrt, EXACT_DIVIDE_SQRT),
+            (options.arg_info, ARG_INFO),
             (options.uniform_groups, UNIFORM_GROUPS),
             (options.create_library && !options.enable_link_options, IGNORES_LINK_OPTIONS),
         ];
@@ -80,14 +80,22 @@ impl Binary {
     pub(super) fn translator_options(&self) -> clinker_translator::Options {
         clinker_translator::Options {
             fast_math: self.all(FAST_MATH),
-            flush_denormals: self.all(FLUSH_DENORMALS),
-            exact_divide_sqrt: self.units.iter().any(|unit| unit.flags & EXACT_DIVIDE_SQRT != 0),
+            exact_divide_sqrt: self.any(EXACT_DIVIDE_SQRT),
         }
     }
 
     /// Whether a global size must be a multiple of the work-group size.
     pub(super) fn needs_uniform_groups(&self) -> bool {
         self.all(UNIFORM_GROUPS)
+    }
+
+    /// Whether `clGetKernelArgInfo` answers.
+    pub(super) fn has_arg_info(&self) -> bool {
+        self.any(ARG_INFO)
+    }
+
+    fn any(&self, flag: u32) -> bool {
+        self.units.iter().any(|unit| unit.flags & flag != 0)
     }
 
     fn all(&self, flag: u32) -> bool {

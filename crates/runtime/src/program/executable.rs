@@ -36,6 +36,7 @@ pub(crate) struct Code {
     pub data: Option<Arc<Placed>>,
     /// The built-in functions' tables, if the kernel reads them.
     pub tables: Option<Arc<Placed>>,
+    pub has_arg_info: bool,
     pub needs_uniform_groups: bool,
     /// The kernel can tell how its range is divided into work-groups.
     pub sees_groups: bool,
@@ -88,6 +89,7 @@ impl Executable {
                 layout,
                 data: data.clone(),
                 tables: reads_tables.then(|| tables(device)).transpose()?,
+                has_arg_info: binary.has_arg_info(),
                 needs_uniform_groups: binary.needs_uniform_groups(),
                 sees_groups,
                 spirv,

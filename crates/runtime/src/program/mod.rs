@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use clinker_frontend::{Compiler, Header, Options, Stage};
 use clinker_translator::{Module, SpecConstant};
 use opencl_sys::*;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, Once};
 
 use self::binary::Unit;
 pub use self::{
@@ -32,6 +32,7 @@ pub struct Program {
     devices: Vec<&'static Device>,
     origin: Origin,
     state: Mutex<State>,
+    loading: Once,
 }
 object!(Program, CL_INVALID_PROGRAM, "program");
 
@@ -84,7 +85,14 @@ impl Program {
             spec_values: BTreeMap::new(),
             kernels: 0,
         };
-        Arc::new(Program { handle: Handle::default(), context, devices, origin, state: Mutex::new(state) })
+        Arc::new(Program {
+            handle: Handle::default(),
+            context,
+            devices,
+            origin,
+            state: Mutex::new(state),
+            loading: Once::new(),
+        })
     }
 
     /// Makes a program from OpenCL C, in the pieces that the application gave.
@@ -145,7 +153,22 @@ impl Program {
 
     /// The program as built for any device.
     pub fn executable(&self) -> Result<Arc<Executable>> {
+        self.load_binaries();
         self.state.lock().builds.iter().find_map(|build| build.executable.clone()).ok_or_else(not_built)
+    }
+
+    /// Builds executable binaries that the application uses without having called `clBuildProgram`.
+    fn load_binaries(&self) {
+        self.loading.call_once(|| {
+            let is_ready = |build: &Build| {
+                build.status == CL_BUILD_NONE
+                    && build.binary.as_ref().is_some_and(|binary| binary.kind == BinaryKind::Executable)
+            };
+            let all_ready = self.state.lock().builds.iter().all(is_ready);
+            if all_ready && let Err(error) = self.build(&[], b"") {
+                log::error!("cannot load a program binary: {error}");
+            }
+        });
     }
 
     /// Sets a specialization constant for the builds to come.
@@ -328,6 +351,7 @@ impl Program {
 
     /// A kernel's code on each device that has been built for. The caller must later [`Program::detach`].
     pub(crate) fn attach(&self, name: &str) -> Result<Vec<Arc<Code>>> {
+        self.load_binaries();
         let mut state = self.state.lock();
         let executables: Vec<_> = state.builds.iter().filter_map(|build| build.executable.as_ref()).collect();
         if executables.is_empty() {
