@@ -19,7 +19,11 @@ const VECTOR: u64 = 16;
 pub(crate) unsafe fn write(copy: HostCopy) {
     // SAFETY: the caller vouches for the memory.
     unsafe { copy.run() };
-    // Empties this core's write-combining buffers, whichever thread submits next.
+    finish_writes();
+}
+
+/// Empties this core's write-combining buffers, since another thread may be the next to submit.
+pub(crate) fn finish_writes() {
     fence(SeqCst);
 }
 

@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use crate::{
-    Access, BUFFER_ALIGNMENT, Error, Memory, Place, Result,
+    Access, BUFFER_ALIGNMENT, Error, Memory, Place, Result, aperture,
     buffer::Lease,
     copy::{BOUNCE_BYTES, SHADER_COPY_BYTES},
     heap::Block,
@@ -41,6 +41,13 @@ impl Job {
             return Ok(());
         }
         let side = Side::new(to, extent)?;
+        if let Some(bytes) = side.on_host().or(side.in_aperture())
+            && volume(extent) <= SMALL_BYTES
+            && self.gpu.stream.is_idle()
+        {
+            // SAFETY: the caller vouches for host memory, and no command is using any.
+            return self.on_host(|| unsafe { fill_host(bytes, extent, pattern) });
+        }
         let pinned = self.find_pinned(side, extent);
         let region = match (side, &pinned) {
             (_, Some((block, bytes))) => {
@@ -68,6 +75,7 @@ unsafe fn fill_host(to: Strided, extent: Extent, pattern: &[u8]) {
         // SAFETY: the piece lies in one row of the box, and is no longer than `run`.
         unsafe { (to.at(at).start as *mut u8).copy_from_nonoverlapping(run.as_ptr(), size as usize) };
     }
+    aperture::finish_writes();
 }
 
 impl Recorder<'_> {

@@ -58,10 +58,10 @@ impl Job {
                 return self.on_host(|| unsafe { HostCopy { from, to, extent }.run() });
             }
         }
-        if let (Side::Host(from), Some(to)) = (from, to.in_aperture())
+        if let (Some(from), Some(to)) = (from.on_host(), to.in_aperture())
             && idle
             && total
-                <= if pinned_from.is_some() {
+                <= if matches!(source, Side::Device(_)) {
                     aperture::MAX_PINNED_WRITE_BYTES
                 } else {
                     aperture::MAX_WRITE_BYTES
