@@ -16,11 +16,14 @@ use crate::generate::{GROUP, ITEMS, OUTPUTS, SCRATCH_BYTES};
 pub type Answer = Result<Vec<u64>, String>;
 
 /// A library and how to treat it.
+#[derive(Clone)]
 pub struct Engine {
     pub library: PathBuf,
     /// Invalid SPIR-V and validation messages count as failures.
     pub watched: bool,
     pub limit_per_kernel: Duration,
+    /// How PoCL runs a work-group. Its default is slow to compile these kernels.
+    pub pocl_method: &'static str,
 }
 
 /// Kernels `k<seed>` in one program.
@@ -49,8 +52,7 @@ impl Engine {
             .env("POCL_CACHE_DIR", dir.join("pocl"))
             .env("MESA_SHADER_CACHE_DISABLE", "true")
             .env("RUST_BACKTRACE", "0");
-        // PoCL 7.1's default method gets many of these kernels wrong, and is slower to compile them.
-        command.env("POCL_WORK_GROUP_METHOD", "cbs");
+        command.env("POCL_WORK_GROUP_METHOD", self.pocl_method);
         if self.watched {
             command.envs(watching_environment(dir));
         }

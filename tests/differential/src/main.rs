@@ -74,7 +74,7 @@ struct Options {
 enum Verdict {
     Agreed,
     Failed,
-    /// The reference has no answer, or its answer depends on optimisation.
+    /// The reference has no answer, or its answer depends on how it compiles.
     Undecided,
 }
 
@@ -111,9 +111,10 @@ fn run(options: Options) -> Fallible {
     }
     println!("Testing {}", Library::open(&library)?.first_device()?.describe()?);
     let limit_per_kernel = Duration::from_secs(options.timeout);
+    let engine = |library, watched| Engine { library, watched, limit_per_kernel, pocl_method: "cbs" };
     let tester = Tester {
-        subject: Engine { library, watched: true, limit_per_kernel },
-        reference: options.reference.map(|library| Engine { library, watched: false, limit_per_kernel }),
+        subject: engine(library, true),
+        reference: options.reference.map(|library| engine(library, false)),
         answers: options.answers.as_deref().map_or_else(|| Ok(Answers::default()), Answers::open)?,
         out: options.out,
         shrink_time: Duration::from_secs(options.shrink),
@@ -152,6 +153,28 @@ fn run_all(engine: &Engine, seeds: &[u64]) -> Fallible<Vec<Answer>> {
     }
 }
 
+/// Settles a mismatch. The reference has bugs of its own, mostly around barriers, so its first answer
+/// stands only if its other ways of compiling repeat it. If one of them gives what the subject gave,
+/// that is right: two implementations do not agree on all those hashes by chance.
+fn second_opinion(
+    reference: &Engine,
+    source: &str,
+    seed: u64,
+    first: Answer,
+    got: &Answer,
+) -> Fallible<Answer> {
+    let mut repeated = true;
+    for (pocl_method, option) in [("loops", ""), ("cbs", "-cl-opt-disable")] {
+        let engine = Engine { pocl_method, ..reference.clone() };
+        let answer = engine.run_one(source, &format!("{} {option}", build_options(seed)), seed)?;
+        if answer.is_ok() && answer == *got {
+            return Ok(answer);
+        }
+        repeated &= answer == first;
+    }
+    Ok(if repeated { first } else { Err("the reference disagrees with itself".into()) })
+}
+
 impl Tester {
     fn test(&self, seeds: &[u64]) -> Fallible<Vec<Verdict>> {
         let source = |seed: u64| program(&[seed]).to_string();
@@ -163,8 +186,12 @@ impl Tester {
             let source = source(seed);
             let mut wanted =
                 self.answers.get(&source).map(Ok).or_else(|| fresh.next()).unwrap_or(Err("no answer".into()));
-            if wanted.is_ok() && got.is_ok() && got != wanted && self.reference.is_some() {
-                wanted = self.careful_answer(&source, seed)?;
+            if wanted.is_ok()
+                && got.is_ok()
+                && got != wanted
+                && let Some(reference) = &self.reference
+            {
+                wanted = second_opinion(reference, &source, seed, wanted, &got)?;
             }
             let wanted = match wanted {
                 Ok(wanted) => wanted,
@@ -181,14 +208,6 @@ impl Tester {
             Ok(Verdict::Failed)
         };
         seeds.iter().zip(run_all(&self.subject, seeds)?).map(judge).collect()
-    }
-
-    /// The reference's output, if it is the same with and without optimisation.
-    fn careful_answer(&self, source: &str, seed: u64) -> Fallible<Answer> {
-        let Some(reference) = &self.reference else { return Ok(Err("no reference".into())) };
-        let optimised = reference.run_one(source, build_options(seed), seed)?;
-        let plain = reference.run_one(source, &format!("{} -cl-opt-disable", build_options(seed)), seed)?;
-        Ok(if optimised == plain { plain } else { Err("the reference disagrees with itself".into()) })
     }
 
     fn write_file_test(&self, seed: u64, got: Answer, wanted: Vec<u64>) -> Fallible {
@@ -212,7 +231,12 @@ impl Tester {
             })
         })?
         .to_string();
-        if let Ok(wanted) = self.careful_answer(&shrunk, seed)? {
+        let (first, got) =
+            (reference.run_one(&shrunk, options, seed)?, self.subject.run_one(&shrunk, options, seed)?);
+        // Shrinking can drift to a fault of the reference's; the whole kernel is then the better test.
+        if let Ok(wanted) = second_opinion(reference, &shrunk, seed, first, &got)?
+            && got.as_ref() != Ok(&wanted)
+        {
             fs::write(&path, file_test(seed, &symptom, &shrunk, &wanted))?;
             eprintln!("seed {seed}: shrunk to {} lines in {}", shrunk.lines().count(), path.display());
         }
