@@ -22,6 +22,7 @@ fn contents_and_events_cross_between_the_devices_of_a_context() {
     }
     let _checked = session();
     let devices = library().devices().unwrap();
+    assert_eq!(devices[1].info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>(), 0);
     let context = Context::new(&devices).unwrap();
     let [first, second] = [0, 1].map(|index| context.queue(devices[index], 0).unwrap());
     let whole = context.buffer_from(&noise(512)).unwrap();

@@ -101,7 +101,7 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         }
         CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT => out.put_bool(true),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => out.put::<cl_uint>(device.max_subgroups()),
-        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => out.put_bool(false),
+        CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => out.put_bool(device.has("cl_khr_subgroups")),
         CL_DEVICE_EXECUTION_CAPABILITIES => out.put::<cl_device_exec_capabilities>(CL_EXEC_KERNEL),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => out.put::<cl_command_queue_properties>(HOST_QUEUE_FLAGS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => out.put::<usize>(properties.timer_resolution_ns as usize),

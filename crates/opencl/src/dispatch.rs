@@ -103,7 +103,7 @@ entry!(
         platform: cl_platform_id,
         name: *const c_char,
     ) -> Result<Address> {
-        platform_or_default(platform)?;
+        clinker_runtime::Platform::from_handle(platform)?;
         // SAFETY: the application passes null or a C string.
         unsafe { extension_function(name) }
     }

@@ -15,7 +15,7 @@ pub(crate) fn platform() -> &'static Platform {
 }
 
 /// The platform that a handle names, where null means the only one.
-pub(crate) fn platform_or_default(handle: cl_platform_id) -> Result<&'static Platform> {
+fn platform_or_default(handle: cl_platform_id) -> Result<&'static Platform> {
     if !handle.is_null() {
         Platform::from_handle(handle)?;
     }

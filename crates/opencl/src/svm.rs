@@ -21,11 +21,7 @@ unsafe fn svm_call(
 ) -> Result<Enqueue> {
     // SAFETY: the caller's contract.
     let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-    ensure!(
-        call.queue.device().svm_capabilities() != 0,
-        CL_INVALID_OPERATION,
-        "the device has no shared virtual memory"
-    );
+    call.queue.device().check_svm()?;
     Ok(call)
 }
 

@@ -4,6 +4,8 @@
 use clinker_executor::Properties;
 use opencl_sys::cl_version;
 
+use crate::device::{AMD, NVIDIA};
+
 /// An extension, feature or language, with its version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capability {
@@ -55,7 +57,8 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
         ("cl_khr_expect_assume", true),
         ("cl_khr_spirv_linkonce_odr", true),
         ("cl_khr_spirv_no_integer_wrap_decoration", true),
-        ("cl_khr_subgroups", subgroups),
+        // This promises that sub-groups progress independently, which Vulkan does not. These GPUs do.
+        ("cl_khr_subgroups", subgroups && matches!(device.vendor_id, AMD | NVIDIA)),
         ("cl_khr_subgroup_extended_types", family),
         ("cl_khr_subgroup_non_uniform_vote", family),
         ("cl_khr_subgroup_ballot", family),

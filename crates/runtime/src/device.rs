@@ -6,7 +6,10 @@ use clinker_executor::{self as executor, DeviceKind, Properties};
 use clinker_translator::{FloatControls, Target};
 use opencl_sys::*;
 
-use crate::{Capability, Handle, Object, Platform, Result, capabilities, object};
+use crate::{Capability, Handle, Object, Platform, Result, capabilities, ensure, object};
+
+pub(crate) const AMD: u32 = 0x1002;
+pub(crate) const NVIDIA: u32 = 0x10de;
 
 /// A device. It lasts as long as the process, so it is passed as `&'static Device`.
 pub struct Device {
@@ -17,6 +20,7 @@ pub struct Device {
     c_features: Vec<Capability>,
     device_type: cl_device_type,
     vendor: String,
+    has_svm: bool,
 }
 object!(Device, CL_INVALID_DEVICE, "device");
 
@@ -40,7 +44,7 @@ impl Device {
     /// The versions of SPIR-V that programs may be given in.
     pub const SPIRV_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
 
-    pub(crate) fn new(executor: &'static executor::Device) -> Device {
+    pub(crate) fn new(executor: &'static executor::Device, has_svm: bool) -> Device {
         let properties = executor.properties();
         Device {
             handle: Handle::default(),
@@ -50,6 +54,7 @@ impl Device {
             c_features: capabilities::c_features(properties),
             device_type: device_type(properties.kind),
             vendor: env::var("CLINKER_VENDOR").unwrap_or_else(|_| vendor(properties.vendor_id)),
+            has_svm,
         }
     }
 
@@ -116,7 +121,14 @@ impl Device {
     /// `CL_DEVICE_SVM_CAPABILITIES`.
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
         let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
-        if self.properties().shared_memory { buffers } else { 0 }
+        if self.has_svm { buffers } else { 0 }
+    }
+
+    /// Fails with `CL_INVALID_OPERATION` unless the device has shared virtual memory.
+    #[inline]
+    pub fn check_svm(&self) -> Result<()> {
+        ensure!(self.has_svm, CL_INVALID_OPERATION, "the device has no shared virtual memory");
+        Ok(())
     }
 
     /// `CL_DEVICE_HALF_FP_CONFIG`.
@@ -182,10 +194,10 @@ fn device_type(kind: DeviceKind) -> cl_device_type {
 /// assembly, so ours starts with "Vulkan".
 fn vendor(id: u32) -> String {
     let name = match id {
-        0x1002 => "AMD",
+        AMD => "AMD",
         0x1010 => "Imagination",
         0x106b => "Apple",
-        0x10de => "NVIDIA",
+        NVIDIA => "NVIDIA",
         0x13b5 => "Arm",
         0x14e4 => "Broadcom",
         0x5143 => "Qualcomm",

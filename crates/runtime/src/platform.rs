@@ -32,7 +32,12 @@ impl Platform {
     pub fn devices(&'static self) -> impl Iterator<Item = &'static Device> {
         let start = || {
             process::watch_for_fork();
-            chosen_devices().into_iter().map(|device| published(Device::new(device))).collect()
+            let devices = chosen_devices();
+            // An allocation cannot be given the same address on two devices, yet all those in a context that
+            // advertise SVM must share it. So only one does.
+            let with_svm = devices.iter().position(|device| device.properties().shared_memory);
+            let publish = |(index, device)| published(Device::new(device, Some(index) == with_svm));
+            devices.into_iter().enumerate().map(publish).collect()
         };
         self.devices.get_or_init(start).iter().map(|device| &**device)
     }

@@ -324,7 +324,10 @@ impl<'a> Uses<'a> {
     #[inline]
     fn add(&mut self, code: &Code, bound: &'a Bound, block: &mut [u8]) -> Result<()> {
         match &bound.owner {
-            Owner::Svm(buffer) => self.add_whole(buffer, bound.access),
+            Owner::Svm(buffer) => {
+                code.device.check_svm()?;
+                self.add_whole(buffer, bound.access);
+            }
             Owner::Memory(image) if image.layout().is_some() => {}
             Owner::Memory(memory) => {
                 let may_write = bound.access.write || code.layout.other_memory.write;

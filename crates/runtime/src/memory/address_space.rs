@@ -66,14 +66,9 @@ impl Context {
         size: usize,
         alignment: cl_uint,
     ) -> Result<HostPointer> {
-        let [device] = self.devices() else {
-            bail!(CL_INVALID_OPERATION, "shared virtual memory needs a context with one device");
+        let Some(device) = self.devices().iter().find(|device| device.svm_capabilities() != 0) else {
+            bail!(CL_INVALID_OPERATION, "no device in the context has shared virtual memory");
         };
-        ensure!(
-            device.svm_capabilities() != 0,
-            CL_INVALID_OPERATION,
-            "the device has no shared virtual memory"
-        );
         ensure!(flags & CL_MEM_SVM_ATOMICS == 0, CL_INVALID_VALUE, "the device has no SVM atomics");
         let access = flags & !CL_MEM_SVM_FINE_GRAIN_BUFFER;
         let is_known = [0, CL_MEM_READ_WRITE, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY].contains(&access);

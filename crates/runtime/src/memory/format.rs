@@ -6,7 +6,7 @@ use clinker_executor::{Channel, Format, FormatSupport, Shape, Swizzle};
 use half::f16;
 use opencl_sys::*;
 
-use crate::{Context, Device, Result, bail, ensure};
+use crate::{Context, Device, Result, bail, device::NVIDIA, ensure};
 
 /// A channel order and type that go together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,6 +114,10 @@ impl PixelFormat {
         let (Some((format, swizzle)), Some(limits)) = (self.vulkan(), device.properties().images) else {
             return FormatSupport::default();
         };
+        // NVIDIA's GPUs read 5- and 6-bit channels through 8 bits, which is too inexact for OpenCL.
+        if device.properties().vendor_id == NVIDIA && matches!(format, Format::Rgb565 | Format::Argb1555) {
+            return FormatSupport::default();
+        }
         let support = device.executor().format_support(format, shape);
         // Vulkan swizzles only sampled images, and writing sRGB is an extension of OpenCL.
         let is_plain = swizzle == Swizzle::IDENTITY && !self.is_srgb();

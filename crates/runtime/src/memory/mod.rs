@@ -305,7 +305,12 @@ impl Memory {
     pub fn buffer(&self, device: &'static Device, write: bool) -> Result<(&Buffer, u64)> {
         let (root, start) = self.root();
         match &root.storage {
-            Storage::Visible { buffer, offset, .. } => Ok((buffer, offset + start as u64)),
+            Storage::Visible { buffer, offset, is_svm } => {
+                if *is_svm {
+                    device.check_svm()?;
+                }
+                Ok((buffer, offset + start as u64))
+            }
             Storage::Buffer { replicas, .. } => {
                 Ok((replicas.claim(root, device, write, || root.allocate(device))?, start as u64))
             }
