@@ -1,0 +1,81 @@
+//! What a layout says about a kernel. The runtime leaves out barriers on the strength of it.
+
+use clinker_translator::{Access, Implicit, Layout};
+
+use crate::{full_target, plain_target, shader};
+
+fn layout(source: &str) -> Layout {
+    shader(source, &full_target()).layout
+}
+
+/// The access to each argument and then to other memory, as in "r w rw -".
+fn accesses(source: &str) -> String {
+    let layout = layout(source);
+    let all = layout.args.iter().map(|arg| arg.access).chain([layout.other_memory]);
+    let letters = |Access { read, write }| [["-", "w"], ["r", "rw"]][usize::from(read)][usize::from(write)];
+    all.map(letters).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn accesses_come_from_the_code_and_not_from_const() {
+    let source = "kernel void k(global const int *a, global int *b, global int *c, global int *unused) {
+        *(global int *)a = *b; atomic_inc(c); }";
+    assert_eq!(accesses(source), "w r rw - -");
+}
+
+#[test]
+fn a_chosen_pointer_may_reach_either_buffer() {
+    let source = "kernel void k(global int *a, global int *b, global int *n) { *(*n ? a : b) = 1; }";
+    assert_eq!(accesses(source), "w w r -");
+}
+
+#[test]
+fn a_loaded_pointer_reaches_other_memory() {
+    assert_eq!(accesses("kernel void k(global ulong *a) { *(global int *)*a = 1; }"), "r w");
+}
+
+#[test]
+fn a_buffer_reached_by_a_pointer_difference_counts_as_written() {
+    assert_eq!(accesses("kernel void k(global int *a, global int *b) { a[b - a] = 1; }"), "w w -");
+}
+
+#[test]
+fn program_scope_variables_are_other_memory_unless_constant() {
+    assert_eq!(accesses("global int g; kernel void k(global int *a) { g = *a; }"), "r w");
+    assert_eq!(accesses("constant int t[2] = {1, 2}; kernel void k(global int *a) { *a = t[*a]; }"), "rw -");
+}
+
+#[test]
+fn only_what_is_used_takes_push_constants() {
+    let layout = layout("kernel void k(long16 unused, global int *a) { a[get_global_id(1)] = 1; }");
+    assert_eq!(layout.implicit, [(Implicit::FirstGlobalId(1), 0)]);
+    assert_eq!(layout.args.iter().map(|arg| arg.offset).collect::<Vec<_>>(), [None, Some(8)]);
+    assert_eq!((layout.block_bytes, layout.push_bytes, layout.uses_groups), (16, 16, false));
+}
+
+#[test]
+fn small_arguments_are_pushed_when_large_ones_overflow() {
+    let source = "kernel void k(long16 big, global long *a, int n) { *a = big.sf + n; }";
+    let layout = shader(source, &plain_target()).layout;
+    assert_eq!(layout.implicit, [(Implicit::Overflow, 0)]);
+    assert_eq!(layout.args.iter().map(|arg| arg.offset.unwrap()).collect::<Vec<_>>(), [24, 16, 8]);
+    assert_eq!((layout.block_bytes, layout.push_bytes), (152, 128));
+}
+
+#[test]
+fn unions_casts_and_copies_need_no_private_memory() {
+    let source = "typedef struct { union { float f[2]; uchar b[8]; } u; global int *p; } S;
+        S twist(S s) { s.u.b[5] ^= 1; return s; }
+        kernel void k(global int *a) { S s = {{{1, *a}}, a}, t = twist(s); *t.p = *(long *)&t >> 20; }";
+    assert_eq!(layout(source).private_bytes, 0);
+    assert_eq!(accesses(source), "rw -");
+}
+
+#[test]
+fn local_arguments_follow_local_variables_at_their_alignment() {
+    let source = "kernel void k(local char *a, local long16 *b, global int *out) {
+        local char own[5]; own[*out] = *a; *out = own[1] + b->s0; }";
+    let specialization = layout(source).specialize([8, 2, 1], &[3, 256]);
+    assert_eq!(specialization.constants, [8, 2, 1, 384, 16, 128]);
+    assert_eq!(specialization.local_bytes, 384);
+}
