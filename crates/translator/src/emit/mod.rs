@@ -8,7 +8,6 @@ mod control;
 mod images;
 mod inputs;
 mod instructions;
-mod loops;
 mod memory;
 mod structure;
 mod writer;

@@ -11,8 +11,7 @@
 
 use smallvec::SmallVec;
 
-use super::loops::{Forest, LoopId};
-use crate::ir::{Block, Exit, Function, LoopHint, Preds};
+use crate::ir::{Block, Exit, Forest, Function, LoopHint, LoopId, Preds};
 use crate::{Diagnostic, limits, refuse};
 
 /// Past this depth a node moves to the top of its loop, which keeps long `else if` chains shallow.

@@ -1,6 +1,7 @@
 //! Evaluates operations on constants.
 
 use half::f16;
+use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::{BinOp, CastOp, CmpOp, Ty};
 
@@ -88,6 +89,33 @@ pub(super) fn cast(op: CastOp, from: Ty, to: Ty, bits: u64) -> u64 {
         CastOp::UToF => float_bits(to, bits as f64),
         CastOp::SToF => float_bits(to, from.signed(bits) as f64),
     }
+}
+
+/// The reciprocal of a power of two, if both are well inside the type's normal range.
+pub(super) fn exact_reciprocal(ty: Ty, bits: u64) -> Option<u64> {
+    let value = float_value(ty, bits);
+    let is_power_of_two = value.to_bits() << 12 == 0;
+    let largest = if ty == Ty::F16 { 2f64.powi(14) } else { 2f64.powi(126) };
+    (is_power_of_two && (1.0 / largest..=largest).contains(&value.abs())).then(|| float_bits(ty, 1.0 / value))
+}
+
+/// The GLSL functions whose results are exact.
+pub(super) fn function(op: Glsl, ty: Ty, args: &[u64]) -> Option<u64> {
+    let (float, signed) = (|bits| float_value(ty, bits), |bits: &u64| ty.signed(*bits));
+    Some(match (op, args) {
+        (Glsl::UMin, &[a, b]) => a.min(b),
+        (Glsl::UMax, &[a, b]) => a.max(b),
+        (Glsl::SMin, &[a, b]) => std::cmp::min_by_key(a, b, signed),
+        (Glsl::SMax, &[a, b]) => std::cmp::max_by_key(a, b, signed),
+        (Glsl::SAbs, [a]) => signed(a).unsigned_abs(),
+        (Glsl::FAbs, &[a]) => a & ty.mask() >> 1,
+        (Glsl::Floor, &[a]) => float_bits(ty, float(a).floor()),
+        (Glsl::Fma, &[a, b, c]) if ty == Ty::F32 => {
+            (float(a) as f32).mul_add(float(b) as f32, float(c) as f32).to_bits().into()
+        }
+        (Glsl::Fma, &[a, b, c]) if ty == Ty::F64 => float(a).mul_add(float(b), float(c)).to_bits(),
+        _ => return None,
+    })
 }
 
 #[cfg(test)]

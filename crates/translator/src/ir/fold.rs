@@ -3,7 +3,7 @@
 //! Every rule looks a fixed distance into its operands and builds only simpler instructions, so
 //! folding takes constant time. Rules check the types they rely on, as input is verified later.
 
-use rspirv::spirv::{self, GlslStd450Op};
+use rspirv::spirv;
 
 use super::*;
 
@@ -36,7 +36,11 @@ impl Builder<'_> {
                 let implicit = crate::Implicit::Image(self.known(image)? as u32, property);
                 Some(self.func.floating(Op::Implicit(implicit), ty))
             }
-            (Op::Glsl(op), &[a, b]) if ty.is_int() => self.fold_min_max(op, ty, a, b),
+            (Op::Glsl(op), _) => {
+                let known: SmallVec<[u64; 3]> =
+                    args.iter().map(|&arg| self.known(arg)).collect::<Option<_>>()?;
+                Some(self.constant(ty, eval::function(op, ty, &known)?))
+            }
             _ => None,
         }
     }
@@ -98,6 +102,11 @@ impl Builder<'_> {
             Mul | And if right == 0 => Some(b),
             And if right == all => Some(a),
             Or if right == all => Some(b),
+            FMul if eval::float_value(ty, right) == 1.0 => Some(a),
+            FDiv => {
+                let factor = self.constant(ty, eval::exact_reciprocal(ty, right)?);
+                Some(self.bin(FMul, a, factor))
+            }
             Sub => Some(self.bin_imm(Add, a, right.wrapping_neg())),
             UDiv if right.is_power_of_two() => Some(self.bin_imm(LShr, a, right.ilog2().into())),
             URem if right.is_power_of_two() => Some(self.bin_imm(And, a, right - 1)),
@@ -258,17 +267,5 @@ impl Builder<'_> {
                 })
             }
         }
-    }
-
-    fn fold_min_max(&mut self, op: GlslStd450Op, ty: Ty, a: Value, b: Value) -> Option<Value> {
-        let (left, right) = (self.known(a)?, self.known(b)?);
-        let take_left = match op {
-            GlslStd450Op::UMin => left < right,
-            GlslStd450Op::UMax => left > right,
-            GlslStd450Op::SMin => ty.signed(left) < ty.signed(right),
-            GlslStd450Op::SMax => ty.signed(left) > ty.signed(right),
-            _ => return None,
-        };
-        Some(if take_left { a } else { b })
     }
 }

@@ -10,8 +10,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::copy::Copier;
 use super::{Context, Result, optimize};
-use crate::ir::{self, Block, Builder, Edge, Edges, Exit, FuncId, Function, Op, Rewrite, Value, Values};
+use crate::ir::{self, Block, Builder, Edges, Exit, FuncId, Function, Op, Rewrite, Value, Values};
 use crate::{limits, read, refuse};
 
 /// The functions of one program that are ready to be copied.
@@ -114,51 +115,13 @@ impl Inliner {
 /// Copies the blocks of `callee` that can be reached with these arguments, and leaves the builder
 /// after the copy. Yields the results, or `None` if the callee never returns.
 fn splice(b: &mut Builder, callee: &Function, args: &[Value]) -> Option<Values> {
-    let mut values: Vec<Option<Value>> = vec![None; callee.values.len()];
-    let mut blocks = vec![None; callee.blocks.len()];
-    callee[Block::ENTRY].params.iter().zip(args).for_each(|(param, &arg)| values[param.index()] = Some(arg));
-    // Floating values are copied on sight. The others are defined in blocks that were discovered first.
-    let copy = |b: &mut Builder, values: &[Option<Value>], old: Value| {
-        values[old.index()].unwrap_or_else(|| b.func.floating(callee[old].op, callee[old].ty))
+    let mut copier = Copier::new(callee);
+    copier.copy(b, Block::ENTRY, args, |_| true);
+    let returning = |&(_, block): &(Block, Block)| match &b.func[block].exit {
+        Exit::Return(results) => Some((block, results.clone())),
+        _ => None,
     };
-
-    let mut returns = Vec::new();
-    let mut pending = vec![(Block::ENTRY, b.block)];
-    while let Some((old, new)) = pending.pop() {
-        let data = &callee[old];
-        b.block = new;
-        b.func[new].hint = b.func[new].hint.or(data.hint);
-        for &value in &data.insts {
-            let inst = &callee[value];
-            let args: Values = inst.args.iter().map(|&arg| copy(b, &values, arg)).collect();
-            values[value.index()] = Some(b.emit(inst.op, inst.ty, &args));
-        }
-        let mut exit = data.exit.clone();
-        exit.operands_mut().iter_mut().for_each(|value| *value = copy(b, &values, *value));
-        if let Exit::Return(results) = exit {
-            returns.push((new, results));
-            continue;
-        }
-        let (exit, taken) = match b.func.known_edge(&exit) {
-            Some(index) => (Exit::Jump, &data.edges[index..=index]),
-            None => (exit, &data.edges[..]),
-        };
-        let mut edges = Edges::new();
-        for edge in taken {
-            let args = edge.args.iter().map(|&arg| copy(b, &values, arg)).collect();
-            let to = *blocks[edge.to.index()].get_or_insert_with(|| {
-                let to = b.func.add_block();
-                for &param in &callee[edge.to].params {
-                    values[param.index()] = Some(b.func.add_param(to, callee[param].ty));
-                }
-                pending.push((edge.to, to));
-                to
-            });
-            edges.push(Edge { to, args });
-        }
-        b.end(exit, edges);
-    }
-
+    let mut returns: Vec<_> = copier.copied.iter().filter_map(returning).collect();
     if returns.len() == 1 {
         let (block, results) = returns.pop()?;
         b.block = block;

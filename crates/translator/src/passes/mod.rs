@@ -1,6 +1,7 @@
 //! The passes, and the order in which they run.
 
 mod arguments;
+mod copy;
 mod dead_code;
 mod entry;
 mod generic;
@@ -11,6 +12,7 @@ mod promote;
 mod provenance;
 mod simplify;
 mod tidy;
+mod unroll;
 mod widen;
 
 pub(crate) use arguments::Places;
@@ -45,10 +47,11 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 10] = [
+const PASSES: [(&str, Pass); 11] = [
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
+    ("unroll", unroll::unroll),
     ("printf", printf::lower),
     ("generic", generic::resolve),
     ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),

@@ -47,6 +47,10 @@ fn propagate(func: &mut Function) -> Result<()> {
             if let Some(simpler) = b.fold(inst.op, inst.ty, &inst.args) {
                 return Ok(Rewrite::Replace(simpler));
             }
+            // A vector stays beside its one use, so that later passes only move scalars.
+            if inst.op == ir::Op::Pack {
+                return Ok(Rewrite::Keep);
+            }
             match available.entry(inst) {
                 Entry::Occupied(earlier) if dominators.dominates(earlier.get().1, block) => {
                     Ok(Rewrite::Replace(earlier.get().0))

@@ -37,7 +37,7 @@ const SOURCES: [&str; 4] = [
      }",
     "kernel void k(global double *d, global float *f, global half *h, uchar4 u) {
          float2 whole, part = fract(vload2(1, f), &whole);
-         *d = fma(*d, part.x, dot(whole, part)) + convert_short_sat_rtp(*d) + isnan(*f);
+         *d = fma(*d, *d, (double)dot(whole, part)) + convert_short_sat_rtp(*d) + isnan(*f);
          vstore_half_rtz(clamp(*f / 3, 0.f, 1.f) + popcount(mul_hi(u, u)).y + as_int(shuffle(u, u)), 1, h);
      }",
 ];
@@ -63,7 +63,9 @@ fn damage_never_gives_a_panic_or_an_invalid_shader() {
     let seeds = std::env::var("CLINKER_FUZZ_SEEDS").unwrap_or("0..4000".into());
     let (first, end) = seeds.split_once("..").expect("seeds are FIRST..END");
     let (modules, targets) = (SOURCES.map(compile), [full_target(), plain_target()]);
-    for (module, target) in modules.iter().flat_map(|module| targets.iter().map(move |target| (module, target))) {
+    for (module, target) in
+        modules.iter().flat_map(|module| targets.iter().map(move |target| (module, target)))
+    {
         validate(&translate(module, target).unwrap()[0]).unwrap();
     }
 
@@ -74,8 +76,11 @@ fn damage_never_gives_a_panic_or_an_invalid_shader() {
             Err(_) => faults.push(format!("seed {seed}: panic")),
             Ok(Err(_)) => refused += 1,
             Ok(Ok(shaders)) => {
-                let new = shaders.iter().filter(|shader| validated.insert(FxBuildHasher.hash_one(&shader.spirv)));
-                faults.extend(new.filter_map(|shader| validate(shader).err()).map(|why| format!("seed {seed}: {why}")));
+                let new =
+                    shaders.iter().filter(|shader| validated.insert(FxBuildHasher.hash_one(&shader.spirv)));
+                faults.extend(
+                    new.filter_map(|shader| validate(shader).err()).map(|why| format!("seed {seed}: {why}")),
+                );
             }
         }
     }

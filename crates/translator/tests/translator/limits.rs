@@ -24,14 +24,17 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 fn long_chains_of_calls_and_early_returns_translate() {
     let calls = lines(500, |i| format!("int f{i}(int x) {{ return f{}(x); }}\n", i - 1));
     let returns = lines(1500, |i| format!("if (a[{i}]) {{ a[0] = {i}; return; }}\n"));
-    let source = format!("int f0(int x) {{ return x; }} {calls} kernel void k(global int *a) {{ {returns} *a = f500(1); }}");
+    let source = format!(
+        "int f0(int x) {{ return x; }} {calls} kernel void k(global int *a) {{ {returns} *a = f500(1); }}"
+    );
     validate(&translate_on_small_stack(&source, &full_target()).unwrap()[0]).unwrap();
 }
 
 #[test]
 fn inlining_that_doubles_at_each_level_is_refused() {
     let levels = lines(40, |i| format!("void f{i}(global int *a) {{ f{0}(a); f{0}(a); }}\n", i - 1));
-    let source = format!("void f0(global int *a) {{ *a = 1; }} {levels} kernel void k(global int *a) {{ f40(a); }}");
+    let source =
+        format!("void f0(global int *a) {{ *a = 1; }} {levels} kernel void k(global int *a) {{ f40(a); }}");
     assert!(refusal(&source, &full_target()).contains("inlining gives more than"));
 }
 

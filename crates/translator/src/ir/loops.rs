@@ -2,12 +2,12 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{Block, Function, LoopHint, Preds};
+use super::{Block, Function, LoopHint, Preds};
 use crate::{Diagnostic, limits, refuse};
 
-pub(super) type LoopId = usize;
+pub(crate) type LoopId = usize;
 
-pub(super) struct Loop {
+pub(crate) struct Loop {
     pub parent: LoopId,
     depth: usize,
     /// The blocks that edges from outside lead to. There are several if the loop is irreducible.
@@ -17,7 +17,7 @@ pub(super) struct Loop {
     pub hint: Option<LoopHint>,
 }
 
-pub(super) struct Forest {
+pub(crate) struct Forest {
     /// The function itself, then its loops.
     pub loops: Vec<Loop>,
     home: Vec<LoopId>,
