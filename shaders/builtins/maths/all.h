@@ -11,8 +11,11 @@
 #include "arithmetic.h"
 #include "exponential.h"
 #include "logarithm.h"
+
+#include "error_function.h"
+#include "gamma.h"
+#include "hyperbolic.h"
+#include "inverse_trigonometric.h"
 #include "power.h"
 #include "representation.h"
 #include "trigonometric.h"
-
-#include "gamma.h"

@@ -102,9 +102,21 @@ real NAME(exact_sqrt)(real a) {
     return round_to_nearest(false, root << 1 | (remainder != 0), (exponent >> 1) - shift - 1);
 }
 
-// One Newton step, as Vulkan asks no more of a double than of a float.
+#if WIDTH == 64
+// Vulkan asks no more of a double than of a float. This takes the reciprocal root of a float with the
+// same leading digits and exponent parity, and triples its digits in one step.
 real NAME(refined_rsqrt)(real x) {
-    if (!is_positive_normal(x)) return 1 / sqrt(x);
-    real estimate = __clinker_rsqrt(x);
-    return mad(mad(-x * estimate, estimate, ONE), HALF * estimate, estimate);
+    int correction = 0;
+    if (!is_positive_normal(x)) {
+        real scaled = x * power_of_two(64);
+        if (!is_positive_normal(scaled)) return scaled == 0 ? copysign(INFINITE, x) : x > 0 ? 0 : NAN;
+        x = scaled;
+        correction = 32;
+    }
+    float rough = rsqrt(as_float((top_word(x) << 3 & 0xffffff) | as_uint(0.5f)));
+    uint top = (as_uint(rough) >> 3) + ((BIAS - 127 + BIAS / 2 - (top_word(x) >> 21)) << 20);
+    real estimate = as_real((uint2)(0, top));
+    real error = mad(-x * estimate, estimate, ONE);
+    return add_to_exponent(mad(estimate * error, mad(error, 0.375, HALF), estimate), correction);
 }
+#endif

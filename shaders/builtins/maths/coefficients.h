@@ -92,6 +92,72 @@ static real tan_polynomial(real x) {
     return sum;
 }
 
+// sinh(r) = r + r^3 P(r^2). Adds a relative error of 2^-25.2.
+static real sinh_polynomial(real x) {
+    real sum = 0x1.ab631p-13f;
+    sum = mad(sum, x, 0x1.10f6ap-7f);
+    sum = mad(sum, x, 0x1.55559cp-3f);
+    return sum;
+}
+
+// asin(r) = r + r^3 P(r^2). Adds a relative error of 2^-25.1.
+static real asin_polynomial(real x) {
+    real sum = 0x1.a2cf3ap-5f;
+    sum = mad(sum, x, 0x1.303664p-6f);
+    sum = mad(sum, x, 0x1.7e5b8p-5f);
+    sum = mad(sum, x, 0x1.32980ap-4f);
+    sum = mad(sum, x, 0x1.555726p-3f);
+    return sum;
+}
+
+// atan(r) = r + r^3 P(r^2). Adds a relative error of 2^-25.7.
+static real atan_polynomial(real x) {
+    real sum = 0x1.7bafep-9f;
+    sum = mad(sum, x, -0x1.0a9736p-6f);
+    sum = mad(sum, x, 0x1.60b174p-5f);
+    sum = mad(sum, x, -0x1.34c87p-4f);
+    sum = mad(sum, x, 0x1.b49da6p-4f);
+    sum = mad(sum, x, -0x1.23022cp-3f);
+    sum = mad(sum, x, 0x1.9977dep-3f);
+    sum = mad(sum, x, -0x1.5554d6p-2f);
+    return sum;
+}
+
+// erf(r) = r + r P(r^2). Adds a relative error of 2^-24.4.
+static real erf_polynomial(real x) {
+    real sum = -0x1.281aacp-11f;
+    sum = mad(sum, x, 0x1.4289b2p-8f);
+    sum = mad(sum, x, -0x1.b5b168p-6f);
+    sum = mad(sum, x, 0x1.ce0a6ap-4f);
+    sum = mad(sum, x, -0x1.81267cp-2f);
+    sum = mad(sum, x, 0x1.06eba2p-3f);
+    return sum;
+}
+
+// erf(1 + u) = 1 - 2^P(u). Adds a relative error of 2^-25.3.
+static real erf_tail_polynomial(real x) {
+    real sum = -0x1.b8021ep-10f;
+    sum = mad(sum, x, 0x1.ac6fc4p-7f);
+    sum = mad(sum, x, -0x1.e5489cp-5f);
+    sum = mad(sum, x, -0x1.376c86p+0f);
+    sum = mad(sum, x, -0x1.e752d4p+1f);
+    sum = mad(sum, x, -0x1.558eaep+1f);
+    return sum;
+}
+
+// erfc(x) = exp(-x^2) P(t) / (x + 3), where t = (x - 3) / (x + 3). Adds a relative error of 2^-23.6.
+static real erfc_polynomial(real x) {
+    real sum = 0x1.86db8ep-9f;
+    sum = mad(sum, x, -0x1.9494fcp-10f);
+    sum = mad(sum, x, -0x1.b7f64p-6f);
+    sum = mad(sum, x, 0x1.e9dbaep-4f);
+    sum = mad(sum, x, -0x1.3de99ap-2f);
+    sum = mad(sum, x, 0x1.2e31ep-1f);
+    sum = mad(sum, x, -0x1.c44c4ep-1f);
+    sum = mad(sum, x, 0x1.12f21ep+0f);
+    return sum;
+}
+
 // 1 / gamma(1 + f) = 1 + f P(f). Adds a relative error of 2^-28.3.
 static real gamma_polynomial(real x) {
     real sum = -0x1.1614b6p-10f;
@@ -240,6 +306,123 @@ static real tan_polynomial(real x) {
     sum = mad(sum, x, 0x1.ba1ba1b1f6951p-5);
     sum = mad(sum, x, 0x1.111111111b992p-3);
     sum = mad(sum, x, 0x1.55555555554bcp-2);
+    return sum;
+}
+
+// sinh(r) = r + r^3 P(r^2). Adds a relative error of 2^-53.0.
+static real sinh_polynomial(real x) {
+    real sum = 0x1.67022a884e306p-33;
+    sum = mad(sum, x, 0x1.ae5468e894adap-26);
+    sum = mad(sum, x, 0x1.71de4f98aa7e8p-19);
+    sum = mad(sum, x, 0x1.a01a018361165p-13);
+    sum = mad(sum, x, 0x1.1111111122f17p-7);
+    sum = mad(sum, x, 0x1.5555555555467p-3);
+    return sum;
+}
+
+// asin(r) = r + r^3 P(r^2). Adds a relative error of 2^-54.1.
+static real asin_polynomial(real x) {
+    real sum = 0x1.c5ae031c6dfa7p-5;
+    sum = mad(sum, x, -0x1.f8d4e89561bcp-5);
+    sum = mad(sum, x, 0x1.b941bd845ce6ap-5);
+    sum = mad(sum, x, -0x1.6d0b13a60b0cp-7);
+    sum = mad(sum, x, 0x1.f24adf549f002p-7);
+    sum = mad(sum, x, 0x1.5850ee83907a6p-7);
+    sum = mad(sum, x, 0x1.ce285c5fe2ff6p-7);
+    sum = mad(sum, x, 0x1.1c19347111c35p-6);
+    sum = mad(sum, x, 0x1.6e8ef0d01cfbfp-6);
+    sum = mad(sum, x, 0x1.f1c6fb07dbc98p-6);
+    sum = mad(sum, x, 0x1.6db6dbd12d4a5p-5);
+    sum = mad(sum, x, 0x1.333333329e0fap-4);
+    sum = mad(sum, x, 0x1.5555555555a3dp-3);
+    return sum;
+}
+
+// atan(r) = r + r^3 P(r^2). Adds a relative error of 2^-54.9.
+static real atan_polynomial(real x) {
+    real sum = -0x1.50c141e35a9dep-16;
+    sum = mad(sum, x, 0x1.cfface9f2fdfep-13);
+    sum = mad(sum, x, -0x1.2f1a33ae7e8acp-10);
+    sum = mad(sum, x, 0x1.f6a73b4bcca0cp-9);
+    sum = mad(sum, x, -0x1.2bb1d6a0a8843p-7);
+    sum = mad(sum, x, 0x1.15541e143a5aep-6);
+    sum = mad(sum, x, -0x1.a6503e0b3938cp-6);
+    sum = mad(sum, x, 0x1.16c4dff94aaabp-5);
+    sum = mad(sum, x, -0x1.4f161e5fa6c0bp-5);
+    sum = mad(sum, x, 0x1.7eceeea5eb232p-5);
+    sum = mad(sum, x, -0x1.ad2b81889b8aap-5);
+    sum = mad(sum, x, 0x1.e1763470373bfp-5);
+    sum = mad(sum, x, -0x1.11086ddbb7e71p-4);
+    sum = mad(sum, x, 0x1.3b12ac303b998p-4);
+    sum = mad(sum, x, -0x1.745d01847cd36p-4);
+    sum = mad(sum, x, 0x1.c71c709294a1cp-4);
+    sum = mad(sum, x, -0x1.2492491f65ed2p-3);
+    sum = mad(sum, x, 0x1.9999999982c77p-3);
+    sum = mad(sum, x, -0x1.5555555555437p-2);
+    return sum;
+}
+
+// erf(r) = r + r P(r^2). Adds a relative error of 2^-55.9.
+static real erf_polynomial(real x) {
+    real sum = -0x1.abe1004c263f1p-31;
+    sum = mad(sum, x, 0x1.d7298f0290a9p-27);
+    sum = mad(sum, x, -0x1.5c08c58c8dedp-23);
+    sum = mad(sum, x, 0x1.b97ffcd589cc3p-20);
+    sum = mad(sum, x, -0x1.f4ca4de40ff53p-17);
+    sum = mad(sum, x, 0x1.f9a2ba5a675fap-14);
+    sum = mad(sum, x, -0x1.c02db035571f1p-11);
+    sum = mad(sum, x, 0x1.565bccf8bd912p-8);
+    sum = mad(sum, x, -0x1.b82ce311f49a9p-6);
+    sum = mad(sum, x, 0x1.ce2f21a040a5ep-4);
+    sum = mad(sum, x, -0x1.812746b0379b4p-2);
+    sum = mad(sum, x, 0x1.06eba8214db68p-3);
+    return sum;
+}
+
+// erf(1 + u) = 1 - 2^P(u). Adds a relative error of 2^-53.6.
+static real erf_tail_polynomial(real x) {
+    real sum = 0x1.a91fbe5a86df1p-36;
+    sum = mad(sum, x, -0x1.1562d947c3ab7p-31);
+    sum = mad(sum, x, 0x1.31e94711d5707p-28);
+    sum = mad(sum, x, -0x1.48607417746d2p-26);
+    sum = mad(sum, x, 0x1.221cbdbe061efp-27);
+    sum = mad(sum, x, 0x1.d3baca3ff3b7ep-22);
+    sum = mad(sum, x, -0x1.b65dd9b8c4abdp-19);
+    sum = mad(sum, x, 0x1.da88c54e9103p-17);
+    sum = mad(sum, x, -0x1.4a51e0833972fp-15);
+    sum = mad(sum, x, 0x1.3ed85ccca4c2dp-15);
+    sum = mad(sum, x, 0x1.66fa93e476054p-12);
+    sum = mad(sum, x, -0x1.7603a0d42c35ap-9);
+    sum = mad(sum, x, 0x1.da5761c2fb6abp-7);
+    sum = mad(sum, x, -0x1.eb313677c1529p-5);
+    sum = mad(sum, x, -0x1.37627e9b6334ap+0);
+    sum = mad(sum, x, -0x1.e75328fe78b42p+1);
+    sum = mad(sum, x, -0x1.558eada6637f4p+1);
+    return sum;
+}
+
+// erfc(x) = exp(-x^2) P(t) / (x + 3), where t = (x - 3) / (x + 3). Adds a relative error of 2^-52.6.
+static real erfc_polynomial(real x) {
+    real sum = 0x1.6835b65df4487p-26;
+    sum = mad(sum, x, 0x1.7bc704b28e241p-25);
+    sum = mad(sum, x, -0x1.92324fa1914fbp-23);
+    sum = mad(sum, x, -0x1.b79be7ec4818ap-22);
+    sum = mad(sum, x, 0x1.01a6b58c51f24p-20);
+    sum = mad(sum, x, 0x1.73a5ddfb38bebp-19);
+    sum = mad(sum, x, -0x1.3d6522d610b8cp-18);
+    sum = mad(sum, x, -0x1.25263c94fb1b4p-16);
+    sum = mad(sum, x, 0x1.fde4cf626f99dp-16);
+    sum = mad(sum, x, 0x1.c32635e440bfap-14);
+    sum = mad(sum, x, -0x1.2238abcfc3bfbp-12);
+    sum = mad(sum, x, -0x1.1f78e77cdf0f8p-11);
+    sum = mad(sum, x, 0x1.8dae38faeb10dp-9);
+    sum = mad(sum, x, -0x1.3dd3e6bac8379p-10);
+    sum = mad(sum, x, -0x1.b78993d45b877p-6);
+    sum = mad(sum, x, 0x1.e995f11b045c8p-4);
+    sum = mad(sum, x, -0x1.3deb21415edb7p-2);
+    sum = mad(sum, x, 0x1.2e326945de38fp-1);
+    sum = mad(sum, x, -0x1.c44c471baa364p-1);
+    sum = mad(sum, x, 0x1.12f21ddd9f5e1p+0);
     return sum;
 }
 

@@ -39,10 +39,11 @@ class Polynomial:
     weight: Callable[[mpf], mpf]
     interval: tuple[float, float]
     guard_bits: int
+    float_interval: tuple[float, float] | None = None
 
     def fit(self, terms: int, real: Format) -> tuple[list[mpf], mpf]:
         """Least squares at Chebyshev nodes. Later terms absorb the rounding of earlier ones."""
-        low, high = self.interval
+        low, high = self.float_interval if real.width == 32 and self.float_interval else self.interval
         nodes = [low + (high - low) * (1 + mp.cospi(mpf(2 * i + 1) / (2 * NODES))) / 2 for i in range(NODES)]
         weights = [self.weight(x) for x in nodes]
         errors = [self.function(x) * w for x, w in zip(nodes, weights)]
@@ -74,6 +75,11 @@ class Polynomial:
 def odd_tail(function: Callable[[mpf], mpf]) -> Callable[[mpf], mpf]:
     """The P for which function(r) = r + r^3 P(r^2)."""
     return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+
+def scaled_erfc(t: mpf) -> mpf:
+    x = 3 * (1 + t) / (1 - t)
+    return mp.erfc(x) * mp.exp(x**2) * (x + 3)
 
 
 def stirling_tail(z: mpf) -> mpf:
@@ -124,6 +130,37 @@ POLYNOMIALS = [
         2,
     ),
     Polynomial("tan_polynomial", "tan(r) = r + r^3 P(r^2).", odd_tail(mp.tan), lambda z: z, TRIG_RANGE, 1),
+    Polynomial("sinh_polynomial", "sinh(r) = r + r^3 P(r^2).", odd_tail(mp.sinh), lambda z: z, (0, 1), 0),
+    Polynomial(
+        "asin_polynomial", "asin(r) = r + r^3 P(r^2).", odd_tail(mp.asin), lambda z: z, (0, 0.5625**2), 0
+    ),
+    Polynomial("atan_polynomial", "atan(r) = r + r^3 P(r^2).", odd_tail(mp.atan), lambda z: z, (0, 1), 0),
+    Polynomial(
+        "erf_polynomial",
+        "erf(r) = r + r P(r^2).",
+        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+        lambda z: mpf(1),
+        (0, 1),
+        -1,
+    ),
+    Polynomial(
+        "erf_tail_polynomial",
+        "erf(1 + u) = 1 - 2^P(u).",
+        lambda u: mp.log(mp.erfc(1 + u), 2),
+        lambda u: mp.erfc(1 + u),
+        (0, 5),
+        0,
+        (0, 3),
+    ),
+    Polynomial(
+        "erfc_polynomial",
+        "erfc(x) = exp(-x^2) P(t) / (x + 3), where t = (x - 3) / (x + 3).",
+        scaled_erfc,
+        lambda t: 1 / scaled_erfc(t),
+        (-0.715, 0.807),
+        -1,
+        (-0.715, 0.556),
+    ),
     Polynomial(
         "gamma_polynomial",
         "1 / gamma(1 + f) = 1 + f P(f).",

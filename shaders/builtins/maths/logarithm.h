@@ -3,20 +3,24 @@
 
 typedef struct {
     real e, f;
-    // The argument is not positive and finite. Then `e` is its logarithm in any base.
+    // The argument is not positive and finite. Then `e` is its logarithm in any base, and `f` is any small number.
     bool special;
 } LogArgument;
 
+static int log_exponent(real x) { return (int)(top_word(x) - top_word(M_SQRT1_2_F)) >> TOP_FRACTION_BITS; }
+
 static LogArgument split_for_log(real x) {
-    int offset = 0;
+    // The exponent becomes a float by way of ROUNDER, which is cheaper than a conversion.
+    real offset = ROUNDER;
+    bool special = false;
     if (!is_positive_normal(x)) {
-        offset = WIDTH;
         real scaled = x * power_of_two(WIDTH);
-        if (!is_positive_normal(scaled)) return (LogArgument){scaled == 0 ? -INFINITE : x > 0 ? x : NAN, 0, true};
+        special = !is_positive_normal(scaled);
+        offset = !special ? ROUNDER + WIDTH : scaled == 0 ? INFINITE : x > 0 ? -INFINITE : NAN;
         x = scaled;
     }
-    int e = (int)(top_word(x) - top_word(M_SQRT1_2_F)) >> TOP_FRACTION_BITS;
-    return (LogArgument){e - offset, add_to_exponent(x, -e) - 1, false};
+    int e = log_exponent(x);
+    return (LogArgument){as_real(as_word(ROUNDER) + e) - offset, add_to_exponent(x, -e) - 1, special};
 }
 
 // log(1 + f) - f. The quotient's error hardly shows, as it only scales this small term.
@@ -25,9 +29,18 @@ static real log_tail(real f) {
     return s * mad(log_polynomial(square), square, -f);
 }
 
-real NAME(log)(real x) {
-    LogArgument a = split_for_log(x);
+static real natural_log(LogArgument a) {
     return a.special ? a.e : mad(a.e, LN_2_HIGH, a.f + mad(a.e, LN_2_LOW, log_tail(a.f)));
+}
+
+real NAME(log)(real x) { return natural_log(split_for_log(x)); }
+
+real NAME(log1p)(real x) {
+    LogArgument a = split_for_log(1 + x);
+    // Find f again from x itself, as the sum has rounded.
+    real scale = power_of_two(-min(log_exponent(1 + x), WIDTH));
+    if (a.e < WIDTH) a.f = mad(x, scale, scale - 1);
+    return copysign(natural_log(a), x);
 }
 
 real NAME(log2)(real x) {

@@ -33,3 +33,20 @@ real NAME(rootn)(real x, int n) {
     real magnitude = power_of_pair(fabs(x), pair(inverse, inverse_low));
     return n == 0 || (x < 0 && n % 2 == 0) ? NAN : negate_if(signbit(x) & n, magnitude);
 }
+
+real NAME(cbrt)(real x) {
+    // A subnormal number is scaled up by a cube.
+    bool subnormal = !isnormal(x);
+    real size = fabs(x) * (subnormal ? power_of_two(54) : 1);
+    int third = ((top_word(size) >> TOP_FRACTION_BITS) + 2 * BIAS) / 3 - BIAS;
+    real cube = add_to_exponent(size, -3 * third);
+    // Newton's method, from the device's estimate of cube^(-2/3).
+    real slope = native_exp2(native_log2((float)cube) * (-2.0f / 3));
+    real root = cube * slope;
+    slope *= HALF * TWO_THIRDS_HIGH;
+    root = mad(fma(-root * root, root, cube), slope, root);
+    if (WIDTH == 64) root = mad(fma(-root * root, root, cube), slope, root);
+    return copysign(isnormal(size) ? add_to_exponent(root, third - (subnormal ? 18 : 0)) : size, x);
+}
+
+real NAME(hypot)(real x, real y) { return isinf(x) || isinf(y) ? INFINITE : length((real2)(x, y)); }

@@ -29,10 +29,11 @@ typedef long signed_word;
 // Adding this to a small number rounds it to an integer, which lands in the sum's lowest bits.
 #define ROUNDER ((real)((word)3 << (FRACTION_BITS - 1)))
 
+static int rounded_integer(real sum) { return as_word(sum) - as_word(ROUNDER); }
+
 // Vulkan's operations as they are. Division is not to be trusted with huge or tiny divisors.
 real __clinker_divide(real a, real b);
 real __clinker_sqrt(real x);
-real __clinker_rsqrt(real x);
 float __clinker_exp2(float x);
 
 // `Target::accurate_exp2`.
@@ -60,7 +61,8 @@ static bool is_positive_normal(real x) {
     return top_word(x) - smallest < top_word(INFINITE) - smallest;
 }
 
-static bool is_finite_nonzero(real x) { return isfinite(x) && x != 0; }
+// Subnormal numbers count, even where a comparison would take them for zero.
+static bool is_finite_nonzero(real x) { return 2 * as_word(x) - 1 < 2 * as_word(INFINITE) - 1; }
 
 // A `real2` can stand for the unevaluated sum `hi + lo`, which has about twice the precision.
 static real2 pair(real hi, real lo) { return (real2)(lo, hi); }

@@ -76,7 +76,15 @@ static real2 long_division(real a, real b, bool nearest) {
     return (real2)(result, negate_if(x.negative != y.negative, quotient & 127));
 }
 
-real NAME(fmod)(real a, real b) { return long_division(a, b, false).x; }
+real NAME(fmod)(real a, real b) {
+    real size = fabs(a), divisor = fabs(b);
+    bool moderate = divisor > power_of_two(-BIAS / 2) && divisor < power_of_two(BIAS / 2);
+    if (!(moderate && size < divisor * power_of_two(FRACTION_BITS - 5))) return long_division(a, b, false).x;
+    // A short quotient is off by one at most, and leaves an exact remainder.
+    real quotient = mad(size, __clinker_divide(1, divisor), ROUNDER) - ROUNDER;
+    real remainder = fma(-quotient, divisor, size);
+    return size < divisor ? a : copysign(remainder < 0 ? remainder + divisor : remainder, a);
+}
 
 real NAME(remainder)(real a, real b) { return long_division(a, b, true).x; }
 

@@ -124,14 +124,10 @@ impl Lowering<'_, '_> {
             }
             (smoothstep, &[low, high, x]) => self.smoothstep(low, high, x),
             (pow, &[x, y]) if self.is_two(y) => self.bin(FMul, x, x),
-            // Some of libclc's functions that pass through zero lose its sign.
-            (asin | asinh | asinpi | atan | atanh | atanpi | cbrt | erf | expm1 | log1p | sinh, &[x]) => {
-                let result = self.library(&format!("{op:?}"), args);
-                let (is_zero, zero) = (self.cmp_number(FEq, x, 0.0), self.signed_zero(x));
-                self.select(is_zero, zero, result)
-            }
-            (acos | acosh | acospi | cos | cosh | cospi | erfc | exp | exp2 | exp10 | lgamma, [_])
-            | (log | log2 | log10 | logb | sin | sinpi | tan | tanh | tanpi | tgamma, [_])
+            (sin | cos | tan | sinpi | cospi | tanpi | sinh | cosh | tanh, [_])
+            | (asin | acos | atan | asinpi | acospi | atanpi | asinh | acosh | atanh, [_])
+            | (exp | exp2 | exp10 | expm1 | log | log2 | log10 | log1p | logb, [_])
+            | (cbrt | erf | erfc | lgamma | tgamma, [_])
             | (atan2 | atan2pi | fmod | hypot | pow | powr | remainder, [_, _]) => {
                 self.library(&format!("{op:?}"), args)
             }
@@ -343,13 +339,9 @@ impl Lowering<'_, '_> {
         }
         let bits = self.bits(chosen);
         let exponent = self.bin_imm(And, bits, infinity_bits(ty));
-        let (subnormal, zero) = (self.cmp_imm(Eq, exponent, 0), self.signed_zero(chosen));
-        self.select(subnormal, zero, chosen)
-    }
-
-    fn signed_zero(&mut self, sign: Value) -> Value {
-        let zero = self.number(sign, 0.0);
-        self.copysign(zero, sign)
+        let (subnormal, sign) = (self.cmp_imm(Eq, exponent, 0), self.bin_imm(And, bits, sign_bit(ty)));
+        let flushed = self.select(subnormal, sign, bits);
+        self.bitcast(flushed, ty)
     }
 
     /// Works on bits alone, so that subnormal numbers count even where the device flushes them.

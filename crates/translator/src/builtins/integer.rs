@@ -144,6 +144,9 @@ impl Lowering<'_, '_> {
     fn rotate(&mut self, x: Value, count: Value) -> Value {
         let mask = u64::from(self.ty(x).bits() - 1);
         let count = self.resize(count, Ty::I32, false);
+        if let (Ty::I64, Some(count)) = (self.ty(x), self.func.constant(count)) {
+            return self.rotate_words(x, count);
+        }
         let zero = self.u32(0);
         let back = self.bin(Sub, zero, count);
         let [left, right] = [(Shl, count), (LShr, back)].map(|(shift, count)| {
@@ -151,6 +154,20 @@ impl Lowering<'_, '_> {
             self.bin(shift, x, count)
         });
         self.bin(Or, left, right)
+    }
+
+    /// Rotates 64 bits by a constant, in the form that GPUs turn into two funnel shifts.
+    fn rotate_words(&mut self, x: Value, count: u64) -> Value {
+        let mut words = self.words(x);
+        words.rotate_left(count as usize / 32 % 2);
+        let shift = count % 32;
+        if shift != 0 {
+            words = [words, [words[1], words[0]]].map(|[own, other]| {
+                let (kept, gained) = (self.bin_imm(Shl, own, shift), self.bin_imm(LShr, other, 32 - shift));
+                self.bin(Or, kept, gained)
+            });
+        }
+        self.emit(Op::Join, Ty::I64, &words)
     }
 
     /// The low and the high word of a 64-bit integer.

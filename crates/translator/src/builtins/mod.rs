@@ -45,7 +45,6 @@ pub(crate) fn intrinsic(reader: &mut Reader, _: Instruction, name: &str, args: &
     Ok(smallvec![match (name, args) {
         ("__clinker_divide", &[dividend, divisor]) => b.bin(BinOp::FDiv, dividend, divisor),
         ("__clinker_sqrt", &[x]) => b.glsl(Glsl::Sqrt, b.ty(x), args),
-        ("__clinker_rsqrt", &[x]) => b.glsl(Glsl::InverseSqrt, b.ty(x), args),
         ("__clinker_exp2", [_]) => b.glsl(Glsl::Exp2, Ty::F32, args),
         ("__clinker_accurate_exp2", []) => b.bool(reader.target.accurate_exp2),
         _ => refuse!("the library calls the undefined function `{name}`"),

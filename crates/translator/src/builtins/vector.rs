@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{FPRoundingMode as Rounding, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
-use super::lowering::Lowering;
+use super::lowering::{Lowering, infinity_bits, precision};
 use crate::ir::{BinOp::*, CmpOp, Ty, Value, Values};
 
 impl Lowering<'_, '_> {
@@ -53,17 +53,20 @@ impl Lowering<'_, '_> {
         })
     }
 
-    /// Scales a vector so that its squares neither overflow nor vanish, and returns what undoes that.
+    /// Scales a vector so that its largest lane is near one, and returns the factor that undoes that.
     fn scale_for_squares(&mut self, p: &[Value], largest: Value) -> (Values, Value) {
-        let (threshold, scale) = if self.ty(largest) == Ty::F64 { (400, 700) } else { (40, 88) };
-        let huge = self.exceeds(largest, 2f64.powi(threshold));
-        let tiny = self.cmp_number(CmpOp::FLt, largest, 2f64.powi(-threshold));
-        let [factor, inverse] = [scale, -scale].map(|exponent| {
-            let one = self.number(largest, 1.0);
-            let unless_huge = self.number_if(tiny, 2f64.powi(exponent), one);
-            self.number_if(huge, 2f64.powi(-exponent), unless_huge)
-        });
-        (p.iter().map(|&lane| self.bin(FMul, lane, factor)).collect(), inverse)
+        let ty = self.ty(largest);
+        let (step, bits) = (1 << (precision(ty) - 1), self.bits(largest));
+        // Both the power of two and its reciprocal must be normal numbers.
+        let [lowest, highest, twice_the_bias] =
+            [step, infinity_bits(ty) - 2 * step, infinity_bits(ty) - step]
+                .map(|limit| self.like(bits, limit));
+        let exponent = self.bin_imm(And, bits, infinity_bits(ty));
+        let raised = self.max(exponent, lowest, false);
+        let power = self.min(raised, highest, false);
+        let reciprocal = self.bin(Sub, twice_the_bias, power);
+        let factor = self.bitcast(reciprocal, ty);
+        (p.iter().map(|&lane| self.bin(FMul, lane, factor)).collect(), self.bitcast(power, ty))
     }
 
     fn length(&mut self, p: &[Value], fast: bool) -> Value {

@@ -1,7 +1,4 @@
-//! Builds the library of built-in functions: each OpenCL C file in `shaders/builtins`, and the part
-//! of libclc that they leave uncovered.
-
-mod libclc;
+//! Compiles each OpenCL C file in `shaders/builtins` into a module of the built-in library.
 
 use std::{
     env,
@@ -32,14 +29,13 @@ fn main() -> ExitCode {
 /// Writes the modules to `OUT_DIR`, and an array of them to `modules.rs` there.
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
-    for name in ["CLINKER_CLANG", "CLINKER_LLVM_SPIRV", "CLINKER_LIBCLC"] {
+    for name in ["CLINKER_CLANG", "CLINKER_LLVM_SPIRV"] {
         println!("cargo::rerun-if-env-changed={name}");
     }
     let mut sources = fs::read_dir(SOURCES)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));
     sources.sort();
-    let mut modules = sources.iter().map(|path| compile(path)).collect::<Result<Vec<_>>>()?;
-    modules.push(libclc::extract()?);
+    let modules = sources.iter().map(|path| compile(path)).collect::<Result<Vec<_>>>()?;
 
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     let mut list = String::new();
