@@ -4,6 +4,9 @@ use std::slice;
 
 use crate::prelude::*;
 
+/// An origin or a region.
+pub(crate) type Triple = *const [usize; 3];
+
 /// Stores an optional result.
 ///
 /// # Safety

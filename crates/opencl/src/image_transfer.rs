@@ -2,9 +2,7 @@
 
 use clinker_runtime::memory::{ImageLayout, Location, Part, copy, fill};
 
-use crate::{buffer::shared_starts, entry::Mapped, prelude::*};
-
-type Triple = *const [usize; 3];
+use crate::{args::Triple, buffer::shared_starts, entry::Mapped, prelude::*};
 
 /// A region that lies within an image which the queue's device can use.
 struct Region {

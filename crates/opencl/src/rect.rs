@@ -2,9 +2,7 @@
 
 use clinker_runtime::memory::{Location, Part, Rect, copy};
 
-use crate::{buffer::shared_starts, prelude::*};
-
-type Triple = *const [usize; 3];
+use crate::{args::Triple, buffer::shared_starts, prelude::*};
 
 /// # Safety
 /// `origin` and `region` are null or readable.
