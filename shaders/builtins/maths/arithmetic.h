@@ -103,8 +103,22 @@ real NAME(exact_sqrt)(real a) {
 }
 
 #if WIDTH == 64
-// Vulkan asks no more of a double than of a float. This takes the reciprocal root of a float with the
-// same leading digits and exponent parity, and triples its digits in one step.
+// The top word of 1 / sqrt(x), good to 19 bits, from a float with the same leading digits and
+// exponent parity. Needs a positive normal number.
+static uint rough_rsqrt(real x) {
+    float rough = rsqrt(as_float((top_word(x) << 3 & 0xffffff) | as_uint(0.5f)));
+    return (as_uint(rough) >> 3) + ((BIAS - 127 + BIAS / 2 - (top_word(x) >> 21)) << 20);
+}
+
+static real from_top_word(uint top) { return as_real((uint2)(0, top)); }
+
+// Triples the digits of `value`, which is a multiple of the estimate of 1 / sqrt(x).
+static real refine_root(real value, real x, real estimate) {
+    real error = mad(-(x * estimate), estimate, ONE);
+    return mad(value * error, mad(error, 0.375, HALF), value);
+}
+
+// Vulkan asks no more of a double than of a float.
 real NAME(refined_rsqrt)(real x) {
     int correction = 0;
     if (!is_positive_normal(x)) {
@@ -113,10 +127,21 @@ real NAME(refined_rsqrt)(real x) {
         x = scaled;
         correction = 32;
     }
-    float rough = rsqrt(as_float((top_word(x) << 3 & 0xffffff) | as_uint(0.5f)));
-    uint top = (as_uint(rough) >> 3) + ((BIAS - 127 + BIAS / 2 - (top_word(x) >> 21)) << 20);
-    real estimate = as_real((uint2)(0, top));
-    real error = mad(-x * estimate, estimate, ONE);
-    return add_to_exponent(mad(estimate * error, mad(error, 0.375, HALF), estimate), correction);
+    real estimate = from_top_word(rough_rsqrt(x));
+    return add_to_exponent(refine_root(estimate, x, estimate), correction);
+}
+
+// A correctly rounded root, for a device that fuses. It takes Newton's last step with a slope that is
+// surely too low and with one that is surely too high. Nearly always both round to the same number.
+real NAME(bracketed_sqrt)(real x) {
+    uint top = rough_rsqrt(x), halved = top - (1 << 20);
+    real estimate = from_top_word(top), root = refine_root(x * estimate, x, estimate);
+    real residual = fma(-root, root, x);
+    real first = fma(residual, from_top_word(halved - 8), root);
+    real second = fma(residual, from_top_word(halved + 8), root);
+    // The residual of a smaller number could underflow.
+    uint least = top_word(0x1p-900);
+    if (as_word(first) == as_word(second) && top_word(x) - least < top_word(INFINITE) - least) return first;
+    return __clinker_exact_f64_divide_sqrt() ? __clinker_sqrt(x) : NAME(exact_sqrt)(x);
 }
 #endif

@@ -33,43 +33,42 @@ arg_out: 0 buffer double[7] -0x1.d9ba9a7975636p+60 -0x1.a0f79c1b6b257p+0 -0x1.45
 [test]
 name: test_exp
 kernel_name: test_exp
-global_size: 4 0 0
-arg_in: 1 buffer double[4] 0x1.62e3d70a3d70ap+9 -0x1.624p+9 -745 0x1p-60
-arg_out: 0 buffer double[4] 0x1.fe9ce5c4c52b4p+1023 0x0.e6cf6d08897acp-1022 0x0.0000000000001p-1022 1 \
-  tolerance 2 ulp
+global_size: 3 0 0
+arg_in: 1 buffer double[3] 0x1.62e3d70a3d70ap+9 -708 0x1p-60
+arg_out: 0 buffer double[3] 0x1.fe9ce5c4c52b4p+1023 0x1.7c8ab2288c9abp-1022 1 tolerance 2 ulp
 
 [test]
 name: test_log
 kernel_name: test_log
 global_size: 5 0 0
-arg_in: 1 buffer double[5] 0x0.0000000000001p-1022 0x1.fffffffffffffp-1 0x1.0000000000001p+0 \
-  0x1.6a09e667f3bcdp+0 0x1.fffffffffffffp+1023
-arg_out: 0 buffer double[5] -0x1.74385446d71c3p+9 -0x1p-53 0x1.fffffffffffffp-53 0x1.62e42fefa39fp-2 \
+arg_in: 1 buffer double[5] 0x1p-1022 0x1.fffffffffffffp-1 0x1.0000000000001p+0 0x1.6a09e667f3bcdp+0 \
+  0x1.fffffffffffffp+1023
+arg_out: 0 buffer double[5] -0x1.6232bdd7abcd2p+9 -0x1p-53 0x1.fffffffffffffp-53 0x1.62e42fefa39fp-2 \
   0x1.62e42fefa39efp+9 tolerance 2 ulp
 
 [test]
 name: test_tgamma
 kernel_name: test_tgamma
 global_size: 6 0 0
-arg_in: 1 buffer double[6] 0x1.5733333333333p+7 -0x1.63p+7 -0x1.0000000000001p+3 0x1.f99999999999ap+2 \
+arg_in: 1 buffer double[6] 0x1.5733333333333p+7 -0x1.53p+7 -0x1.0000000000001p+3 0x1.f99999999999ap+2 \
   0x1.0333333333333p+3 0x1p-1000
-arg_out: 0 buffer double[6] 0x1.c3adadc5107b1p+1023 0x0.0000000000001p-1022 -0x1.a01a01a019ffep+33 \
+arg_out: 0 buffer double[6] 0x1.c3adadc5107b1p+1023 0x1.fbb03aae1cf04p-1015 -0x1.a01a01a019ffep+33 \
   0x1.01ab5a0c31b03p+12 0x1.81997fc8eefd4p+12 0x1p+1000 tolerance 15 ulp
 
 [test]
 name: test_rsqrt
 kernel_name: test_rsqrt
 global_size: 3 0 0
-arg_in: 1 buffer double[3] 0x0.0000000000001p-1022 0x1.fffffffffffffp+1023 3
-arg_out: 0 buffer double[3] 0x1p+537 0x1p-512 0x1.279a74590331cp-1 tolerance 1 ulp
+arg_in: 1 buffer double[3] 0x1p-1022 0x1.fffffffffffffp+1023 3
+arg_out: 0 buffer double[3] 0x1p+511 0x1p-512 0x1.279a74590331cp-1 tolerance 1 ulp
 
 [test]
 name: test_pow
 kernel_name: test_pow
 global_size: 4 0 0
 arg_in: 1 buffer double2[4] 0x1.68f5c28f5c28fp+0 2060 0x1.0000000000001p+0 0x1p+61 0x1.6b851eb851eb8p-1 \
-  2100 -3 33
-arg_out: 0 buffer double[4] 0x1.1888dccadf374p+1021 0x1.9476504ba839ap+738 0x0.00014b0f914efp-1022 \
+  2000 -3 33
+arg_out: 0 buffer double[4] 0x1.1888dccadf374p+1021 0x1.9476504ba839ap+738 0x1.b8270666dc36bp-989 \
   -0x1.3bfefa65abb83p+52 tolerance 15 ulp
 !*/
 

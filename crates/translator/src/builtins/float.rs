@@ -220,10 +220,12 @@ impl Lowering<'_, '_> {
     }
 
     fn sqrt(&mut self, x: Value) -> Value {
-        if self.needs_correct_rounding(self.ty(x)) {
-            return self.library("exact_sqrt", &[x]);
+        match self.ty(x) {
+            // This is quicker than the drivers' own exact roots.
+            Ty::F64 if self.target.fused_fma => self.library("bracketed_sqrt", &[x]),
+            ty if self.needs_correct_rounding(ty) => self.library("exact_sqrt", &[x]),
+            _ => self.device(Glsl::Sqrt, &[x]),
         }
-        self.device(Glsl::Sqrt, &[x])
     }
 
     fn fma(&mut self, args: [Value; 3]) -> Value {
