@@ -114,6 +114,9 @@ fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
     for (ty, controls) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(target.float_controls) {
         // OpenCL needs denormals in the other widths, and keeping them in this one can cost speed.
         let keeps_denormals = controls.denormals && ty != Ty::F32;
+        // Floats round to even unasked. Asking makes NVIDIA divide exactly, at under half the speed, and
+        // keep denormals in some instructions but not in others.
+        let names_rounding = controls.round_to_even && ty != Ty::F32;
         let modes = [
             (
                 controls.special_values,
@@ -121,7 +124,7 @@ fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
                 ExecutionMode::SignedZeroInfNanPreserve,
             ),
             (keeps_denormals, Capability::DenormPreserve, ExecutionMode::DenormPreserve),
-            (controls.round_to_even, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
+            (names_rounding, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
         ];
         for (wanted, capability, execution_mode) in modes {
             if wanted && w.uses(ty) {
