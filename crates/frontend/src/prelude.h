@@ -8,6 +8,9 @@
 // SPIR-V's own hint cannot tell `uint` from `int`, and CL_KERNEL_ATTRIBUTES must.
 #define vec_type_hint(type) vec_type_hint(type), annotate("vec_type_hint(" #type ")")
 
+// clang folds `as_uint2(1ul)` through a vector of one lane, which aborts llvm-spirv. A variable hides the constant.
+#define __builtin_astype(value, type) ({ __auto_type __bits = value; __builtin_astype(__bits, type); })
+
 // llvm-spirv takes only literal flags and scopes for barriers and fences. These definitions hide the
 // built-in ones and call the SPIR-V instructions, whose operands may be any value.
 #define __CLINKER_DEFINE(name, label, parameters) \
