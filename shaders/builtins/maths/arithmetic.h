@@ -94,7 +94,8 @@ real NAME(exact_sqrt)(real a) {
     int exponent = x.exponent + 63, odd = exponent & 1;
     long significand = x.significand >> (63 - FRACTION_BITS - odd);
     int shift = FRACTION_BITS + 2;
-    long root = __clinker_sqrt(significand * power_of_two(-FRACTION_BITS)) * power_of_two(shift);
+    real scaled = significand * power_of_two(-FRACTION_BITS);
+    long root = __clinker_sqrt(scaled) * power_of_two(shift);
     ulong square = (ulong)significand << (2 * shift - FRACTION_BITS);
     root += (long)rint(__clinker_divide((long)(square - (ulong)root * root), 2 * root));
     long remainder = square - (ulong)root * root;
@@ -120,15 +121,9 @@ static real refine_root(real value, real x, real estimate) {
 
 // Vulkan asks no more of a double than of a float.
 real NAME(refined_rsqrt)(real x) {
-    int correction = 0;
-    if (!is_positive_normal(x)) {
-        real scaled = x * power_of_two(64);
-        if (!is_positive_normal(scaled)) return scaled == 0 ? copysign(INFINITE, x) : x > 0 ? 0 : NAN;
-        x = scaled;
-        correction = 32;
-    }
+    if (!is_positive_normal(x)) return __clinker_divide(1, NAME(exact_sqrt)(x));
     real estimate = from_top_word(rough_rsqrt(x));
-    return add_to_exponent(refine_root(estimate, x, estimate), correction);
+    return refine_root(estimate, x, estimate);
 }
 
 // A correctly rounded root, for a device that fuses. It takes Newton's last step with a slope that is
@@ -142,6 +137,7 @@ real NAME(bracketed_sqrt)(real x) {
     // The residual of a smaller number could underflow.
     uint least = top_word(0x1p-900);
     if (as_word(first) == as_word(second) && top_word(x) - least < top_word(INFINITE) - least) return first;
-    return __clinker_exact_f64_divide_sqrt() ? __clinker_sqrt(x) : NAME(exact_sqrt)(x);
+    // Not the device's root: a driver takes that for cheap, and computes it before it tests.
+    return NAME(exact_sqrt)(x);
 }
 #endif

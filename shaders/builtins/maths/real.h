@@ -36,9 +36,8 @@ real __clinker_divide(real a, real b);
 real __clinker_sqrt(real x);
 float __clinker_exp2(float x);
 
-// Fields of the translator's `Target`.
+// `Target::accurate_exp2`.
 bool __clinker_accurate_exp2(void);
-bool __clinker_exact_f64_divide_sqrt(void);
 
 // The word that holds the sign and the exponent. GPUs work on 32 bits at a time.
 static uint top_word(real x) { return as_word(x) >> (WIDTH - 32); }

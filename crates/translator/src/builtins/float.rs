@@ -221,7 +221,7 @@ impl Lowering<'_, '_> {
 
     fn sqrt(&mut self, x: Value) -> Value {
         match self.ty(x) {
-            // This is quicker than the drivers' own exact roots.
+            // NVIDIA's own exact root takes twice as long as its OpenCL's.
             Ty::F64 if self.target.fused_fma => self.library("bracketed_sqrt", &[x]),
             ty if self.needs_correct_rounding(ty) => self.library("exact_sqrt", &[x]),
             _ => self.device(Glsl::Sqrt, &[x]),
@@ -326,11 +326,18 @@ impl Lowering<'_, '_> {
 
     /// The first of `choices` if `x` is nearer zero than `y`, and the second if it is further.
     fn by_magnitude(&mut self, x: Value, y: Value, choices: [Value; 2], tie: Glsl) -> Value {
-        let (x_size, y_size) = (self.fabs(x), self.fabs(y));
-        let (nearer, further) = (self.cmp(FLt, x_size, y_size), self.cmp(FLt, y_size, x_size));
-        let tied = self.extreme(tie, x, y);
-        let rest = self.select(further, choices[1], tied);
-        self.select(nearer, choices[0], rest)
+        // Comparing floats would take all subnormal numbers for equal.
+        let [x_size, y_size] = [x, y].map(|value| self.magnitude_bits(value));
+        let nearer = self.cmp(ULt, x_size, y_size);
+        let (chosen, tied) = (self.select(nearer, choices[0], choices[1]), self.extreme(tie, x, y));
+        let (equal, unordered) = (self.cmp(Eq, x_size, y_size), self.unordered(x, y));
+        let undecided = self.bin(Or, equal, unordered);
+        self.select(undecided, tied, chosen)
+    }
+
+    fn magnitude_bits(&mut self, x: Value) -> Value {
+        let (sign, bits) = (sign_bit(self.ty(x)), self.bits(x));
+        self.bin_imm(And, bits, !sign)
     }
 
     /// `NMin` or `NMax`, without a subnormal result that may be the wrong one of two.
@@ -350,7 +357,7 @@ impl Lowering<'_, '_> {
     fn next_after(&mut self, x: Value, y: Value) -> Value {
         let ty = self.ty(x);
         let [from, to] = [x, y].map(|value| self.bits(value));
-        let [from_size, to_size] = [from, to].map(|bits| self.bin_imm(And, bits, !sign_bit(ty)));
+        let [from_size, to_size] = [x, y].map(|value| self.magnitude_bits(value));
         let differing = self.bin(Xor, from, to);
         let (crosses_zero, shrinks) = (self.has_sign(differing), self.cmp(ULt, to_size, from_size));
         let (inward, one) = (self.bin(Or, crosses_zero, shrinks), self.like(from, 1));

@@ -147,6 +147,9 @@ impl Lowering<'_, '_> {
         if let (Ty::I64, Some(count)) = (self.ty(x), self.func.constant(count)) {
             return self.rotate_words(x, count);
         }
+        if self.ty(x) < Ty::I32 {
+            return self.rotate_narrow(x, count);
+        }
         let zero = self.u32(0);
         let back = self.bin(Sub, zero, count);
         let [left, right] = [(Shl, count), (LShr, back)].map(|(shift, count)| {
@@ -154,6 +157,15 @@ impl Lowering<'_, '_> {
             self.bin(shift, x, count)
         });
         self.bin(Or, left, right)
+    }
+
+    /// Shifts two copies that lie side by side. NVIDIA miscompiles the usual form of a short's byte swap.
+    fn rotate_narrow(&mut self, x: Value, count: Value) -> Value {
+        let (ty, word) = (self.ty(x), self.promote(x, false));
+        let doubled = self.bin_imm(Mul, word, 1 << ty.bits() | 1);
+        let count = self.bin_imm(And, count, (ty.bits() - 1).into());
+        let shifted = self.bin(Shl, doubled, count);
+        self.slice(shifted, ty.size(), ty)
     }
 
     /// Rotates 64 bits by a constant, in the form that GPUs turn into two funnel shifts.

@@ -47,7 +47,6 @@ pub(crate) fn intrinsic(reader: &mut Reader, _: Instruction, name: &str, args: &
         ("__clinker_sqrt", &[x]) => b.glsl(Glsl::Sqrt, b.ty(x), args),
         ("__clinker_exp2", [_]) => b.glsl(Glsl::Exp2, Ty::F32, args),
         ("__clinker_accurate_exp2", []) => b.bool(reader.target.accurate_exp2),
-        ("__clinker_exact_f64_divide_sqrt", []) => b.bool(reader.target.exact_f64_divide_sqrt),
         _ => refuse!("the library calls the undefined function `{name}`"),
     }])
 }
