@@ -1,6 +1,6 @@
 //! A program translated for one device: its kernels' shaders, their pipelines and the data they share.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use clinker_executor::{self as executor, BUFFER_ALIGNMENT, Binding, Buffer, Pipeline, PipelineDesc, Place};
 use clinker_translator::{
@@ -176,7 +176,13 @@ impl Code {
         if let Some(pipeline) = pipelines.get(&constants) {
             return Ok(pipeline.clone());
         }
+        let start = Instant::now();
         let pipeline = workers::run(|| self.create_pipeline(&constants))?;
+        log::debug!(
+            "launching kernel {} in groups of {group_size:?}; its pipeline took {:.1?}",
+            self.info.name,
+            start.elapsed()
+        );
         if pipelines.len() >= MAX_PIPELINES {
             pipelines.clear();
         }
