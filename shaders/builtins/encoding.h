@@ -4,9 +4,9 @@
 // SPIR-V's FPRoundingMode.
 enum { TO_NEAREST_EVEN, TOWARD_ZERO, TOWARD_POSITIVE, TOWARD_NEGATIVE };
 
-// The number significand * 2^exponent.
+// The number significand * 2^exponent. Flags in structs are ints: a bool would need 8-bit integers.
 typedef struct {
-    bool negative;
+    int negative;
     int exponent;
     ulong significand;
 } Unpacked;

@@ -3,7 +3,7 @@
 // gamma(x) is product / (1 + excess) when x is at least a half, else 1 / (product * (1 + excess)).
 typedef struct {
     real product, excess;
-    bool inverted;
+    int inverted;
 } Recurrence;
 
 // Steps to the interval around one by gamma(x + 1) = x gamma(x). Every factor is exact.

@@ -4,7 +4,7 @@
 typedef struct {
     real e, f;
     // The argument is not positive and finite. Then `e` is its logarithm in any base, and `f` is any small number.
-    bool special;
+    int special;
 } LogArgument;
 
 static int log_exponent(real x) { return (int)(top_word(x) - top_word(M_SQRT1_2_F)) >> TOP_FRACTION_BITS; }
@@ -12,7 +12,7 @@ static int log_exponent(real x) { return (int)(top_word(x) - top_word(M_SQRT1_2_
 static LogArgument split_for_log(real x) {
     // The exponent becomes a float by way of ROUNDER, which is cheaper than a conversion.
     real offset = ROUNDER;
-    bool special = false;
+    int special = false;
     if (!is_positive_normal(x)) {
         real scaled = x * power_of_two(WIDTH);
         special = !is_positive_normal(scaled);
