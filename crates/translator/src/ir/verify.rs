@@ -6,6 +6,8 @@
 //! - every use is dominated by its definition;
 //! - no edge leads to the entry block, and all returns have the same types.
 
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+
 use super::*;
 use crate::{Diagnostic, refuse};
 
@@ -51,7 +53,7 @@ pub(super) fn types_fit(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool
         (Op::PointsInto(_), 1) => arg(0) == Ty::PTR && ty == Ty::BOOL,
         (Op::Pack, lanes) => lanes == ty.lanes.into() && (0..lanes).all(|lane| arg(lane) == ty.lane()),
         (Op::Lane(lane), 1) => arg(0) == Ty::VOID || arg(0).lane() == ty && lane < arg(0).lanes.into(),
-        (Op::Core(rspirv::spirv::Op::FNegate), 1) => ty.is_float() && arg(0) == ty,
+        (Op::Core(Spv::FNegate), 1) => ty.is_float() && arg(0) == ty,
         (Op::Load(_), 1) => address(arg(0)) && stored(ty),
         (Op::Store(_), 2) => address(arg(0)) && stored(arg(1)),
         (Op::Atomic(..), 3..) => {
@@ -65,10 +67,44 @@ pub(super) fn types_fit(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool
         (Op::ImageRead(_), 2) => arg(0) == Ty::I32 && arg(1).lane() == Ty::I32 && ty.size() == 16,
         (Op::ImageWrite(_), 3) => arg(0) == Ty::I32 && arg(1).lane() == Ty::I32 && arg(2).size() == 16,
         (Op::Printf, 1..) => arg(0) == Ty::PTR && (0..args.len()).map(arg).all(stored),
-        (Op::Core(_) | Op::Glsl(_) | Op::Subgroup(..) | Op::Call(_), _) => true,
+        (Op::Glsl(op), _) => {
+            glsl_kind(op).is_none_or(|kind| ty.kind == kind && (0..args.len()).all(|at| arg(at) == ty))
+        }
+        (Op::Subgroup(op, _), 1..) => {
+            subgroup_types_fit(op, ty, arg(0)) && (1..args.len()).all(|at| arg(at) == Ty::I32)
+        }
+        (Op::Core(_) | Op::Subgroup(..) | Op::Call(_), _) => true,
         (op, 0) => op.is_floating() || matches!(op, Op::Param | Op::Alloca { .. }),
         _ => false,
     }
+}
+
+/// The kind of all operands and the result, for the functions that the reader applies to unchecked input.
+fn glsl_kind(op: Glsl) -> Option<Kind> {
+    match op {
+        Glsl::UMin | Glsl::UMax | Glsl::SMin | Glsl::SMax | Glsl::SClamp => Some(Kind::Int),
+        Glsl::NMin | Glsl::NMax | Glsl::NClamp | Glsl::Floor | Glsl::RoundEven | Glsl::FAbs => {
+            Some(Kind::Float)
+        }
+        _ => None,
+    }
+}
+
+fn subgroup_types_fit(op: Spv, ty: Ty, value: Ty) -> bool {
+    use Spv::*;
+    let kind = match op {
+        GroupNonUniformAllEqual | GroupNonUniformBallot | GroupNonUniformBallotBitExtract => return true,
+        GroupNonUniformBallotBitCount | GroupNonUniformBallotFindLSB | GroupNonUniformBallotFindMSB => {
+            return true;
+        }
+        GroupNonUniformFAdd | GroupNonUniformFMul | GroupNonUniformFMin | GroupNonUniformFMax => Kind::Float,
+        GroupNonUniformLogicalAnd | GroupNonUniformLogicalOr | GroupNonUniformLogicalXor => Kind::Bool,
+        _ if (GroupNonUniformIAdd as u32..=GroupNonUniformBitwiseXor as u32).contains(&(op as u32)) => {
+            Kind::Int
+        }
+        _ => value.kind,
+    };
+    ty == value && ty.kind == kind
 }
 
 /// Checks the invariants, and empties unreachable blocks.
