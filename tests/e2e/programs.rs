@@ -169,6 +169,26 @@ fn edited_and_newly_hidden_headers_are_noticed() {
 }
 
 #[test]
+fn edits_beneath_a_system_header_are_noticed() {
+    let cl = session();
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("outer.h"), "#pragma GCC system_header\n#include \"value.h\"").unwrap();
+    let options = format!("-I \"{}\"", dir.path().display());
+    for value in [1, 2] {
+        fs::write(dir.path().join("value.h"), format!("#define VALUE {value}")).unwrap();
+        thread::sleep(Duration::from_millis(50));
+        let program = cl.context.build(format!("#include <outer.h>\n{STORE}"), &options).unwrap();
+        assert_eq!(result_of(&cl, &program), value);
+    }
+}
+
+#[test]
+fn an_empty_include_directory_does_not_swallow_the_next_option() {
+    let cl = session();
+    assert_eq!(result_of(&cl, &cl.context.build(STORE, "-I \"\" -DVALUE=4 ''").unwrap()), 4);
+}
+
+#[test]
 fn objects_libraries_and_executables_link_and_survive_saving() {
     let cl = session();
     let header = [("lib/api.h", "int scale(int); extern constant int base;")];

@@ -30,6 +30,8 @@ const COMMON: &[&str] = &[
     "-finclude-default-header",
     "-fdeclare-opencl-builtins",
     "-nostdsysteminc",
+    // The cache must hear of every included file, even under `#pragma GCC system_header`.
+    "-sys-header-deps",
     "-cl-kernel-arg-info",
     "-ffp-contract=on",
     "-ferror-limit",

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
-use crate::{Inputs, Request, arguments::HEADER_DIR};
+use crate::{Inputs, Request, arguments::HEADER_DIR, toolchain::Toolchain};
 
 /// File times come from a clock that lags by up to a scheduler tick.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
@@ -18,13 +18,21 @@ const CLOCK_LAG: Duration = Duration::from_millis(20);
 const UNREPEATABLE: [&str; 4] = ["__has_include", "__DATE__", "__TIME__", "__TIMESTAMP__"];
 
 /// The files in clang's `listing`, and every place where a new file would be found before one of them.
-pub(crate) fn inputs(request: &Request<'_>, listing: &[u8], started: SystemTime) -> Option<Inputs> {
+pub(crate) fn inputs(
+    toolchain: &Toolchain,
+    request: &Request<'_>,
+    listing: &[u8],
+    started: SystemTime,
+) -> Option<Inputs> {
     let headers = request.headers.iter().flat_map(|header| header.source);
     if request.source.iter().chain(headers).chain(&request.options.clang).any(|text| is_unrepeatable(text)) {
         return None;
     }
     let listed = listing.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(unescape);
-    let listed: BTreeSet<PathBuf> = listed.filter(|path| !path.starts_with("/dev/fd")).collect();
+    // The prelude and clang's own header change only with Clinker and the compiler.
+    let builtins = toolchain.include_dir.join("opencl-c-base.h");
+    let listed: BTreeSet<PathBuf> =
+        listed.filter(|path| !path.starts_with("/dev/fd") && *path != builtins).collect();
 
     let mut dirs = BTreeSet::from([Path::new("."), Path::new(HEADER_DIR)]);
     dirs.extend(request.options.include_dirs.iter().map(PathBuf::as_path));

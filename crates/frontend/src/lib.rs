@@ -168,7 +168,7 @@ impl Compiler {
             }
             return Err(Error::Failed(log));
         }
-        let inputs = includes::inputs(request, &outcome.included, started);
+        let inputs = includes::inputs(&self.toolchain, request, &outcome.included, started);
         Ok(Compiled { spirv: outcome.spirv, log, inputs })
     }
 

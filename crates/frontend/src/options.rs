@@ -100,8 +100,8 @@ impl Options {
             InvalidOptions("the options end inside a quotation or after a backslash".into())
         })?;
         let mut options = Options::default();
-        let mut words = words.into_iter().filter(|word| !word.is_empty());
-        while let Some(word) = words.next() {
+        let mut words = words.into_iter();
+        while let Some(word) = words.find(|word| !word.is_empty()) {
             let name = String::from_utf8_lossy(&word);
             match stage {
                 Stage::Compile if LINK_ONLY.contains(&&*name) => {
@@ -129,6 +129,10 @@ impl Options {
     }
 
     fn preprocessor(&mut self, letter: u8, value: &[u8]) {
+        // `-I ""` names nothing, and clang would take the next argument for its value.
+        if value.is_empty() {
+            return;
+        }
         if letter == b'I' {
             self.include_dirs.push(OsString::from_vec(value.to_vec()).into());
         }
