@@ -16,6 +16,27 @@ fn memory_behaves_the_same_on_a_device_with_memory_of_its_own() {
 }
 
 #[test]
+fn a_buffer_larger_than_one_allocation_can_be_mapped() {
+    const SIZE: usize = 257 << 20;
+    if !with_settings(&[("CLINKER_MASK", "limits")]) {
+        return;
+    }
+    let cl = session();
+    if cl.device.info(CL_DEVICE_MAX_MEM_ALLOC_SIZE).unwrap().value::<u64>() < SIZE as u64 {
+        return;
+    }
+    let buffer = cl.context.buffer_with_flags(CL_MEM_ALLOC_HOST_PTR, SIZE).unwrap();
+    cl.queue.write(&buffer, SIZE - 4, &[1u8, 2, 3, 4]).unwrap();
+    let reverse_end = |bytes: &mut [u8]| {
+        assert_eq!(bytes.as_ptr().addr() % 128, 3);
+        bytes.last_chunk_mut::<4>().unwrap().reverse();
+    };
+    cl.queue.with_mapped(&buffer, CL_MAP_READ | CL_MAP_WRITE, 3..SIZE, reverse_end).unwrap();
+    let end = cl.queue.with_mapped(&buffer, CL_MAP_READ, SIZE - 4..SIZE, |bytes| bytes.to_vec());
+    assert_eq!(end.unwrap(), [4, 3, 2, 1]);
+}
+
+#[test]
 fn contents_and_events_cross_between_the_devices_of_a_context() {
     if !with_settings(&[("CLINKER_DEVICES", "0,0")]) {
         return;

@@ -1,7 +1,8 @@
 //! Mapping memory objects into the host's address space.
 //!
 //! A buffer that the host can see is mapped in place. Anything else is copied out by the map and back by
-//! the unmap: to the application's memory with `CL_MEM_USE_HOST_PTR`, and otherwise to pinned memory.
+//! the unmap: to the application's memory with `CL_MEM_USE_HOST_PTR`, and otherwise to memory of
+//! our own, which is pinned unless it is too large for that.
 
 use std::sync::Arc;
 
@@ -123,10 +124,13 @@ impl Memory {
             return Ok((unsafe { Location::host(pointer.plus(offset), pitch) }, pitch));
         }
         let (root, start) = self.root();
+        let can_pin = |size: usize| size as u64 <= device.properties().max_host_buffer_bytes;
         let (owner, buffer, offset) = match &root.storage {
             Storage::Visible { buffer, .. } => (device, buffer.clone(), start + offset),
             // Programs use these buffers as pinned memory, and expect the address to stay the same.
-            Storage::Buffer { pinned, .. } if root.flags & CL_MEM_ALLOC_HOST_PTR != 0 => {
+            Storage::Buffer { pinned, .. }
+                if root.flags & CL_MEM_ALLOC_HOST_PTR != 0 && can_pin(root.size) =>
+            {
                 let (owner, buffer) = match pinned.get() {
                     Some(pinned) => pinned,
                     None => pin(device, root.size).map(|buffer| pinned.get_or_init(|| (device, buffer)))?,
@@ -135,8 +139,11 @@ impl Memory {
             }
             _ => {
                 // The region is aligned as it would be within the whole object.
-                let phase = offset % Device::BASE_ALIGNMENT;
-                (device, pin(device, phase + packed[1] * extent[2] as usize)?, phase)
+                let (phase, size) = (offset % Device::BASE_ALIGNMENT, packed[1] * extent[2] as usize);
+                if !can_pin(phase + size) {
+                    return Ok((Location::unpinned(phase, size, packed)?, packed));
+                }
+                (device, pin(device, phase + size)?, phase)
             }
         };
         Ok((Location::pinned(owner, buffer, offset, packed), packed))

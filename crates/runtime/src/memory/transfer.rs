@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use clinker_executor::{Buffer, Command, Place};
+use opencl_sys::CL_MAP_FAILURE;
 use smallvec::SmallVec;
 
 use super::{HostPointer, Memory, Storage};
-use crate::{Device, Result, Stream, Work};
+use crate::{Device, Error, Result, Stream, Work};
 
 /// Where a box starts in a memory object. The caller has checked that it fits.
 #[derive(Clone, Copy)]
@@ -30,6 +31,12 @@ enum End {
         owner: &'static Device,
         buffer: Buffer,
         offset: usize,
+        pitch: [usize; 2],
+    },
+    /// Ordinary host memory of our own, in the spare capacity of `storage`.
+    Unpinned {
+        storage: Arc<Vec<u8>>,
+        pointer: HostPointer,
         pitch: [usize; 2],
     },
 }
@@ -57,11 +64,21 @@ impl Location {
         Location(End::Pinned { owner, buffer, offset, pitch })
     }
 
+    /// New host memory for a map, so many bytes after an address that is aligned like a buffer.
+    pub(super) fn unpinned(offset: usize, size: usize, pitch: [usize; 2]) -> Result<Location> {
+        let mut storage = Vec::<u8>::new();
+        let reserved = storage.try_reserve_exact(Device::BASE_ALIGNMENT + offset + size);
+        reserved.map_err(|_| Error::new(CL_MAP_FAILURE, format!("the host has no room for {size} bytes")))?;
+        let start = storage.as_mut_ptr();
+        let pointer = HostPointer(start).plus(start.align_offset(Device::BASE_ALIGNMENT) + offset);
+        Ok(Location(End::Unpinned { storage: Arc::new(storage), pointer, pitch }))
+    }
+
     /// The host address of the first byte, unless this is a memory object.
     pub(super) fn pointer(&self) -> Option<HostPointer> {
         match &self.0 {
             End::Object(..) => None,
-            End::Host(pointer, _) => Some(*pointer),
+            End::Host(pointer, _) | End::Unpinned { pointer, .. } => Some(*pointer),
             End::Pinned { buffer, offset, .. } => HostPointer::of(buffer).map(|base| base.plus(*offset)),
         }
     }
@@ -85,6 +102,10 @@ impl Location {
             End::Host(pointer, pitch) => Place::Host { pointer: pointer.get(), pitch: widen(pitch) },
             End::Pinned { owner, buffer, offset, pitch } if *owner == device => {
                 Place::Buffer { buffer, offset: *offset as u64, pitch: widen(pitch) }
+            }
+            End::Unpinned { storage, pointer, pitch } => {
+                stream.keep(storage.clone());
+                Place::Host { pointer: pointer.get(), pitch: widen(pitch) }
             }
             End::Pinned { buffer, pitch, .. } => {
                 stream.keep(buffer.clone());
