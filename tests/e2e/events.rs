@@ -1,12 +1,12 @@
 //! The order of commands: events, markers, barriers, failure, callbacks and profiling.
 
-use std::{ffi::c_void, sync::mpsc, thread};
+use std::{ffi::c_void, ptr::null_mut, sync::mpsc, thread};
 
 use clinker_examples::{checked, sys::*};
 
 use crate::{
     harness::session,
-    raw::{data, enqueue, poll, room},
+    raw::{data, enqueue, keep_busy, poll, room},
 };
 
 #[test]
@@ -67,6 +67,34 @@ fn a_held_write_reads_host_memory_when_its_turn_comes() {
     }
     gate.set_status(CL_COMPLETE).unwrap();
     assert_eq!(cl.queue.read::<u32>(&buffer).unwrap(), [2]);
+}
+
+#[test]
+fn a_blocking_write_returns_after_the_commands_that_it_follows() {
+    let cl = session();
+    let (target, other) = (cl.context.buffer(4).unwrap(), cl.context.queue(cl.device, 0).unwrap());
+    for reader in [&cl.queue, &other] {
+        let (source, mut value) = (keep_busy(&cl, reader), [0u32]);
+        // SAFETY: `value` outlives the finish, and the write is blocking.
+        let seen = unsafe {
+            let read = enqueue!(
+                cl,
+                clEnqueueReadBuffer(reader.raw(), source.raw(), CL_FALSE, 0, 4, room(&mut value))
+            )
+            .unwrap();
+            let (queue, memory, waits) = (cl.queue.raw(), target.raw(), [read.raw()]);
+            let (count, list) =
+                if reader.raw() == queue { (0, null_mut()) } else { (1, data(&waits).cast()) };
+            checked!(
+                cl.library,
+                clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, 4, data(&[7u32]), count, list, null_mut())
+            )
+            .unwrap();
+            value.as_ptr().read_volatile()
+        };
+        reader.finish().unwrap();
+        assert_eq!(seen, 1);
+    }
 }
 
 #[test]

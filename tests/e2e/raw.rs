@@ -2,7 +2,7 @@
 
 use std::{env, ffi::c_void, process::Command, ptr::null};
 
-use clinker_examples::{Context, Event, Memory, Result, created, sys::*};
+use clinker_examples::{Context, Event, Memory, Queue, Result, Session, created, sys::*};
 
 use crate::harness::{library_path, output_of};
 
@@ -110,4 +110,17 @@ pub fn run_tests(filters: &[&str], settings: &[(&str, &str)]) {
     let output =
         output_of(command.env("CLINKER_TEST_CHILD", "1").env("CLINKER_TEST_LIBRARY", library_path()));
     assert!(!String::from_utf8_lossy(&output).contains(" 0 passed"), "no test matches {filters:?}");
+}
+
+/// Enqueues a kernel that outlasts many calls, and gives the buffer in which it leaves a 1.
+pub fn keep_busy(cl: &Session, queue: &Queue) -> Memory {
+    const SOURCE: &str = "kernel void k(global uint *io) {
+        uint x = *io;
+        for (uint i = 0; i < 5000000; i++) x = x * x + i;
+        *io = 1 + (x == 12345);
+    }";
+    let (kernel, buffer) = (cl.kernel(SOURCE, "k").unwrap(), cl.context.buffer_from(&[0u32]).unwrap());
+    kernel.set_args(&[&buffer]).unwrap();
+    queue.task(&kernel).unwrap();
+    buffer
 }

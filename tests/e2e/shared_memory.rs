@@ -6,7 +6,7 @@ use clinker_examples::{Memory, call, checked, created, sys::*};
 
 use crate::{
     harness::session,
-    raw::{self, data, enqueue, noise},
+    raw::{self, data, enqueue, keep_busy, noise},
 };
 
 #[test]
@@ -35,6 +35,25 @@ fn commands_and_buffers_reach_the_memory_that_the_host_sees() {
         enqueue!(cl, clEnqueueSVMFree(queue, 1, [base].as_mut_ptr(), None, null_mut())).unwrap();
         cl.queue.finish().unwrap();
         assert_eq!(enqueue!(cl, clEnqueueSVMUnmap(queue, base)).unwrap_err().code, CL_INVALID_VALUE);
+    }
+}
+
+#[test]
+fn a_blocking_write_to_fine_grained_memory_is_there_on_return() {
+    let cl = session();
+    if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {
+        return;
+    }
+    // SAFETY: the allocation holds one word, which the host touches only while no command does.
+    unsafe {
+        let word = call!(cl.library, clSVMAlloc(cl.context.raw(), CL_MEM_SVM_FINE_GRAIN_BUFFER, 4, 0));
+        word.cast::<u32>().write(0);
+        let buffer = raw::buffer(&cl.context, CL_MEM_USE_HOST_PTR, 4, word).unwrap();
+        keep_busy(&cl, &cl.context.queue(cl.device, 0).unwrap());
+        cl.queue.write(&buffer, 0, &[7u32]).unwrap();
+        assert_eq!(word.cast::<u32>().read(), 7);
+        drop(buffer);
+        call!(cl.library, clSVMFree(cl.context.raw(), word));
     }
 }
 

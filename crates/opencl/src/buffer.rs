@@ -105,9 +105,9 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-        call.block_if(blocking, Blocking::UntilRead);
         let buffer = call.buffer(buffer)?;
         buffer.check_host_access(false, true)?;
+        call.block_write_if(blocking, &buffer);
         // SAFETY: the application keeps `size` bytes there until the command is complete, or we have read them.
         let from = unsafe { Location::host(args::host_pointer(host)?, [0; 2]) };
         call.run(CL_COMMAND_WRITE_BUFFER, copy(from, range(buffer, offset, size)?, [size as u64, 1, 1]))

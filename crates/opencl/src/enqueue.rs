@@ -41,6 +41,11 @@ impl Enqueue {
         }
     }
 
+    /// [`Enqueue::block_if`] for a write. The host can see shared virtual memory without another command.
+    pub fn block_write_if(&mut self, flag: cl_bool, target: &Memory) {
+        self.block_if(flag, if target.uses_svm() { Blocking::UntilComplete } else { Blocking::UntilRead });
+    }
+
     /// A memory object of the queue's context.
     #[inline]
     pub fn memory(&self, handle: cl_mem) -> Result<Arc<Memory>> {

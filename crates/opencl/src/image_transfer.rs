@@ -114,10 +114,10 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-        call.block_if(blocking, Blocking::UntilRead);
         // SAFETY: the application's pointers are null or readable.
         let to = unsafe { Region::new(&call, image, origin, region) }?;
         to.image.check_host_access(false, true)?;
+        call.block_write_if(blocking, &to.image);
         // SAFETY: the application keeps its memory until the command is complete, or we have read it.
         let from = unsafe { to.in_host(host, [row_pitch, slice_pitch]) }?;
         call.run(CL_COMMAND_WRITE_IMAGE, copy(from, to.location(), to.extent()))

@@ -73,9 +73,9 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let mut call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-        call.block_if(blocking, Blocking::UntilRead);
         let buffer = call.buffer(buffer)?;
         buffer.check_host_access(false, true)?;
+        call.block_write_if(blocking, &buffer);
         // SAFETY: the application's pointers are null or valid, its data until the command is complete.
         let (from, to) = unsafe {
             let from = rect(host_origin, region, [host_row_pitch, host_slice_pitch])?;

@@ -36,9 +36,11 @@ object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
 
 #[derive(Default)]
 struct State {
-    /// The latest submission, which completes after all the others.
+    /// The latest submission, apart from the writes that `unawaited_write` stands for.
     last: Option<Ticket>,
-    /// The commands that `last` does not speak for, by number: those held, and those with a host step.
+    /// The latest blocking write whose call returned without waiting for it.
+    unawaited_write: Option<Ticket>,
+    /// The commands that these tickets do not speak for, by number: those held, and those with a host step.
     open: BTreeMap<u64, Arc<Event>>,
     /// The open command that all later ones follow: the newest in order, or else the newest barrier.
     gate: Option<u64>,
@@ -53,7 +55,8 @@ pub enum Blocking {
     /// It does not wait.
     #[default]
     No,
-    /// Until the application may change the host memory that the command reads.
+    /// Until a write cannot be told from a complete one: its source has been read, and earlier commands
+    /// are over. Whatever could see its target follows it in the device's stream.
     UntilRead,
     /// Until the command is complete.
     UntilComplete,
@@ -137,16 +140,23 @@ impl Queue {
             effects.run();
             return conclude(request, event);
         }
-        let must_wait = match request.blocking {
-            Blocking::No => false,
-            Blocking::UntilRead => request.wants_event || submission.last.borrows_host_memory(),
-            Blocking::UntilComplete => true,
-        };
-        let awaited = must_wait.then(|| submission.last.clone());
         let event = request
             .wants_event
             .then(|| Event::command(self.clone(), request.kind, queued_at, Some(submission.clone())));
-        state.last = Some(submission.last);
+        let ticket = submission.last;
+        let awaited = match request.blocking {
+            Blocking::No => {
+                state.last = Some(ticket);
+                None
+            }
+            Blocking::UntilRead
+                if event.is_none() && request.waits.is_empty() && !ticket.borrows_host_memory() =>
+            {
+                state.unawaited_write = Some(ticket);
+                state.last.clone().filter(|earlier| !earlier.is_retired())
+            }
+            _ => Some(state.last.insert(ticket).clone()),
+        };
         drop(state);
         if let Some(ticket) = awaited {
             ticket.wait()?;
@@ -169,9 +179,10 @@ impl Queue {
                 open.into_iter().for_each(|event| drop(event.wait()));
             });
         }
+        let write = state.unawaited_write.clone().filter(|write| !write.is_retired());
         let (last, failure) = (state.last.clone(), state.failure.take());
         drop(state);
-        if let Some(ticket) = last {
+        for ticket in [write, last].into_iter().flatten() {
             ticket.wait()?;
         }
         failure.map_or(Ok(()), Err)
