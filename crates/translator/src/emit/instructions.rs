@@ -1,6 +1,6 @@
 //! Arithmetic, conversions and sub-group operations.
 
-use rspirv::spirv::{Capability, Decoration, GroupOperation, Op as Spv, Scope};
+use rspirv::spirv::{Capability, Decoration, GlslStd450Op, GroupOperation, Op as Spv, Scope};
 
 use super::writer::Id;
 use super::{Emitter, Result};
@@ -51,7 +51,14 @@ impl Emitter<'_> {
             Op::Pack => self.put(Spv::CompositeConstruct, ty, &args),
             Op::Lane(lane) => self.put(Spv::CompositeExtract, ty, &[args[0], lane]),
             Op::Core(op) => self.put(op, ty, &args),
-            Op::Glsl(op) => self.put(Spv::ExtInst, ty, &[&[self.glsl, op as u32], &args[..]].concat()),
+            Op::Glsl(op) => {
+                let id = self.put(Spv::ExtInst, ty, &[&[self.glsl, op as u32], &args[..]].concat());
+                // Otherwise a driver that can fuse may still split the operation, or reassociate it.
+                if op == GlslStd450Op::Fma && self.target.fused_fma {
+                    self.w.decorate(id, Decoration::NoContraction, &[]);
+                }
+                id
+            }
             _ => unreachable!("{inst} is lowered before it is emitted"),
         })
     }

@@ -203,7 +203,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn alloca(&mut self, size: u32, align: u32) -> Value {
-        self.emit(Op::Alloca { size, align }, Ty::PTR, &[])
+        self.emit(Op::Alloca { size, align, origin: 0 }, Ty::PTR, &[])
     }
 
     pub fn load(&mut self, ty: Ty, pointer: Value, mem: Mem) -> Value {
@@ -222,6 +222,13 @@ impl<'f> Builder<'f> {
 
     pub fn jump(&mut self, to: Block, args: &[Value]) {
         self.end(Exit::Jump, smallvec![Edge { to, args: args.into() }]);
+    }
+
+    /// Goes on in a new block.
+    pub fn start_block(&mut self) {
+        let next = self.func.add_block();
+        self.jump(next, &[]);
+        self.block = next;
     }
 
     /// Builds an `if` and its `else`, which yield values of the same types, and continues after them.

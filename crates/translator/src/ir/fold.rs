@@ -240,7 +240,7 @@ impl Builder<'_> {
             None if self.is_undef(yes) => return Some(no),
             None => {}
         }
-        if let Some((inverse, _)) = self.with_constant(condition, BinOp::Xor) {
+        if let Some((inverse, 1)) = self.with_constant(condition, BinOp::Xor) {
             return Some(self.select(inverse, no, yes));
         }
         match (ty, self.known(yes), self.known(no)) {

@@ -269,6 +269,8 @@ pub(crate) enum Op {
     Alloca {
         size: u32,
         align: u32,
+        /// Unless zero, this is shared by the copies of one variable, no two of which are live together.
+        origin: u32,
     },
     Load(Mem),
     /// Operands: address, value.

@@ -1,15 +1,15 @@
 //! Lays out the argument block and the image bindings, for only what the kernel uses.
 //!
 //! Needs: every other pass done, so that nothing unused is left.
-//! Refuses: an image that is not one particular argument, or is used against its declaration.
+//! Refuses: an image that is used against its declaration.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::{Context, Kernel, Result};
+use super::{Context, Kernel, Result, images};
 use crate::ir::{Input, Op, Space};
-use crate::{Access, ArgKind, ImageAccess, Implicit, refuse};
+use crate::{Access, ArgKind, Implicit, refuse};
 
 /// Where in the block each argument part and implicit value is.
 #[derive(Default)]
@@ -99,17 +99,13 @@ fn assign(items: impl Iterator<Item = (Item, u32)>) -> Offsets {
 fn bind_images(kernel: &mut Kernel) -> Result<()> {
     let (func, layout) = (&kernel.func, &mut kernel.layout);
     for (_, inst) in func.insts() {
-        let (texel, write) = match inst.op {
-            Op::ImageRead(texel) => (texel, false),
-            Op::ImageWrite(texel) => (texel, true),
-            Op::ImageQuery(_) => refuse!("an image is chosen at run time"),
-            _ => continue,
-        };
-        let Some(index) = func.constant(inst.args[0]) else { refuse!("an image is chosen at run time") };
-        let forbidden = if write { ImageAccess::Read } else { ImageAccess::Write };
-        match kernel.info.args.get(index as usize).map(|arg| arg.kind) {
-            Some(ArgKind::Image(shape, access)) if shape == texel.shape && access != forbidden => {}
-            _ => refuse!("argument {index} is not an image that allows this access"),
+        let write = matches!(inst.op, Op::ImageWrite(_));
+        if !write && !matches!(inst.op, Op::ImageRead(_)) {
+            continue;
+        }
+        let index = func.constant(inst.args[0]).expect("images are resolved");
+        if !kernel.info.args.get(index as usize).is_some_and(|arg| images::suits(inst.op, arg.kind)) {
+            refuse!("argument {index} is not an image that allows this access");
         }
         layout.args[index as usize].access.include(Access { read: !write, write });
         layout.images.push(index as u32);

@@ -1,24 +1,32 @@
 //! Inlines every call.
 //!
-//! Pointers can only be traced, and images only bound, once a kernel is one function. Each callee is
-//! read, inlined into and optimised once, bottom-up, and then copied into its callers.
+//! Pointers can only be traced, and images only bound, once a kernel is one function. Each function is
+//! read and optimised once. Small ones are copied into their callers bottom-up. Large ones are copied
+//! straight into the kernel, since copying them at every level would take quadratic time.
 //!
 //! Leaves: no call.
 //! Refuses: recursion, calls that do not suit their callee, and growth past the limit.
 
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::copy::Copier;
 use super::{Context, Result, optimize};
-use crate::ir::{self, Block, Builder, Edges, Exit, FuncId, Function, Op, Rewrite, Value, Values};
+use crate::ir::{self, Block, Builder, Edges, Exit, FuncId, Function, Op, Preds, Rewrite, Value, Values};
 use crate::{limits, read, refuse};
+
+/// The most values in a function that is inlined bottom-up.
+const SMALL: usize = 256;
 
 /// The functions of one program that are ready to be copied.
 #[derive(Default)]
 pub(crate) struct Inliner {
     ready: Mutex<FxHashMap<FuncId, Arc<Function>>>,
+    /// How many variables have been given an origin.
+    origins: AtomicU32,
 }
 
 fn callees(func: &Function) -> Vec<FuncId> {
@@ -34,7 +42,7 @@ impl Inliner {
 
     pub fn inline_calls(&self, cx: Context, func: &mut Function) -> Result<()> {
         callees(func).into_iter().try_for_each(|callee| self.prepare(cx, callee))?;
-        self.splice_callees(func)
+        self.splice_callees(func, usize::MAX).map(drop)
     }
 
     /// Readies a function and all that it calls.
@@ -61,14 +69,18 @@ impl Inliner {
                 let func = self
                     .finish(cx, func)
                     .map_err(|error| error.within(format_args!("function {}", describe(id))))?;
-                self.ready.lock().unwrap_or_else(PoisonError::into_inner).insert(id, Arc::new(func));
+                self.ready.lock().unwrap_or_else(PoisonError::into_inner).entry(id).or_insert(Arc::new(func));
             }
         }
     }
 
     fn finish(&self, cx: Context, mut func: Function) -> Result<Function> {
-        if !callees(&func).is_empty() {
-            self.splice_callees(&mut func)?;
+        for inst in &mut func.values {
+            if let Op::Alloca { origin, .. } = &mut inst.op {
+                *origin = self.origins.fetch_add(1, Ordering::Relaxed) + 1;
+            }
+        }
+        if self.splice_callees(&mut func, SMALL)? {
             optimize(cx, &mut func)?;
         }
         // A copy has none of the dead values, which would slow every later copy.
@@ -77,45 +89,66 @@ impl Inliner {
         let args: Values =
             params.iter().map(|&param| compact.add_param(Block::ENTRY, func[param].ty)).collect();
         let mut b = Builder::new(&mut compact);
-        if let Some(results) = splice(&mut b, &func, &args) {
+        if let Some(results) = splice(&mut b, &mut Copier::new(&func), &args) {
             b.end(Exit::Return(results), Edges::new());
         }
         Ok(compact)
     }
 
-    fn splice_callees(&self, func: &mut Function) -> Result<()> {
+    /// Inlines the callees of up to `largest` values, and theirs. Returns whether there were any.
+    fn splice_callees(&self, func: &mut Function, largest: usize) -> Result<bool> {
+        let inlined = |id| {
+            Some(self.get(id).expect("callees are readied first"))
+                .filter(|callee| callee.values.len() <= largest)
+        };
+        if !callees(func).into_iter().any(|id| inlined(id).is_some()) {
+            return Ok(false);
+        }
         let mut results = FxHashMap::<Value, Option<Values>>::default();
-        ir::rewrite(func, |b, value| match b.func[value].op {
-            Op::Call(id) => {
-                let (callee, args) =
-                    (self.get(id).expect("callees are readied first"), b.func[value].args.clone());
-                let params = callee[Block::ENTRY].params.iter().map(|&param| callee[param].ty);
-                if !params.eq(args.iter().map(|&arg| b.ty(arg))) {
-                    refuse!("a call's arguments do not suit the function called");
+        let mut pending: VecDeque<Block> = Preds::new(func).order.into();
+        while let Some(block) = pending.pop_front() {
+            ir::rewrite_block(func, block, |b, value| match b.func[value].op {
+                Op::Call(id) if let Some(callee) = inlined(id) => {
+                    let args = b.func[value].args.clone();
+                    let params = callee[Block::ENTRY].params.iter().map(|&param| callee[param].ty);
+                    if !params.eq(args.iter().map(|&arg| b.ty(arg))) {
+                        refuse!("a call's arguments do not suit the function called");
+                    }
+                    if b.func.values.len() + callee.values.len() > limits::INSTRUCTIONS {
+                        refuse!("inlining gives more than {} instructions", limits::INSTRUCTIONS);
+                    }
+                    let mut copier = Copier::new(&callee);
+                    if callees(&callee).into_iter().any(|id| inlined(id).is_some()) {
+                        // The copy gets blocks of its own, to be visited in turn.
+                        b.start_block();
+                        results.insert(value, splice(b, &mut copier, &args));
+                        b.start_block();
+                        pending.extend(copier.copied.iter().map(|&(_, new)| new));
+                    } else {
+                        results.insert(value, splice(b, &mut copier, &args));
+                    }
+                    Ok(Rewrite::Remove)
                 }
-                if b.func.values.len() + callee.values.len() > limits::INSTRUCTIONS {
-                    refuse!("inlining gives more than {} instructions", limits::INSTRUCTIONS);
+                Op::Lane(lane) if let Some(results) = results.get(&b.func[value].args[0]) => {
+                    let ty = b.ty(value);
+                    match results.as_ref().map(|results| results.get(lane as usize)) {
+                        None => Ok(Rewrite::Replace(b.undef(ty))),
+                        Some(Some(&result)) if b.ty(result) == ty => Ok(Rewrite::Replace(result)),
+                        Some(_) => refuse!("a call's result does not suit the function called"),
+                    }
                 }
-                results.insert(value, splice(b, &callee, &args));
-                Ok(Rewrite::Remove)
-            }
-            Op::Lane(lane) if let Some(results) = results.get(&b.func[value].args[0]) => {
-                let ty = b.ty(value);
-                match results.as_ref().map(|results| results.get(lane as usize)) {
-                    None => Ok(Rewrite::Replace(b.undef(ty))),
-                    Some(Some(&result)) if b.ty(result) == ty => Ok(Rewrite::Replace(result)),
-                    Some(_) => refuse!("a call's result does not suit the function called"),
-                }
-            }
-            _ => Ok(Rewrite::Keep),
-        })
+                _ => Ok(Rewrite::Keep),
+            })?;
+        }
+        // Results may be used in blocks that were visited before their call.
+        ir::rewrite(func, |_, _| Ok(Rewrite::Keep))?;
+        Ok(true)
     }
 }
 
-/// Copies the blocks of `callee` that can be reached with these arguments, and leaves the builder
+/// Copies the blocks of a callee that can be reached with these arguments, and leaves the builder
 /// after the copy. Yields the results, or `None` if the callee never returns.
-fn splice(b: &mut Builder, callee: &Function, args: &[Value]) -> Option<Values> {
-    let mut copier = Copier::new(callee);
+fn splice(b: &mut Builder, copier: &mut Copier, args: &[Value]) -> Option<Values> {
     copier.copy(b, Block::ENTRY, args, |_| true);
     let returning = |&(_, block): &(Block, Block)| match &b.func[block].exit {
         Exit::Return(results) => Some((block, results.clone())),

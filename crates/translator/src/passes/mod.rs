@@ -5,6 +5,7 @@ mod copy;
 mod dead_code;
 mod entry;
 mod generic;
+mod images;
 mod inline;
 mod lower_memory;
 mod printf;
@@ -19,7 +20,7 @@ pub(crate) use arguments::Places;
 pub(crate) use inline::Inliner;
 pub(crate) use lower_memory::Arrays;
 
-use crate::ir::{self, FuncId, Function, Op, Rewrite};
+use crate::ir::{self, FuncId, Function};
 use crate::link::Linked;
 use crate::{ArgLayout, Diagnostic, KernelInfo, Layout, Options, Target};
 
@@ -47,17 +48,18 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 11] = [
+const PASSES: [(&str, Pass); 12] = [
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
     ("unroll", unroll::unroll),
+    ("images", images::resolve),
     ("printf", printf::lower),
     ("generic", generic::resolve),
     ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
     ("memory", lower_memory::lower),
-    ("simplify", |_, kernel| simplify::simplify(&mut kernel.func)),
+    ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
     ("arguments", arguments::place),
 ];
 
@@ -86,24 +88,9 @@ pub(crate) fn run<'a>(
 fn optimize(cx: Context, func: &mut Function) -> Result<()> {
     promote::promote(func)?;
     loop {
-        simplify::simplify(func)?;
-        if !(fold_constant_loads(cx, func)? | promote::promote(func)?) {
+        simplify::simplify(cx, func)?;
+        if !promote::promote(func)? {
             return Ok(());
         }
     }
-}
-
-/// Replaces loads from fixed places in `constant` variables, such as the initializers of private arrays.
-fn fold_constant_loads(cx: Context, func: &mut Function) -> Result<bool> {
-    let known = |func: &Function, value: ir::Value| {
-        let Op::Load(_) = func[value].op else { return None };
-        let (base, offset) = func.base_and_offset(func[value].args[0]);
-        let Op::Variable(variable) = func[base].op else { return None };
-        cx.linked.constant_bits(variable, offset, func[value].ty.size())
-    };
-    if func.insts().all(|(value, _)| known(func, value).is_none()) {
-        return Ok(false);
-    }
-    ir::rewrite(func, |b, value| Ok(Rewrite::from(known(b.func, value).map(|bits| b.like(value, bits)))))?;
-    Ok(true)
 }

@@ -12,7 +12,7 @@ use crate::{Implicit, PrintfArg, PrintfCall};
 
 const HEADER_BYTES: u64 = 8;
 
-pub(super) fn lower(_: Context, kernel: &mut Kernel) -> Result<()> {
+pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if kernel.func.insts().all(|(_, inst)| inst.op != Op::Printf) {
         return Ok(());
     }
@@ -33,7 +33,7 @@ pub(super) fn lower(_: Context, kernel: &mut Kernel) -> Result<()> {
         }
         Ok(Rewrite::Replace(append(b, &record)))
     })?;
-    simplify::simplify(&mut kernel.func)
+    simplify::simplify(cx, &mut kernel.func)
 }
 
 /// Reserves room for a record and writes it. Yields `printf`'s result: zero, or -1 without room.

@@ -147,6 +147,43 @@ impl Slots {
     }
 }
 
+/// Where a slot is accessed.
+#[derive(Clone, Default)]
+struct Usage {
+    stores: SmallVec<[Block; 2]>,
+    /// The first block that loads it before storing it.
+    first_load: Option<Block>,
+    /// The nearest block that dominates every access.
+    common: Option<Block>,
+}
+
+impl Usage {
+    /// Takes accesses in reverse postorder.
+    fn note(&mut self, block: Block, is_store: bool, dominators: &Dominators) {
+        let common = self.common.get_or_insert(block);
+        while !dominators.dominates(*common, block) {
+            *common = dominators.parent(*common);
+        }
+        match self.stores.last() {
+            Some(&last) if last == block => {}
+            _ if is_store => self.stores.push(block),
+            _ => self.first_load = self.first_load.or(Some(block)),
+        }
+    }
+}
+
+/// For each block, whether it lies between the ends of an edge that goes back. Every block in a loop does.
+fn may_repeat(func: &Function, preds: &Preds) -> Vec<bool> {
+    let mut rank = vec![0; func.blocks.len()];
+    preds.order.iter().enumerate().for_each(|(position, block)| rank[block.index()] = position);
+    let (mut repeats, mut reach) = (vec![false; func.blocks.len()], None);
+    for (position, &block) in preds.order.iter().enumerate() {
+        reach = preds.of(block).iter().map(|&(source, _)| rank[source.index()]).max().max(reach);
+        repeats[block.index()] = reach >= Some(position);
+    }
+    repeats
+}
+
 /// Adds the parameters that carry slots into blocks, and lists them for each block.
 fn place_params(
     func: &mut Function,
@@ -154,8 +191,7 @@ fn place_params(
     preds: &Preds,
     dominators: &Dominators,
 ) -> Vec<Vec<(usize, Value)>> {
-    let mut stores = vec![SmallVec::<[Block; 2]>::new(); slots.0.len()];
-    let mut crosses_blocks = vec![false; slots.0.len()];
+    let mut usages = vec![Usage::default(); slots.0.len()];
     let mut home = rustc_hash::FxHashMap::default();
     for &block in &preds.order {
         for &value in &func[block].insts {
@@ -163,14 +199,11 @@ fn place_params(
                 home.insert(value, block);
             }
             for slot in slots.of(func, value).into_iter().flatten() {
-                match (func[value].op, stores[slot].last() == Some(&block)) {
-                    (_, true) => {}
-                    (Op::Store(_), false) => stores[slot].push(block),
-                    (_, false) => crosses_blocks[slot] = true,
-                }
+                usages[slot].note(block, matches!(func[value].op, Op::Store(_)), dominators);
             }
         }
     }
+    let repeats = may_repeat(func, preds);
 
     let mut frontiers = vec![SmallVec::<[Block; 2]>::new(); func.blocks.len()];
     for &block in &preds.order {
@@ -183,10 +216,14 @@ fn place_params(
     }
 
     let mut params: Vec<Vec<(usize, Value)>> = vec![Vec::new(); func.blocks.len()];
-    for (index, (slot, mut pending)) in
-        slots.0.iter().zip(stores).enumerate().filter(|(index, _)| crosses_blocks[*index])
-    {
-        let home = home[&slot.variable];
+    for (index, (slot, usage)) in slots.0.iter().zip(usages).enumerate() {
+        let Usage { stores: mut pending, first_load: Some(first_load), common: Some(common) } = usage else {
+            continue;
+        };
+        // Nothing flows into the block above all accesses if it stores first, or runs only once.
+        let starts_afresh =
+            pending.first() == Some(&common) && first_load != common || !repeats[common.index()];
+        let home = if starts_afresh { common } else { home[&slot.variable] };
         while let Some(block) = pending.pop() {
             for &join in &frontiers[block.index()] {
                 let placed = params[join.index()].last().is_some_and(|&(last, _)| last == index);

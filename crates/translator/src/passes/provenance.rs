@@ -1,6 +1,7 @@
 //! Finds the objects that each pointer may point into.
 //!
-//! Pointers that meet in a selection or a block parameter form a class. One class is wild: it has every
+//! Pointers that meet in a selection or a block parameter form a class, as do the copies that inlining
+//! and unrolling make of one variable, which share their memory. One class is wild: it has every
 //! pointer that was loaded or made from an integer, and every object whose address was stored or turned
 //! into one. So a wild pointer can only reach a wild object, or global memory.
 
@@ -90,7 +91,11 @@ impl Provenance {
         used.sort_unstable();
         used.dedup();
         let mut objects = Vec::new();
+        let mut first_copies = FxHashMap::default();
         for &value in &used {
+            if let Op::Alloca { origin: origin @ 1.., .. } = func[value].op {
+                sets.join(value, *first_copies.entry(origin).or_insert(value));
+            }
             match (object_space(cx, kernel, value), func[value].op) {
                 (Some(space), _) => objects.push((value, space)),
                 (None, Op::PtrAdd | Op::Select | Op::Param | Op::Const(0) | Op::Undef) => {}

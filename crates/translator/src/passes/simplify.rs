@@ -4,15 +4,15 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::{Result, dead_code, tidy};
-use crate::ir::{self, Block, Dominators, Exit, Function, Inst, Preds, Rewrite, Value};
+use super::{Context, Result, dead_code, tidy};
+use crate::ir::{self, Block, Dominators, Exit, Function, Inst, Op, Preds, Rewrite, Ty, Value};
 
 /// One round settles all but what flows around loops. Stopping early only leaves code less tidy.
 const MAX_ROUNDS: usize = 8;
 
-pub(super) fn simplify(func: &mut Function) -> Result<()> {
+pub(super) fn simplify(cx: Context, func: &mut Function) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
-        propagate(func)?;
+        propagate(cx, func)?;
         let removed_params = dead_code::remove(func);
         if func.blocks.len() == 1 || !(tidy::tidy(func) | removed_params) {
             break;
@@ -21,11 +21,20 @@ pub(super) fn simplify(func: &mut Function) -> Result<()> {
     Ok(())
 }
 
+/// What a load from a fixed place in a `constant` variable gives, as in the initializer of a private array.
+fn constant_load(cx: Context, func: &Function, value: Value) -> Option<u64> {
+    let (Op::Load(_), Ty { lanes: 1, bytes, .. }) = (func[value].op, func[value].ty) else { return None };
+    let (base, offset) = func.base_and_offset(func[value].args[0]);
+    let Op::Variable(variable) = func[base].op else { return None };
+    cx.linked.constant_bits(variable, offset, bytes.into())
+}
+
 /// One walk down the dominator tree.
-fn propagate(func: &mut Function) -> Result<()> {
+fn propagate(cx: Context, func: &mut Function) -> Result<()> {
     let preds = Preds::new(func);
     let dominators = Dominators::new(func, &preds);
     let mut available = FxHashMap::<Inst, (Value, Block)>::default();
+    available.reserve(func.blocks.iter().map(|block| block.insts.len()).sum());
     // For each visited block whose way on is known: the one edge it takes, or none if it never runs.
     let mut taken: Vec<Option<Option<u32>>> = vec![None; func.blocks.len()];
     for &block in &dominators.preorder {
@@ -41,14 +50,14 @@ fn propagate(func: &mut Function) -> Result<()> {
         }
         ir::rewrite_block(func, block, |b, value| {
             if !b.func[value].op.is_pure() {
-                return Ok(Rewrite::Keep);
+                return Ok(constant_load(cx, b.func, value).map(|bits| b.like(value, bits)).into());
             }
             let inst = b.func[value].clone();
             if let Some(simpler) = b.fold(inst.op, inst.ty, &inst.args) {
                 return Ok(Rewrite::Replace(simpler));
             }
             // A vector stays beside its one use, so that later passes only move scalars.
-            if inst.op == ir::Op::Pack {
+            if inst.op == Op::Pack {
                 return Ok(Rewrite::Keep);
             }
             match available.entry(inst) {

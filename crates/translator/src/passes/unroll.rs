@@ -68,6 +68,10 @@ fn round(func: &mut Function) -> Result<bool> {
         indexes[forest.home(block)] |=
             source[block].insts.iter().any(|&value| indexes_private_memory(source, value));
     }
+    // Folding in one loop's copies must not look through such a value, to others that have no carrier.
+    let escaping: Vec<Value> =
+        (0..).zip(&this.used_after_loop).filter(|&(_, &used)| used).map(|(index, _)| Value(index)).collect();
+    escaping.iter().for_each(|&value| func[value].op = Op::Param);
     let mut entries = FxHashMap::default();
     for (id, details) in forest.loops.iter().enumerate().skip(1).rev() {
         let budget = match details.hint {
@@ -84,6 +88,7 @@ fn round(func: &mut Function) -> Result<bool> {
         changed[details.parent] |= changed[id];
         indexes[details.parent] |= indexes[id];
     }
+    escaping.iter().for_each(|&value| func[value].op = source[value].op);
     // Copies of one loop may lead into the next, so edges are moved only now.
     for edge in func.blocks.iter_mut().flat_map(|block| &mut block.edges) {
         if let Some(&first) = entries.get(&edge.to) {

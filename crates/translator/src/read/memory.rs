@@ -167,6 +167,10 @@ fn variable(r: &mut Reader, inst: Instruction) -> Result<Value> {
 fn access_chain(r: &mut Reader, inst: Instruction, steps_over_elements: bool) -> Result<Value> {
     let Pointer { mut address, pointee: mut ty, .. } = r.pointer(inst, 0)?;
     let types = &r.unit.types;
+    // The two pointees should be the same here. In constants, llvm-spirv 19 gets only the result's right.
+    if steps_over_elements && inst.operands.len() == 2 {
+        (_, ty) = types.pointer(inst.ty)?;
+    }
     for position in 1..inst.operands.len() {
         let index = r.scalar(inst, position)?;
         match (&types.get(ty)?.shape, r.b.func.constant(index)) {

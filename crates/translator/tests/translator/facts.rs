@@ -2,7 +2,7 @@
 
 use clinker_translator::{Access, Implicit, Layout};
 
-use crate::{full_target, plain_target, shader};
+use crate::{full_target, plain_target, shader, spirv_tool, translate, validate};
 
 fn layout(source: &str) -> Layout {
     shader(source, &full_target()).layout
@@ -78,4 +78,40 @@ fn local_arguments_follow_local_variables_at_their_alignment() {
     let specialization = layout(source).specialize([8, 2, 1], &[3, 256]);
     assert_eq!(specialization.constants, [8, 2, 1, 384, 16, 128]);
     assert_eq!(specialization.local_bytes, 384);
+}
+
+#[test]
+fn a_read_of_either_of_two_images_binds_both() {
+    let source = "
+        OpCapability Addresses
+        OpCapability Kernel
+        OpCapability ImageBasic
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k \"k\"
+        %void = OpTypeVoid
+        %bool = OpTypeBool
+        %int = OpTypeInt 32 0
+        %int2 = OpTypeVector %int 2
+        %int4 = OpTypeVector %int 4
+        %pointer = OpTypePointer CrossWorkgroup %int4
+        %plane = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly
+        %volume = OpTypeImage %void 3D 0 0 0 0 Unknown ReadOnly
+        %origin = OpConstantNull %int2
+        %signature = OpTypeFunction %void %plane %volume %plane %bool %pointer
+        %k = OpFunction %void None %signature
+        %a = OpFunctionParameter %plane
+        %other = OpFunctionParameter %volume
+        %b = OpFunctionParameter %plane
+        %first = OpFunctionParameter %bool
+        %out = OpFunctionParameter %pointer
+        %entry = OpLabel
+        %image = OpSelect %plane %first %a %b
+        %texel = OpImageRead %int4 %image %origin
+        OpStore %out %texel
+        OpReturn
+        OpFunctionEnd";
+    let module = spirv_tool("spirv-as", &["--target-env", "spv1.2", "-o", "-"], source.as_bytes()).unwrap();
+    let shaders = translate(&module, &full_target()).unwrap();
+    validate(&shaders[0]).unwrap();
+    assert_eq!(shaders[0].layout.images, [0, 2]);
 }

@@ -62,15 +62,23 @@ fn translate(spirv: &[u8], target: &Target) -> Result<Vec<Shader>, Diagnostic> {
     (0..program.kernels().len()).map(|kernel| program.translate(kernel)).collect()
 }
 
-/// Runs spirv-val, and gives its complaint.
-fn validate(shader: &Shader) -> Result<(), String> {
-    let mut command = Command::new("spirv-val");
-    command.args(["--target-env", "vulkan1.2", "-"]).stdin(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().expect("spirv-val is installed");
-    let bytes: Vec<u8> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-    child.stdin.take().unwrap().write_all(&bytes).unwrap();
+/// Pipes `input` through one of SPIRV-Tools, and gives its output or its complaint.
+fn spirv_tool(tool: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    let mut command = Command::new(tool);
+    command.args(arguments).arg("-").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().expect("SPIRV-Tools are installed");
+    child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
-    if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into())
+    }
+}
+
+fn validate(shader: &Shader) -> Result<(), String> {
+    let bytes: Vec<u8> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+    spirv_tool("spirv-val", &["--target-env", "vulkan1.2"], &bytes).map(drop)
 }
 
 /// The valid shader of a source's only kernel.

@@ -4,7 +4,7 @@ use rspirv::spirv::{Op as Spv, Scope};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Array, Result};
-use crate::ir::{BinOp, Builder, CmpOp, Function, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
+use crate::ir::{BinOp, Builder, CmpOp, Function, Input, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
 use crate::refuse;
 
 /// How many additions and multiplications of one address are taken apart.
@@ -46,18 +46,28 @@ fn index(b: &mut Builder, address: Value, start: u32, unit: u32) -> Value {
     }
     // Older values first: they tend to be the ones that loops and neighbouring accesses share.
     terms.sort_unstable();
-    let (unit, constant) = (i64::from(unit), i64::from(constant as i32));
-    let (mut whole, mut remainder) = (b.u32(0), b.u32(constant.rem_euclid(unit) as u32));
+    // The quotients only add up if each is exact. A term that is not a multiple may be huge, and be
+    // cancelled by another, so then all are summed as bytes, but for a constant too small to matter.
+    let unit = i64::from(unit);
+    let is_local_offset = |value: Value| matches!(b.func[value].args[..], [inner] if matches!(b.func[inner].op, Op::Input(Input::LocalOffset(_))));
+    let in_bytes = terms.iter().any(|&(value, scale)| scale % unit != 0 && !is_local_offset(value));
+    let low_half = i64::from(constant as i32);
+    let outside = match in_bytes {
+        false => constant.div_euclid(unit),
+        true if low_half.abs() < 1 << 24 => low_half.div_euclid(unit),
+        true => 0,
+    };
+    let (mut whole, mut remainder) = (b.u32(0), b.u32(constant.wrapping_sub(outside * unit) as u32));
     for (value, scale) in terms {
         let (sum, scale) =
-            if scale % unit == 0 { (&mut whole, scale / unit) } else { (&mut remainder, scale) };
+            if !in_bytes && scale % unit == 0 { (&mut whole, scale / unit) } else { (&mut remainder, scale) };
         let narrow = b.resize(value, Ty::I32, false);
         let scaled = b.bin_imm(BinOp::Mul, narrow, scale as u64);
         *sum = b.bin(BinOp::Add, *sum, scaled);
     }
     let carried = b.bin_imm(BinOp::AShr, remainder, unit.ilog2().into());
     let sum = b.bin(BinOp::Add, carried, whole);
-    b.bin_imm(BinOp::Add, sum, constant.div_euclid(unit) as u64)
+    b.bin_imm(BinOp::Add, sum, outside as u64)
 }
 
 pub(super) fn access_private(b: &mut Builder, access: Value, index: u32, array: Array) -> Rewrite {

@@ -128,7 +128,7 @@ fn place_private(
         accesses.entry(provenance.class(func[value].args[0])).or_default().push(value);
     }
     let alloca = |&(object, _): &(Value, Space)| match func[object].op {
-        Op::Alloca { size, align } => Some((provenance.class(object), object, size, align)),
+        Op::Alloca { size, align, origin } => Some((provenance.class(object), object, size, align, origin)),
         _ => None,
     };
     let mut objects: Vec<_> = provenance.objects.iter().filter_map(alloca).collect();
@@ -140,8 +140,11 @@ fn place_private(
         let element = elements::choose(func, accesses.get(&class).map_or(&[], Vec::as_slice));
         end = end.next_multiple_of(GENEROUS_ALIGN.into());
         let start = end;
-        for &(_, object, size, align) in objects {
-            addresses.insert(object, PRIVATE_TAG + allocate(&mut end, size, align));
+        let mut shared = FxHashMap::default();
+        for &(_, object, size, align, origin) in objects {
+            let offset = shared.get(&origin).copied().unwrap_or_else(|| allocate(&mut end, size, align));
+            shared.extend((origin != 0).then_some((origin, offset)));
+            addresses.insert(object, PRIVATE_TAG + offset);
         }
         end = end.next_multiple_of(element.size().into());
         if end > limits::PRIVATE_BYTES {
