@@ -2,7 +2,7 @@
 //!
 //! `OpSpecConstantOp` is decoded like the instruction it wraps, and the builder folds it.
 
-use rspirv::spirv::{Decoration, Op as Spv};
+use rspirv::spirv::{Decoration, Op as Spv, StorageClass};
 use smallvec::smallvec;
 
 use super::{Reader, Result, images};
@@ -57,6 +57,10 @@ impl Reader<'_> {
             Spv::Variable => match unit.variables.get(&inst.id) {
                 Some(&variable) => {
                     return Ok(smallvec![self.b.emit(Op::Variable(variable), crate::ir::Ty::PTR, &[])]);
+                }
+                // clang keeps the constant parts of some initializers in a private variable outside any function.
+                None if inst.word(0)? == StorageClass::Function as u32 && inst.operands.len() > 1 => {
+                    return self.instruction(inst);
                 }
                 None => return Ok(smallvec![self.built_in_copy(inst)?]),
             },
