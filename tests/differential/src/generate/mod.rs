@@ -50,6 +50,9 @@ fn all_numbers() -> impl Iterator<Item = Number> {
     scalars.flat_map(|(bytes, signed)| [1, 2, 3, 4, 8, 16].map(|lanes| Number { bytes, signed, lanes }))
 }
 
+/// Seeds from this one on give smaller kernels, which compile several times faster.
+const FIRST_SMALL_SEED: u64 = 1_000_000;
+
 /// Odd seeds use the generic address space.
 pub fn build_options(seed: u64) -> &'static str {
     if seed % 2 == 1 { "-cl-std=CL3.0" } else { "-cl-std=CL1.2" }
@@ -67,7 +70,8 @@ pub fn kernel(seed: u64) -> Code {
     };
     let mut parts: Vec<_> = (0..3).map(|_| generator.define_struct()).collect();
     parts.push(generator.define_memory());
-    parts.extend((0..generator.random.usize(..4)).map(|_| generator.define_helper()));
+    let most_helpers = generator.sized(4, 2);
+    parts.extend((0..generator.random.usize(..most_helpers)).map(|_| generator.define_helper()));
     parts.push(generator.define_kernel());
     Code::Sequence(parts)
 }
@@ -113,6 +117,10 @@ struct Function {
 }
 
 impl Generator {
+    fn sized<T>(&self, full: T, small: T) -> T {
+        if self.seed < FIRST_SMALL_SEED { full } else { small }
+    }
+
     fn chance(&mut self, percent: u32) -> bool {
         self.random.u32(..100) < percent
     }
@@ -122,7 +130,11 @@ impl Generator {
     }
 
     fn number(&mut self) -> Number {
-        let lanes = if self.chance(72) { 1 } else { self.pick(&[2, 2, 3, 3, 4, 4, 4, 8, 16]) };
+        let lanes = if self.chance(72) {
+            1
+        } else {
+            self.pick(self.sized(&[2, 2, 3, 3, 4, 4, 4, 8, 16][..], &[2, 3, 4]))
+        };
         Number { bytes: self.pick(&[1, 2, 4, 4, 8]), signed: self.random.bool(), lanes }
     }
 
@@ -233,7 +245,7 @@ impl Generator {
     }
 
     fn define_helper(&mut self) -> Code {
-        let start = self.start_function(6, 1);
+        let start = self.start_function(self.sized(6, 3), 1);
         self.function.roots.extend(self.program_roots.clone());
         let (mut signature, mut parameters) = (CONTEXT.to_owned(), Vec::new());
         for index in 0..self.random.usize(1..4) {
@@ -274,7 +286,7 @@ uint me = get_local_id(0);
 ulong hash = 0;\n",
             self.seed
         );
-        let mut parts = vec![head.into(), self.start_function(30, 3)];
+        let mut parts = vec![head.into(), self.start_function(self.sized(30, 6), self.sized(3, 1))];
         for root in self.program_roots.clone() {
             if root.form == Form::PerItem {
                 // Not reducible: memory that is read must have been written.
@@ -284,9 +296,10 @@ ulong hash = 0;\n",
             }
             self.function.roots.push(root);
         }
-        parts.push(self.declare_locals(5, 4));
-        parts.push(self.block(Position { uniform: true, ..Position::default() }));
-        parts.push(self.block(Position { uniform: true, ..Position::default() }));
+        parts.push(self.declare_locals(self.sized(5, 2), self.sized(4, 2)));
+        parts.extend(
+            (0..self.sized(2, 1)).map(|_| self.block(Position { uniform: true, ..Position::default() })),
+        );
         for root in self.function.roots.iter().filter(|root| root.space != Space::Constant) {
             match root.form {
                 Form::Variable => parts.push(hash(&root.name, &root.ty, 0)),

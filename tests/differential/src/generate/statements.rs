@@ -30,7 +30,7 @@ impl Position {
 
 impl Generator {
     pub fn block(&mut self, at: Position) -> Code {
-        let length = self.random.usize(1..=3) + if at.nesting == 0 { 4 } else { 0 };
+        let length = self.random.usize(1..=3) + if at.nesting == 0 { self.sized(4, 1) } else { 0 };
         Code::Sequence((0..length).map(|_| self.labelled_statement(at)).collect()).statement()
     }
 
