@@ -56,7 +56,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if process::forked() {
+        if process::must_leak() {
             return;
         }
         // SAFETY: the field is not used again.

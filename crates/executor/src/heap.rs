@@ -366,7 +366,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if process::forked() {
+        if process::must_leak() {
             return;
         }
         if let Some(start) = self.pinned_address() {

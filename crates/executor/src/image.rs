@@ -346,7 +346,7 @@ impl Texture {
 
 impl Drop for Texture {
     fn drop(&mut self) {
-        if process::forked() {
+        if process::must_leak() {
             return;
         }
         // SAFETY: every batch that used the image held it until it was retired. Null views are ignored.
@@ -390,7 +390,7 @@ impl TexelBuffer {
 
 impl Drop for TexelBuffer {
     fn drop(&mut self) {
-        if !process::forked() {
+        if !process::must_leak() {
             // SAFETY: every batch that used the view held it until it was retired.
             unsafe { self.buffer.block().gpu.raw.destroy_buffer_view(self.raw, None) };
         }

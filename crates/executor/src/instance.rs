@@ -48,7 +48,9 @@ fn start() -> Result<(ash::Entry, ash::Instance), String> {
     let info = vk::InstanceCreateInfo::default().application_info(&application);
     // SAFETY: `info` asks for no layer or extension.
     let instance = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
-        vk::Result::ERROR_INCOMPATIBLE_DRIVER => "no Vulkan driver is installed".to_owned(),
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
+            "no Vulkan driver is installed, or none would load (VK_LOADER_DEBUG=error says why)".to_owned()
+        }
         other => format!("vkCreateInstance returned {other:?}"),
     })?;
     Ok((entry, instance))

@@ -1,6 +1,6 @@
 //! Recording dispatches.
 
-use std::slice;
+use std::{slice, sync::atomic::Ordering::Relaxed};
 
 use ash::vk;
 use smallvec::SmallVec;
@@ -74,15 +74,25 @@ impl Job {
                 }
             });
         }
-        self.step(Then::DONE, |recorder| {
+        let record = |recorder: &mut Recorder<'_>, dispatches: &[Dispatch<'_>]| {
             recorder.prepare(&touches, launch.other_memory);
             for used in launch.images {
                 if let Pixels::Buffer(view) = &used.image.0 {
                     recorder.batch().resources.push(view.clone());
                 }
             }
-            launch.dispatches.iter().try_for_each(|dispatch| recorder.dispatch(dispatch, &descriptors))
-        })
+            dispatches.iter().try_for_each(|dispatch| recorder.dispatch(dispatch, &descriptors))
+        };
+        // Programs tune themselves by a launch's time, so an empty dispatch does any compiling beforehand.
+        if self.is_timed() {
+            for dispatch in launch.dispatches {
+                if dispatch.pipeline.0.unfinished.swap(false, Relaxed) {
+                    let empty = [Dispatch { groups: [0; 3], ..*dispatch }];
+                    Job::new(self.gpu, false).step(Then::DONE, |recorder| record(recorder, &empty))?;
+                }
+            }
+        }
+        self.step(Then::DONE, |recorder| record(recorder, launch.dispatches))
     }
 }
 

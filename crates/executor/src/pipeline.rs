@@ -1,10 +1,10 @@
 //! Compute pipelines and the driver's cache of them.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use ash::vk;
 
-use crate::{Error, Result, device::Gpu, process};
+use crate::{DeviceKind, Error, Result, device::Gpu, process};
 
 /// The type of one descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +49,8 @@ pub(crate) struct Compiled {
     pub bindings: Vec<vk::DescriptorType>,
     pub push_bytes: usize,
     pub overflow_address_at: Option<usize>,
+    /// The driver may have left the rest of compiling to the first dispatch, as lavapipe does.
+    pub unfinished: AtomicBool,
 }
 
 impl Binding {
@@ -127,6 +129,7 @@ impl Compiled {
             bindings: bindings.to_vec(),
             push_bytes: desc.push_bytes as usize,
             overflow_address_at: desc.overflow_address_at.map(|at| at as usize),
+            unfinished: AtomicBool::new(gpu.physical.properties.kind == DeviceKind::Cpu),
         };
         let stage_flags = vk::ShaderStageFlags::COMPUTE;
         let push = [vk::PushConstantRange { stage_flags, offset: 0, size: desc.push_bytes }];
@@ -158,7 +161,7 @@ impl Compiled {
 
 impl Drop for Compiled {
     fn drop(&mut self) {
-        if process::forked() {
+        if process::must_leak() {
             return;
         }
         // SAFETY: every batch that bound the pipeline held it until it was retired. Nulls are ignored.
@@ -199,7 +202,7 @@ impl PipelineCache {
 
 impl Drop for PipelineCache {
     fn drop(&mut self) {
-        if !process::forked() {
+        if !process::must_leak() {
             // SAFETY: no pipeline is being made from it, since that borrows `self`.
             unsafe { self.gpu.raw.destroy_pipeline_cache(self.raw, None) };
         }

@@ -31,8 +31,14 @@ pub(crate) fn watch_for_fork() {
 }
 
 /// A child has neither the driver's threads nor ours, and may have inherited held locks.
-pub(crate) fn forked() -> bool {
+fn forked() -> bool {
     FORKED.load(Relaxed)
+}
+
+/// Whether Vulkan objects must be left as they are. Applications release theirs from static destructors,
+/// which run after NVIDIA's driver has freed its own state.
+pub(crate) fn must_leak() -> bool {
+    forked() || EXITING.load(Relaxed)
 }
 
 pub(crate) fn check_not_forked() -> Result<()> {

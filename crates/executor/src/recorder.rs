@@ -60,6 +60,10 @@ impl Job {
         Job { gpu, timing, serial: 0, finished: false, borrows_host_memory: false, awaited: false }
     }
 
+    pub fn is_timed(&self) -> bool {
+        self.timing.is_some()
+    }
+
     pub fn step(&mut self, then: Then, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<()> {
         let gpu = self.gpu;
         gpu.make_room()?;

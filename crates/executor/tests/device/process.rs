@@ -2,12 +2,14 @@
 
 use std::{
     env, process,
-    sync::{OnceLock, mpsc},
+    sync::{Mutex, OnceLock, mpsc},
 };
 
 use clinker_executor::*;
 
 use crate::support::*;
+
+const IN_CHILD: &str = "CLINKER_TEST_EXIT_EARLY";
 
 #[test]
 fn a_forked_child_gets_errors() {
@@ -33,7 +35,6 @@ fn a_forked_child_gets_errors() {
 
 #[test]
 fn exit_with_work_in_flight_is_clean() {
-    const IN_CHILD: &str = "CLINKER_TEST_EXIT_EARLY";
     if env::var_os(IN_CHILD).is_some() {
         static DEVICE: OnceLock<&Device> = OnceLock::new();
         extern "C" fn static_destructor() {
@@ -51,9 +52,31 @@ fn exit_with_work_in_flight_is_clean() {
         }
         process::exit(42);
     }
+    exits_cleanly("process::exit_with_work_in_flight_is_clean");
+}
+
+#[test]
+fn objects_can_be_released_after_the_drivers_exit_handlers() {
+    if env::var_os(IN_CHILD).is_some() {
+        static CACHED: Mutex<Option<(Mix, Buffer)>> = Mutex::new(None);
+        extern "C" fn static_destructor() {
+            CACHED.lock().unwrap().take();
+        }
+        // SAFETY: a failure in the handler aborts. Coming before the driver's, it runs after them.
+        unsafe { libc::atexit(static_destructor) };
+        let device = devices(Mask::default())[0];
+        let (mix, buffer) = (Mix::new(device), zeroed(device, 8, Memory::Device));
+        mix.launch((&buffer, 0), (&buffer, 4), 1, 1, How::default()).wait().unwrap();
+        *CACHED.lock().unwrap() = Some((mix, buffer));
+        process::exit(42);
+    }
+    exits_cleanly("process::objects_can_be_released_after_the_drivers_exit_handlers");
+}
+
+fn exits_cleanly(test: &str) {
     validated(|_| {
         let child = process::Command::new(env::current_exe().unwrap())
-            .args(["--exact", "process::exit_with_work_in_flight_is_clean"])
+            .args(["--exact", test])
             .env(IN_CHILD, "1")
             .env_remove("VK_LOADER_LAYERS_ENABLE")
             .output()
