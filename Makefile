@@ -2,13 +2,14 @@ TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET_DIR)/debug
 RELEASE := $(TARGET_DIR)/release
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
+LINTERS := $(TARGET_DIR)/linters
 
 .PHONY: help run test checks lint
 
 help:
 	@echo "make run    build Clinker and run a kernel on the best device"
 	@echo "make test   run the tests"
-	@echo "make lint   check formatting and run clippy"
+	@echo "make lint   check formatting and run clippy, ruff and mypy"
 	@echo "Both run and test first install what they need."
 
 run:
@@ -32,6 +33,7 @@ checks:
 	"$(DEBUG)/spec-constants"
 	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
+	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
 	"$(DEBUG)/clinker-differential" --count 32 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0
 
@@ -39,3 +41,5 @@ lint:
 	@scripts/install-packages run
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	@scripts/install-wheels "$(LINTERS)" ruff==0.17.8 mypy==2.5.0
+	cd conformance && "$(LINTERS)/bin/ruff" format --check && "$(LINTERS)/bin/ruff" check && "$(LINTERS)/bin/mypy"

@@ -1,0 +1,120 @@
+"""What an application and its checks are, and how a check runs its programs."""
+
+import enum
+import os
+import re
+import shlex
+import signal
+import subprocess
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+PROBES = Path(__file__).resolve().parent / "probes"
+LAUNCH = re.compile(r"clinker.*launching kernel (\S+)")
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+Argument = str | Path
+
+
+class Form(enum.Enum):
+    QUICK = "quick"
+    FULL = "full"
+    SPEED = "speed"
+
+
+class Failure(Exception):
+    """The check did not pass."""
+
+
+class OwnFailure(Exception):
+    """Only a test that is itself at fault did not pass."""
+
+
+@dataclass(frozen=True)
+class Installation:
+    python: Path
+    #: The unpacked source distribution, for an application that has one.
+    source: Path
+
+
+@dataclass
+class Run:
+    """One check's surroundings. Its programs run in `directory`, and their output goes to `log` there."""
+
+    installation: Installation
+    platform: str
+    directory: Path
+    environment: Mapping[str, str]
+    #: The environment that selects the reference library, if there is one.
+    reference: Mapping[str, str] | None
+    timeout: float
+    #: The kernels that Clinker says it launched.
+    kernels: set[str] = field(default_factory=set)
+
+    def __call__(
+        self, *command: Argument, environment: Mapping[str, str] | None = None, allow: tuple[int, ...] = (0,)
+    ) -> str:
+        """Runs a program and returns its output. An exit status that is not in `allow` is a failure."""
+        log = self.directory / "log"
+        with log.open("ab", buffering=0) as file:
+            file.write(os.fsencode(f"$ {shlex.join(map(str, command))}\n"))
+            start = file.tell()
+            process = subprocess.Popen(
+                command,
+                cwd=self.directory,
+                env=environment or self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                process_group=0,
+            )
+            try:
+                status = process.wait(self.timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+                raise Failure(f"no end after {self.timeout:g} s") from None
+        output = COLOUR.sub("", log.read_bytes()[start:].decode(errors="replace"))
+        self.kernels.update(LAUNCH.findall(output))
+        if status not in allow:
+            last = next((line for line in reversed(output.splitlines()) if line.strip()), "")
+            raise Failure(f"exit status {status}: {last.strip()[:200]}")
+        return output
+
+    def probe(self, script: str, *arguments: str) -> str:
+        """Runs one of `probes` with the application's Python, and returns its result line."""
+        return find(r"^result: (.*)", self(self.installation.python, PROBES / script, *arguments))
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    #: Returns what it found, in a few words, or raises `Failure`.
+    action: Callable[[Run], str]
+    launches_kernels: bool = True
+
+
+@dataclass(frozen=True)
+class Application:
+    name: str
+    checks: Callable[[Form], list[Check]]
+    #: The package whose version is reported: the first of `wheels`, or else this one of Debian's.
+    debian: str = ""
+    wheels: tuple[str, ...] = ()
+    needs_source: bool = False
+    #: Settings without which it would not use the device.
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+def find(pattern: str, output: str) -> str:
+    """The pattern's first group, which the output must have."""
+    match = re.search(pattern, output, re.MULTILINE)
+    if not match:
+        raise Failure(f"the output has nothing like {pattern!r}")
+    return match[1]
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise Failure(otherwise)
