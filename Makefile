@@ -3,6 +3,8 @@ DEBUG := $(TARGET_DIR)/debug
 RELEASE := $(TARGET_DIR)/release
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
 LINTERS := $(TARGET_DIR)/linters
+# Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
+WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
 
 .PHONY: help run test checks lint
 
@@ -28,6 +30,7 @@ checks: export CLINKER_CACHE_DIR := $(TARGET_DIR)/test-cache
 checks:
 	rm -rf "$(CLINKER_CACHE_DIR)"
 	cargo test --workspace --no-fail-fast
+	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
 	"$(DEBUG)/hello"
 	"$(DEBUG)/typed-scalars"
 	"$(DEBUG)/spec-constants"

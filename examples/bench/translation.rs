@@ -72,7 +72,8 @@ fn device() -> Fallible<&'static Device> {
 fn compile(source: Vec<u8>, options: &str) -> Fallible<Vec<u8>> {
     let dialect = device()?.dialect();
     let options = clinker_frontend::Options::parse(options.as_bytes(), Stage::Compile)?;
-    let request = Request { source: &[source], headers: &[], options: &options, dialect: &dialect };
+    let request =
+        Request { source: &[source], headers: &[], options: &options, dialect: &dialect, line_tables: false };
     Ok(Compiler::system().and_then(|compiler| compiler.compile(&request))?.spirv)
 }
 

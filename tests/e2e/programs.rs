@@ -261,3 +261,32 @@ fn declarations_can_be_queried() {
     );
     assert_eq!(ask(3, CL_KERNEL_ARG_NAME).unwrap_err().code, CL_INVALID_ARG_INDEX);
 }
+
+#[test]
+fn overloads_named_like_built_ins_link() {
+    let cl = session();
+    let convert = "__attribute__((overloadable)) int convert_rgb(int a)";
+    let mix = "__attribute__((overloadable)) int mix(int a, int b, int c)";
+    let kernel = "__attribute__((overloadable)) uint abs(int);
+        kernel void k(global int *out) { *out = mix(convert_rgb(1), (int)abs(-20), 3); }";
+    let main = compile(&cl, &format!("{convert}; {mix}; {kernel}"), &[]);
+    let rest = compile(&cl, &format!("{convert} {{ return a + 100; }} {mix} {{ return a + b + c; }}"), &[]);
+    assert_eq!(result_of(&cl, &link(&cl, "", &[&main, &rest]).0.unwrap()), 124);
+}
+
+#[test]
+fn units_share_an_inline_function() {
+    let cl = session();
+    let header = [("next.h", "inline int next(int x) { return x + 1; }")];
+    let [main, user, external] = [
+        "int next(int); int twice(int); kernel void k(global int *out) { *out = next(twice(1)); }",
+        "#include \"next.h\"\nint twice(int x) { return next(next(x)); }",
+        "#include \"next.h\"\nextern int next(int);",
+    ]
+    .map(|source| compile(&cl, source, &header));
+    let ordinary = compile(&cl, "int next(int x) { return x + 10; }", &[]);
+    let run = |units: &[&Program]| result_of(&cl, &link(&cl, "", units).0.unwrap());
+    assert_eq!([run(&[&main, &user]), run(&[&main, &user, &external])], [4, 4]);
+    assert_eq!([run(&[&main, &user, &ordinary]), run(&[&ordinary, &user, &main])], [13, 13]);
+    assert_eq!(link(&cl, "", &[&main, &user, &ordinary, &ordinary]).1, CL_LINK_PROGRAM_FAILURE);
+}

@@ -24,8 +24,6 @@ const COMMON: &[&str] = &[
     "-disable-O0-optnone",
     "-disable-free",
     "-discard-value-names",
-    // A plain `inline` function must have a body even when nothing inlines it.
-    "-fgnu89-inline",
     "-fno-gnu-inline-asm",
     "-finclude-default-header",
     "-fdeclare-opencl-builtins",
@@ -63,6 +61,10 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
     COMMON.iter().for_each(|argument| add(argument.as_bytes()));
     if toolchain.version == 15 {
         add(b"-no-opaque-pointers");
+    }
+    if request.line_tables {
+        add(b"-debug-info-kind=line-tables-only");
+        add(b"-fdebug-compilation-dir=.");
     }
     add(b"-internal-isystem");
     add(toolchain.include_dir.as_os_str().as_bytes());
@@ -103,18 +105,22 @@ fn dialect(request: &Request<'_>) -> Vec<String> {
     arguments
 }
 
-/// The text that clang reads before the source.
-pub(crate) fn prelude(request: &Request<'_>) -> Vec<u8> {
-    let mut text = String::from(include_str!("prelude.h"));
-    // This makes `#pragma OPENCL EXTENSION` accept the extensions that clang has not heard of.
-    for name in &request.dialect.extensions {
-        writeln!(text, "#pragma OPENCL EXTENSION {name} : begin").expect("strings grow");
-    }
+/// The text that clang reads before the source. It can declare every built-in function.
+pub(crate) fn prelude(request: &Request<'_>, declare_all: bool) -> Vec<u8> {
+    let mut text = String::new();
     // clang's header defines these for OpenCL C 2.0, whatever the device has.
     for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue"] {
         if !request.dialect.features.iter().any(|feature| feature == name) {
             writeln!(text, "#undef {name}").expect("strings grow");
         }
+    }
+    if declare_all {
+        text.push_str(include_str!("declarations.h"));
+    }
+    text.push_str(include_str!("prelude.h"));
+    // This makes `#pragma OPENCL EXTENSION` accept the extensions that clang has not heard of.
+    for name in &request.dialect.extensions {
+        writeln!(text, "#pragma OPENCL EXTENSION {name} : begin").expect("strings grow");
     }
     text.into_bytes()
 }

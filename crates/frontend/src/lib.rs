@@ -1,14 +1,16 @@
-//! Compiles OpenCL C to Kernel SPIR-V by piping clang into llvm-spirv.
+//! Compiles OpenCL C to Kernel SPIR-V with clang and llvm-spirv.
 //!
 //! The compilers run in child processes, so their crashes cannot harm the application. Every input and
-//! output is a pipe or an anonymous memory file: nothing is written to disk and no shell is involved.
+//! output is a pipe, a socket or an anonymous memory file: nothing is written to disk and no shell is involved.
 
 mod arguments;
+mod bitcode;
 mod includes;
 mod options;
 mod pipeline;
 mod process;
 mod spares;
+mod symbols;
 mod toolchain;
 
 use std::{
@@ -57,6 +59,8 @@ pub struct Request<'a> {
     pub options: &'a Options,
     /// The device's extensions and features.
     pub dialect: &'a Dialect,
+    /// Whether the SPIR-V should say which line each instruction comes from.
+    pub line_tables: bool,
 }
 
 /// Files with their contents, or `None` for one that does not exist.
@@ -153,11 +157,9 @@ impl Compiler {
     pub fn compile(&self, request: &Request<'_>) -> Result<Compiled, Error> {
         let started = SystemTime::now();
         let outcome = self
-            .run(request)
+            .run_until_resolved(request)
             .map_err(|error| Error::Unavailable(format!("error: cannot run {self}: {error}\n")))?;
-        let mut log = String::from_utf8_lossy(&outcome.clang_log)
-            .replace("<stdin>", arguments::SOURCE_NAME)
-            .replace(&format!("{}/", arguments::HEADER_DIR), "");
+        let mut log = with_source_names(&String::from_utf8_lossy(&outcome.clang_log));
         if let Some(failure) = self.failure(&outcome) {
             log.push_str(&failure);
             if ["identifier 'asm'", "inline assembly", "inline_assembly"]
@@ -172,10 +174,23 @@ impl Compiler {
         Ok(Compiled { spirv: outcome.spirv, log, inputs })
     }
 
-    fn run(&self, request: &Request<'_>) -> io::Result<Outcome> {
+    /// clang declares a built-in when it meets an unknown name, so a program's overload hides every built-in
+    /// of its name: calls then fail, or silently go to the overload. Reading all the declarations first
+    /// prevents that, but takes longer than a small compilation, so it is the second attempt.
+    fn run_until_resolved(&self, request: &Request<'_>) -> io::Result<Outcome> {
+        let first = self.run(request, false)?;
+        let has_errors = self.failure(&first).is_some_and(|addition| addition.is_empty());
+        if !has_errors && !self.toolchain.has_built_in_among(&first.overloads) {
+            return Ok(first);
+        }
+        let second = self.run(request, true)?;
+        Ok(if self.failure(&second).is_none() { second } else { first })
+    }
+
+    fn run(&self, request: &Request<'_>, declare_all: bool) -> io::Result<Outcome> {
         let job = Job {
             arguments: arguments::response_file(&self.toolchain, request),
-            prelude: arguments::prelude(request),
+            prelude: arguments::prelude(request, declare_all),
             overlay: arguments::overlay(request.headers),
             source: arguments::join(request.source),
         };
@@ -210,13 +225,18 @@ impl Compiler {
         let diagnosed = String::from_utf8_lossy(&outcome.clang_log).contains("error: ");
         Some(match clang_exit {
             Exit::Code(1) | Exit::Unknown if diagnosed => String::new(),
-            Exit::Code(0) | Exit::Unknown | Exit::Signal(libc::SIGPIPE) => {
+            Exit::Code(0) | Exit::Unknown => {
                 let log = String::from_utf8_lossy(&outcome.spirv_log);
                 format!("{log}error: {llvm_spirv} {spirv_exit} without producing SPIR-V\n")
             }
             _ => format!("error: {clang} {clang_exit}\n"),
         })
     }
+}
+
+/// Replaces clang's names for the source and the embedded headers, in a message, with the application's.
+pub fn with_source_names(message: &str) -> String {
+    message.replace("<stdin>", arguments::SOURCE_NAME).replace(&format!("{}/", arguments::HEADER_DIR), "")
 }
 
 fn configured_time_limit() -> Duration {

@@ -1,22 +1,28 @@
-//! One run of clang piped into llvm-spirv, which can be started before its job is known.
+//! One run of clang and then llvm-spirv, which can be started before its job is known.
 //!
 //! Loading LLVM is most of a small compilation. clang's first response file is an empty pipe, the gate:
 //! clang loads and then waits on it. Closing the gate sends clang on to its second response file, which
 //! by then holds the job. If the application dies the gate closes too, and both processes end.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
-    io::{self, PipeReader, PipeWriter, Read, Seek},
+    io::{self, PipeReader, PipeWriter, Read, Seek, Write},
+    net::Shutdown,
     os::{
         fd::AsFd,
-        unix::fs::{FileExt, MetadataExt},
+        unix::{
+            fs::{FileExt, MetadataExt},
+            net::UnixStream,
+        },
     },
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use crate::{
     process::{self, Child, Exit, memory_file},
+    symbols::Symbols,
     toolchain::Toolchain,
 };
 
@@ -49,6 +55,7 @@ pub(crate) struct Job {
 }
 
 /// What the two processes left.
+#[derive(Default)]
 pub(crate) struct Outcome {
     /// How clang and llvm-spirv ended; `None` if they ran out of time.
     pub exits: Option<[Exit; 2]>,
@@ -57,6 +64,8 @@ pub(crate) struct Outcome {
     pub spirv: Vec<u8>,
     /// The included files, one on each line.
     pub included: Vec<u8>,
+    /// The names that the program overloads.
+    pub overloads: HashSet<String>,
 }
 
 pub(crate) struct Pipeline {
@@ -71,6 +80,9 @@ pub(crate) struct Pipeline {
     overlay: File,
     source: File,
     included: File,
+    bitcode: File,
+    /// Unlike a pipe, a socket raises no `SIGPIPE`, and a forked copy cannot hold it open.
+    to_llvm_spirv: UnixStream,
     spirv: File,
     clang_log: PipeReader,
     spirv_log: PipeReader,
@@ -80,7 +92,8 @@ impl Pipeline {
     /// Starts both processes. Embedded headers must be known now, since each needs a descriptor.
     pub(crate) fn start(toolchain: &Arc<Toolchain>, headers: &[Vec<u8>]) -> io::Result<Pipeline> {
         let (gate_out, gate) = io::pipe()?;
-        let (bitcode_out, bitcode_in) = io::pipe()?;
+        let (llvm_spirv_input, to_llvm_spirv) = UnixStream::pair()?;
+        let bitcode = memory_file()?;
         let (clang_log, clang_log_in) = io::pipe()?;
         let (spirv_log, spirv_log_in) = io::pipe()?;
         let (arguments, prelude, overlay) = (memory_file()?, memory_file()?, memory_file()?);
@@ -89,13 +102,13 @@ impl Pipeline {
             |text: &Vec<u8>| memory_file().and_then(|file| file.write_all_at(text, 0).map(|()| file));
         let headers = headers.iter().map(header_file).collect::<io::Result<Vec<_>>>()?;
 
-        let mut files = vec![source.as_fd(), bitcode_in.as_fd(), clang_log_in.as_fd(), gate_out.as_fd()];
+        let mut files = vec![source.as_fd(), bitcode.as_fd(), clang_log_in.as_fd(), gate_out.as_fd()];
         files
             .extend([&arguments, &prelude, &overlay, &included].into_iter().chain(&headers).map(File::as_fd));
         let [gate_file, arguments_file] = [GATE_FD, ARGUMENTS_FD].map(|fd| format!("@/dev/fd/{fd}"));
         let directory = working_directory();
         let clang = Child::spawn(&toolchain.clang, &["-cc1", &gate_file, &arguments_file], &files)?;
-        let files = [bitcode_out.as_fd(), spirv.as_fd(), spirv_log_in.as_fd()];
+        let files = [llvm_spirv_input.as_fd(), spirv.as_fd(), spirv_log_in.as_fd()];
         let llvm_spirv = Child::spawn(&toolchain.llvm_spirv, LLVM_SPIRV_ARGUMENTS, &files)?;
         Ok(Pipeline {
             clang,
@@ -108,6 +121,8 @@ impl Pipeline {
             overlay,
             source,
             included,
+            bitcode,
+            to_llvm_spirv,
             spirv,
             clang_log,
             spirv_log,
@@ -135,19 +150,33 @@ impl Pipeline {
         Ok(())
     }
 
-    /// Waits for a submitted job.
+    /// Waits for clang, hands its bitcode to llvm-spirv, and waits for that.
     pub(crate) fn finish(mut self, time_limit: Duration) -> io::Result<Outcome> {
-        let (mut clang_log, mut spirv_log) = (Vec::new(), Vec::new());
-        let mut logs = [(&self.clang_log, &mut clang_log), (&self.spirv_log, &mut spirv_log)];
-        let in_time = process::drain(&mut logs, LOG_LIMIT, time_limit)?;
-        let exits = in_time.then(|| [self.clang.wait(), self.llvm_spirv.wait()]);
-        Ok(Outcome {
-            exits,
-            clang_log,
-            spirv_log,
-            spirv: contents(&self.spirv)?,
-            included: contents(&self.included)?,
-        })
+        let started = Instant::now();
+        let time_left = || time_limit.saturating_sub(started.elapsed());
+        let mut outcome = Outcome::default();
+        if !process::drain(&self.clang_log, &mut outcome.clang_log, LOG_LIMIT, time_left())? {
+            return Ok(outcome);
+        }
+        let mut bitcode = contents(&self.bitcode)?;
+        let symbols = Symbols::disguise(&mut bitcode);
+        if symbols.is_some() {
+            self.to_llvm_spirv.set_write_timeout(Some(time_left().max(Duration::from_millis(1))))?;
+            // This fails if llvm-spirv has ended or hangs, which the wait below finds out.
+            let _ = self.to_llvm_spirv.write_all(&bitcode);
+        } else if !bitcode.is_empty() {
+            outcome.spirv_log.extend_from_slice(b"error: clang's output is not LLVM bitcode\n");
+        }
+        self.to_llvm_spirv.shutdown(Shutdown::Write)?;
+        if process::drain(&self.spirv_log, &mut outcome.spirv_log, LOG_LIMIT, time_left())? {
+            outcome.exits = Some([self.clang.wait(), self.llvm_spirv.wait()]);
+            outcome.included = contents(&self.included)?;
+            outcome.spirv = contents(&self.spirv)?;
+            let symbols = symbols.unwrap_or_default();
+            symbols.restore(&mut outcome.spirv);
+            outcome.overloads = symbols.overloads;
+        }
+        Ok(outcome)
     }
 }
 

@@ -78,4 +78,58 @@ __CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
 }
 #endif
 
+#if __OPENCL_C_VERSION__ >= 200 && __clang_major__ < 19
+// llvm-spirv aborts on a compare-exchange of floating-point values, so these exchange the same bits as integers.
+#ifdef __opencl_c_generic_address_space
+#define __CLINKER_EACH_SPACE(from, to) __CLINKER_NAMED_SPACES(from, to) __CLINKER_CASE(__generic, from, to)
+#else
+#define __CLINKER_EACH_SPACE __CLINKER_NAMED_SPACES
+#endif
+#define __CLINKER_NAMED_SPACES(from, to) \
+  __CLINKER_CASE(__global, from, to) __CLINKER_CASE(__local, from, to) __CLINKER_CASE(__private, from, to)
+#define __CLINKER_CASE(space, from, to) space from *: (space to *)0, volatile space from *: (volatile space to *)0,
+
+#if defined(cl_khr_fp64) && defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
+#define __CLINKER_DOUBLES __CLINKER_EACH_SPACE(double, ulong) __CLINKER_EACH_SPACE(atomic_double, atomic_ulong)
+#else
+#define __CLINKER_DOUBLES
+#endif
+
+#define __CLINKER_TO_INTEGERS(pointer) \
+  ((__typeof__(_Generic(pointer, __CLINKER_EACH_SPACE(float, uint) __CLINKER_EACH_SPACE(atomic_float, atomic_uint) \
+                        __CLINKER_DOUBLES default: pointer + 0)))pointer)
+
+#define __CLINKER_EXCHANGE(name, object, expected, desired, ...) ({ \
+  __auto_type __object = (object); \
+  __auto_type __expected = (expected); \
+  __auto_type __expected_bits = __CLINKER_TO_INTEGERS(__expected); \
+  __typeof__(+*__expected) __desired = (desired); \
+  name(__CLINKER_TO_INTEGERS(__object), __expected_bits, \
+       __builtin_astype(__desired, __typeof__(+*__expected_bits)), ##__VA_ARGS__); \
+})
+
+#define atomic_compare_exchange_strong(...) __CLINKER_EXCHANGE((atomic_compare_exchange_strong), __VA_ARGS__)
+#define atomic_compare_exchange_weak(...) __CLINKER_EXCHANGE((atomic_compare_exchange_weak), __VA_ARGS__)
+#define atomic_compare_exchange_strong_explicit(...) \
+  __CLINKER_EXCHANGE((atomic_compare_exchange_strong_explicit), __VA_ARGS__)
+#define atomic_compare_exchange_weak_explicit(...) \
+  __CLINKER_EXCHANGE((atomic_compare_exchange_weak_explicit), __VA_ARGS__)
+#endif
+
 #pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : disable
+
+// Unoptimised, clang drops the body of a C99 inline definition. These make it an ordinary function, with an
+// alignment by which symbols.rs knows it.
+#define __CLINKER_INLINE __attribute__((__aligned__(4096), __unused__))
+#ifndef inline
+#define inline __CLINKER_INLINE
+#endif
+#ifndef __inline
+#define __inline __CLINKER_INLINE
+#endif
+#ifndef __inline__
+#define __inline__ __CLINKER_INLINE
+#endif
+
+// This tells the functions that the program declares from the built-in ones.
+#pragma GCC visibility push(protected)

@@ -157,35 +157,31 @@ unsafe fn adopt(result: i32) -> io::Result<OwnedFd> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(unsafe { OwnedFd::from_raw_fd(result) }) }
 }
 
-/// Appends each pipe's bytes to its buffer, keeping at most `keep`, until all are closed.
+/// Appends a pipe's bytes to a buffer, keeping at most `keep`, until it is closed.
 /// Returns false if the time ran out first.
 pub(crate) fn drain(
-    pipes: &mut [(&PipeReader, &mut Vec<u8>)],
+    mut pipe: &PipeReader,
+    buffer: &mut Vec<u8>,
     keep: usize,
     time: Duration,
 ) -> io::Result<bool> {
     let deadline = Instant::now() + time;
-    let watch = |pipe: &PipeReader| libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-    let mut watched: Vec<_> = pipes.iter().map(|(pipe, _)| watch(pipe)).collect();
+    let mut watched = libc::pollfd { fd: pipe.as_raw_fd(), events: libc::POLLIN, revents: 0 };
     let mut chunk = vec![0; 1 << 14];
-    while watched.iter().any(|entry| entry.fd >= 0) {
-        let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Ok(false) };
+    while let Some(left) = deadline.checked_duration_since(Instant::now()) {
         let milliseconds = i32::try_from(left.as_millis() + 1).unwrap_or(i32::MAX);
-        // SAFETY: `watched` has as many entries as stated.
-        if unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) } < 0 {
-            match io::Error::last_os_error() {
-                error if error.kind() == io::ErrorKind::Interrupted => continue,
-                error => return Err(error),
-            }
-        }
-        for (entry, (pipe, buffer)) in
-            watched.iter_mut().zip(&mut *pipes).filter(|(entry, _)| entry.revents != 0)
-        {
-            match pipe.read(&mut chunk)? {
-                0 => entry.fd = -1,
+        // SAFETY: `watched` is the one entry stated.
+        match unsafe { libc::poll(&mut watched, 1, milliseconds) } {
+            0 => {}
+            1.. => match pipe.read(&mut chunk)? {
+                0 => return Ok(true),
                 count => buffer.extend_from_slice(&chunk[..count.min(keep - buffer.len())]),
-            }
+            },
+            _ => match io::Error::last_os_error() {
+                error if error.kind() == io::ErrorKind::Interrupted => {}
+                error => return Err(error),
+            },
         }
     }
-    Ok(true)
+    Ok(false)
 }

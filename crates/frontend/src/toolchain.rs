@@ -3,6 +3,7 @@
 //! Versions are read from paths where possible: asking a program costs as much as a small build.
 
 use std::{
+    collections::HashSet,
     env,
     fs::{self, File},
     io,
@@ -73,6 +74,18 @@ impl Toolchain {
              CLINKER_LLVM_SPIRV"
         ))
     }
+
+    /// Whether a built-in function has one of the names.
+    pub(crate) fn has_built_in_among(&self, names: &HashSet<String>) -> bool {
+        if names.is_empty() {
+            return false;
+        }
+        let header = fs::read_to_string(self.include_dir.join("opencl-c.h")).unwrap_or_default();
+        header
+            .split('(')
+            .filter_map(|before| before.rsplit([' ', '\n']).next())
+            .any(|name| names.contains(name))
+    }
 }
 
 /// The installed programs of a name, or only the `chosen` one.
@@ -107,7 +120,7 @@ fn ask_version(program: &Path) -> Option<u32> {
         Child::spawn(program, &["--version"], &[null.as_fd(), writer.as_fd(), writer.as_fd()]).ok()?;
     drop(writer);
     let mut text = Vec::new();
-    process::drain(&mut [(&reader, &mut text)], 4096, Duration::from_secs(10)).ok()?;
+    process::drain(&reader, &mut text, 4096, Duration::from_secs(10)).ok()?;
     String::from_utf8_lossy(&text).split_once(" version ")?.1.split('.').next()?.parse().ok()
 }
 

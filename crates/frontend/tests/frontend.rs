@@ -27,7 +27,13 @@ fn compile_with(
 ) -> Result<Compiled, Error> {
     let source: Vec<_> = source.iter().map(|piece| piece.to_vec()).collect();
     let options = Options::parse(options.as_bytes(), Stage::Compile).unwrap();
-    compiler.compile(&Request { source: &source, headers, options: &options, dialect: &dialect() })
+    compiler.compile(&Request {
+        source: &source,
+        headers,
+        options: &options,
+        dialect: &dialect(),
+        line_tables: false,
+    })
 }
 
 fn compile(source: &str, options: &str) -> Result<Compiled, Error> {

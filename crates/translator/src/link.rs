@@ -103,7 +103,7 @@ impl Linked {
             };
             for inst in object.module.declarations() {
                 match inst.op {
-                    Op::Function => export(&mut functions, &unit, inst.id)?,
+                    Op::Function => export(&mut functions, &units, &unit, inst.id)?,
                     Op::Variable => variables.declare(&mut unit, inst)?,
                     Op::TypeArray => {
                         let length = read::evaluate(&unit, inst.word(1)?)?;
@@ -155,14 +155,24 @@ impl Linked {
     }
 }
 
-fn export(functions: &mut FxHashMap<String, FuncId>, unit: &Unit, id: u32) -> Result<(), Diagnostic> {
+fn export(
+    functions: &mut FxHashMap<String, FuncId>,
+    earlier: &[Unit],
+    unit: &Unit,
+    id: u32,
+) -> Result<(), Diagnostic> {
     let Some((name, kind @ (LinkageType::Export | LinkageType::LinkOnceODR))) = unit.module.linkage(id)
     else {
         return Ok(());
     };
+    let gives_way = |other: &FuncId| {
+        let linkage = earlier.get(other.unit as usize).unwrap_or(unit).module.linkage(other.id);
+        matches!(linkage, Some((_, LinkageType::LinkOnceODR)))
+    };
     match functions.entry(name) {
         Entry::Vacant(slot) => drop(slot.insert(unit.function(id))),
         Entry::Occupied(_) if unit.library || kind == LinkageType::LinkOnceODR => {}
+        Entry::Occupied(mut slot) if gives_way(slot.get()) => drop(slot.insert(unit.function(id))),
         Entry::Occupied(slot) => refuse!("function `{}` is defined twice", slot.key().escape_debug()),
     }
     Ok(())

@@ -2,7 +2,7 @@
 [config]
 expect_build_fail: true
 build_log_contains: ecurs
-build_log_contains: is_
+build_log_contains: ` at <source>:
 !*/
 
 int is_odd(int n);

@@ -30,11 +30,12 @@ pub(super) fn compile(
     source: &[Vec<u8>],
     headers: &[Header<'_>],
     options: &Options,
+    line_tables: bool,
     log: &mut String,
 ) -> Result<Arc<[u8]>> {
     let failed = |error: clinker_frontend::Error| Error::new(CL_BUILD_PROGRAM_FAILURE, error.to_string());
     let compiler = Compiler::system().map_err(failed)?;
-    let request = Request { source, headers, options, dialect: &device.dialect() };
+    let request = Request { source, headers, options, dialect: &device.dialect(), line_tables };
     let key = Key::of(&("source", compiler, request));
     let is_current = |entry: &Entry| entry.inputs.iter().all(|(path, then)| digest(path.as_ref()) == *then);
     let entry = match cache::load(key).filter(is_current) {

@@ -9,7 +9,7 @@ mod workers;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use clinker_frontend::{Compiler, Header, Options, Stage};
+use clinker_frontend::{Compiler, Header, Options, Stage, with_source_names};
 use clinker_translator::{Module, SpecConstant};
 use opencl_sys::*;
 use parking_lot::{Mutex, Once};
@@ -208,7 +208,7 @@ impl Program {
                 Origin::Binaries(binaries) => {
                     binaries[index].units.iter().map(|unit| unit.clone().with_options(options)).collect()
                 }
-                _ => vec![self.unit(index, &[], options, log)?],
+                _ => vec![self.unit(index, &[], options, false, log)?],
             };
             Ok(Binary { kind: BinaryKind::Executable, units })
         })
@@ -231,7 +231,10 @@ impl Program {
         let codes =
             Codes { invalid_options: CL_INVALID_COMPILER_OPTIONS, failure: CL_COMPILE_PROGRAM_FAILURE };
         self.run(devices, options, Stage::Compile, codes, |index, options, log| {
-            Ok(Binary { kind: BinaryKind::Object, units: vec![self.unit(index, &headers, options, log)?] })
+            Ok(Binary {
+                kind: BinaryKind::Object,
+                units: vec![self.unit(index, &headers, options, false, log)?],
+            })
         })
     }
 
@@ -280,13 +283,31 @@ impl Program {
         index: usize,
         headers: &[Header<'_>],
         options: &Options,
+        line_tables: bool,
         log: &mut String,
     ) -> Result<Unit> {
         if let Origin::Il(spirv, _) = &self.origin {
             return Ok(Unit::from_il(spirv.clone(), self.state.lock().spec_values.clone(), options));
         }
         let source = self.source().expect("callers have dealt with the other origins");
-        Ok(Unit::from_source(compile::compile(self.devices[index], source, headers, options, log)?, options))
+        Ok(Unit::from_source(
+            compile::compile(self.devices[index], source, headers, options, line_tables, log)?,
+            options,
+        ))
+    }
+
+    /// The translator's refusal with files and lines, if there is a source. Line tables would slow every
+    /// build, so the source is compiled again for them.
+    fn locate(&self, index: usize, options: &Options, refusal: Error) -> Error {
+        if self.source().is_none() || refusal.code() != CL_BUILD_PROGRAM_FAILURE {
+            return refusal;
+        }
+        let unit = self.unit(index, &[], options, true, &mut String::new());
+        let binary = unit.map(|unit| Binary { kind: BinaryKind::Executable, units: vec![unit] });
+        match binary.map(|binary| Executable::new(self.devices[index], &binary)) {
+            Ok(Err(located)) => Error::new(refusal.code(), with_source_names(located.reason())),
+            _ => refusal,
+        }
     }
 
     /// Replaces each device's build with the binary that `make` gives, translated if it is an executable.
@@ -305,10 +326,11 @@ impl Program {
         for index in indices {
             let mut log = String::new();
             let made = workers::run(|| {
-                let binary = make(index, options.as_ref().map_err(Error::clone)?, &mut log)?;
+                let options = options.as_ref().map_err(Error::clone)?;
+                let binary = make(index, options, &mut log)?;
                 let is_whole = binary.kind == BinaryKind::Executable;
-                let executable =
-                    is_whole.then(|| Executable::new(self.devices[index], &binary)).transpose()?;
+                let executable = is_whole.then(|| Executable::new(self.devices[index], &binary)).transpose();
+                let executable = executable.map_err(|refusal| self.locate(index, options, refusal))?;
                 Ok((Arc::new(binary), executable.map(Arc::new)))
             });
             let build = &mut self.state.lock().builds[index];

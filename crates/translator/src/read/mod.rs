@@ -162,7 +162,7 @@ impl<'a> Reader<'a> {
         match self.linked.and_then(|linked| Some((linked, *linked.functions.get(&name)?))) {
             Some((linked, callee)) => self.emit_call(callee, linked.unit(callee), &args),
             None if self.unit.library => builtins::intrinsic(self, inst, &name, &args),
-            None => refuse!("undefined function {}", module.describe(id)),
+            None => refuse!("undefined function {}{}", module.describe(id), module.place(inst.id)),
         }
     }
 

@@ -289,7 +289,27 @@ impl Module {
     /// What to call `id` in a message.
     pub(crate) fn describe(&self, id: u32) -> String {
         let name = self.linkage(id).map(|(name, _)| name).or_else(|| self.name(id));
-        name.map_or_else(|| format!("%{id}"), |name| format!("`{}`", name.escape_debug()))
+        name.map_or_else(|| format!("%{id}"), |name| format!("`{}`", name.escape_debug())) + &self.place(id)
+    }
+
+    /// " at file:line" for an instruction, or for the start of a function's body. Empty without line tables.
+    pub(crate) fn place(&self, id: u32) -> String {
+        let Some(&target @ 1..) = self.definitions.get(id as usize) else { return String::new() };
+        let start = self.declarations[..self.declarations.partition_point(|&offset| offset <= target)].last();
+        let (mut offset, mut line) = (start.map_or(target, |&start| start) as usize, None);
+        let in_function = self.at(offset as u32).op == Op::Function;
+        while in_function && (offset < target as usize || line.is_none()) {
+            let (inst, length) = self.decode_at(offset);
+            match (inst.op, inst.operands) {
+                (Op::FunctionEnd, _) => break,
+                (Op::Line, &[file, number @ (1..), _]) => line = self.definition(file).ok().zip(Some(number)),
+                _ => {}
+            }
+            offset += length;
+        }
+        line.map_or_else(String::new, |(file, number)| {
+            format!(" at {}:{number}", file.text(0).trim_start_matches("./").escape_debug())
+        })
     }
 }
 
