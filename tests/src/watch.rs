@@ -21,6 +21,8 @@ pub fn watching_environment(dir: &Path) -> Vec<(&'static str, PathBuf)> {
             ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
             ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
             ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
+            // With NVIDIA's driver this comes at start-up, about a video function that Clinker never asks for.
+            ("VK_KHRONOS_VALIDATION_MESSAGE_ID_FILTER", "WARNING-vkGetDeviceProcAddr-device".into()),
             ("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG".into()),
             ("VK_KHRONOS_VALIDATION_LOG_FILENAME", dir.join("validation.log")),
         ]);

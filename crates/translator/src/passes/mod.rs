@@ -1,6 +1,7 @@
 //! The passes, and the order in which they run.
 
 mod arguments;
+mod byte_swaps;
 mod copy;
 mod dead_code;
 mod entry;
@@ -48,7 +49,7 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 12] = [
+const PASSES: [(&str, Pass); 13] = [
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
@@ -60,6 +61,7 @@ const PASSES: [(&str, Pass); 12] = [
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
     ("memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
+    ("swaps", byte_swaps::disguise),
     ("arguments", arguments::place),
 ];
 

@@ -20,12 +20,14 @@ fn full_target() -> Target {
         memory_model: true,
         maximal_reconvergence: true,
         fused_fma: true,
+        unguarded_uniform_loads: false,
+        miscompiles_byte_swap: false,
         float_controls: [controls; 3],
         ..plain_target()
     }
 }
 
-/// A device with every type, and no other optional feature.
+/// A device with every type, no other optional feature, and every known driver fault.
 fn plain_target() -> Target {
     Target {
         push_constant_bytes: 128,
@@ -35,6 +37,8 @@ fn plain_target() -> Target {
         float64: true,
         int64_atomics: true,
         subgroup_size: 32,
+        unguarded_uniform_loads: true,
+        miscompiles_byte_swap: true,
         ..Target::default()
     }
 }
