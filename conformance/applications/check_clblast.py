@@ -13,7 +13,7 @@ LEVELS = {
 }
 QUICK = {"1": "axpy dot", "2": "ger"}
 RESULTS = re.compile(
-    r"Starting tests for the '(\w+)'.*?"
+    r"Starting tests for the '(\w+)' routine\. Legend.*?"
     r"(\d+) test\(s\) passed\s+\d+ test\(s\) skipped\s+(\d+) test\(s\) failed",
     re.DOTALL,
 )
@@ -22,12 +22,12 @@ RESULTS = re.compile(
 def routine(name: str, run: Run) -> str:
     output = run(f"clblast_test_x{name}", allow=(0, 1))
     results = RESULTS.findall(output)
-    require(len(results) == output.count("Starting tests for"), "the program ended early")
+    require(len(results) == output.count("routine. Legend"), "the program ended early")
     # A kernel that does not compile only counts as skipped.
     require(not re.search(r"^ +[:.X/o-]*\\[:.X/o\\-]*$", output, re.MULTILINE), "a kernel did not compile")
     passed = [variant for variant, passes, failures in results if int(passes) and not int(failures)]
     failed = [variant for variant, _, failures in results if int(failures)]
-    summary = f"{sum(int(passes) for _, passes, _ in results)} passed in {' '.join(passed)}"
+    summary = f"{sum(int(passes) for _, passes, _ in results)} passed in {' '.join(dict.fromkeys(passed))}"
     if failed == ["iHAMAX"]:
         raise OwnFailure(f"{summary}; iHAMAX's reference rounds the index as if it were a float")
     require(passed and not failed, f"{summary}; failed in {' '.join(failed)}")
