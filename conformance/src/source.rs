@@ -36,12 +36,16 @@ pub struct Test {
 }
 
 impl Test {
-    fn new(entry: &Entry, name: &str, program: &Path, last_arg: Option<&str>, dir: &Path) -> Test {
+    fn new(entry: &Entry, name: &str, program: &Path, name_arg: Option<&str>, dir: &Path) -> Test {
+        let mut args = entry.args.clone();
+        args.retain(|arg| arg != "{}");
+        let position = entry.args.iter().position(|arg| arg == "{}").unwrap_or(args.len());
+        args.splice(position..position, name_arg.map(str::to_owned));
         Test {
             suite: entry.suite.clone(),
             name: entry.variant.as_ref().map_or(name.to_owned(), |variant| format!("{name}:{variant}")),
             program: program.to_owned(),
-            args: entry.args.iter().cloned().chain(last_arg.map(str::to_owned)).collect(),
+            args,
             dir: dir.to_owned(),
             alone: entry.alone,
         }

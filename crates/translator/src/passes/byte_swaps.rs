@@ -7,7 +7,7 @@
 
 use super::{Context, Kernel, Result};
 use crate::Implicit;
-use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value};
+use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value, Values};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.target.miscompiles_byte_swap {
@@ -22,17 +22,21 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
         shifts.extend(
             [(a, b), (b, a)]
                 .into_iter()
-                .filter(|&(up, down)| moves_up(func, up) && moves_down(func, down))
+                .filter(|&(up, down)| {
+                    moves_up(func, up) && (moves_down(func, down) || is_byte(func, func[up].args[0]))
+                })
                 .map(|(up, _)| up),
         );
     }
     ir::rewrite(&mut kernel.func, |b, value| {
         let inst = b.func[value].clone();
-        if inst.op == Op::Join && inst.ty == Ty::I16 {
+        if inst.op == Op::Join && inst.args[..2].iter().all(|&part| b.ty(part) == Ty::I8) {
             let [low, high] = [0, 1].map(|part| b.resize(inst.args[part], Ty::I32, false));
             let high = move_up(b, high);
             let both = b.bin(BinOp::Or, low, high);
-            return Ok(Rewrite::Replace(b.resize(both, Ty::I16, false)));
+            let pair = b.resize(both, Ty::I16, false);
+            let parts: Values = [pair].into_iter().chain(inst.args[2..].iter().copied()).collect();
+            return Ok(Rewrite::Replace(b.emit(Op::Join, inst.ty, &parts)));
         }
         Ok(shifts.contains(&value).then(|| move_up(b, inst.args[0])).into())
     })
@@ -57,9 +61,18 @@ fn moves_up(func: &Function, value: Value) -> bool {
 }
 
 fn moves_down(func: &Function, value: Value) -> bool {
-    let shifts = [(BinOp::LShr, 8), (BinOp::AShr, 8), (BinOp::SDiv, 256)];
-    func[value].op == Op::Slice(1)
-        || shifts.into_iter().any(|(op, constant)| has_constant(func, value, op, constant))
+    match func[value].op {
+        Op::Slice(offset) => offset != 0,
+        Op::Bin(BinOp::LShr | BinOp::AShr) => {
+            func.constant(func[value].args[1]).is_some_and(|bits| bits % 8 == 0)
+        }
+        _ => has_constant(func, value, BinOp::SDiv, 256),
+    }
+}
+
+fn is_byte(func: &Function, value: Value) -> bool {
+    let is_widened = matches!(func[value].op, Op::Cast(_)) && func[func[value].args[0]].ty == Ty::I8;
+    is_widened || has_constant(func, value, BinOp::And, 0xff)
 }
 
 /// Shifts left by eight plus a quarter of the number of dimensions, which is zero.
