@@ -186,6 +186,8 @@ pub struct Layout {
     pub local_bytes: u32,
     /// The private memory that could not be turned into plain values.
     pub private_bytes: u32,
+    /// The part of that which is too large for drivers, and lives in [`Implicit::Spill`].
+    pub spilled_bytes: u32,
     /// What the kernel may do to global memory that no argument accounts for.
     pub other_memory: Access,
     /// The kernel has a barrier, local memory or a group operation, or asks for a local id or size.
@@ -242,6 +244,8 @@ pub enum Implicit {
     LibraryData,
     /// The device address of the buffer that [`PrintfCall`] describes.
     Printf,
+    /// The device address of [`Layout::spilled_bytes`] for each work-item of this dispatch, for its use alone.
+    Spill,
     /// A property of the image at an argument index.
     Image(u32, ImageProperty),
 }

@@ -22,6 +22,9 @@ use crate::{
 /// A range that needs more dispatches than this would run for years.
 const MAX_DISPATCHES: u64 = 1 << 20;
 
+/// The buffer for large private arrays is no larger than this. A launch that needs more runs in turns.
+const SPILL_BYTES: u64 = 512 << 20;
+
 /// A non-uniform range has up to eight sizes of work-group.
 const RECENT_PIPELINES: usize = 8;
 
@@ -103,7 +106,16 @@ impl Kernel {
         if range.global.contains(&0) {
             return Ok(launch);
         }
-        let Some(pieces) = launch.tiling.split(range.global, &limits(device), MAX_DISPATCHES) else {
+        let mut limits = limits(device);
+        if code.layout.spilled_bytes != 0 {
+            let group_bytes = work_items(launch.tiling.size) * u64::from(code.layout.spilled_bytes);
+            let mut groups = (SPILL_BYTES / group_bytes).max(1);
+            for (axis, most) in limits.group_count.iter_mut().enumerate() {
+                *most = launch.tiling.group_count(range.global, axis).min(groups).min((*most).into()) as u32;
+                groups /= u64::from(*most);
+            }
+        }
+        let Some(pieces) = launch.tiling.split(range.global, &limits, MAX_DISPATCHES) else {
             bail!(CL_OUT_OF_RESOURCES, "a range of {:?} has too many work-groups", range.global);
         };
         let local_sizes = state.local_sizes(&code.info);
@@ -173,6 +185,10 @@ impl Recent {
     }
 }
 
+fn work_items(size: [u32; 3]) -> u64 {
+    size.into_iter().map(u64::from).product()
+}
+
 #[inline]
 fn limits(device: &Device) -> Limits {
     let properties = device.properties();
@@ -240,12 +256,22 @@ impl Work for Launch {
         let layout = &code.layout;
         let output = (!layout.printf.is_empty()).then(|| printf::Output::new(code.device)).transpose()?;
         let other_memory = access(layout.other_memory);
+        let spill = (layout.spilled_bytes != 0).then(|| {
+            let items =
+                pieces.iter().map(|(piece, _)| work_items(piece.group_size) * work_items(piece.groups));
+            let bytes = items.max().unwrap_or(1) * u64::from(layout.spilled_bytes);
+            code.device.executor().create_buffer(bytes, executor::Memory::Device)
+        });
+        let spill = spill.transpose()?;
         let mut uses = Uses::default();
         for bound in &bound {
             uses.add(&code, bound, &mut block)?;
         }
         if let Some(output) = &output {
             uses.add_whole(&output.buffer, Access::READ_WRITE);
+        }
+        if let Some(spill) = &spill {
+            uses.add_whole(spill, Access::READ_WRITE);
         }
 
         for &(implicit, offset) in &layout.implicit {
@@ -259,6 +285,7 @@ impl Work for Launch {
                 Implicit::ProgramData => uses.add_data(code.data.as_deref()),
                 Implicit::LibraryData => uses.add_data(code.tables.as_deref()),
                 Implicit::Printf => output.as_ref().map_or(0, |output| output.buffer.address()),
+                Implicit::Spill => spill.as_ref().map_or(0, Buffer::address),
                 Implicit::Image(arg, property) => image_of(&bound, arg).0.image_layout()?.property(property),
             };
             put_u64(&mut block, offset, value);
@@ -298,10 +325,12 @@ impl Work for Launch {
             })
             .collect();
 
-        let launch =
-            executor::Launch { dispatches: &dispatches, buffers: &uses.0, images: &images, other_memory };
-        // SAFETY: the launch uses no host memory, and the translator has worked out what it may touch.
-        unsafe { stream.submit(&Command::Launch(launch)) }?;
+        // The dispatches of one step may overlap, so those that share spilled memory each get their own.
+        for dispatches in dispatches.chunks(if spill.is_some() { 1 } else { dispatches.len() }) {
+            let launch = executor::Launch { dispatches, buffers: &uses.0, images: &images, other_memory };
+            // SAFETY: the launch uses no host memory, and the translator has worked out what it may touch.
+            unsafe { stream.submit(&Command::Launch(launch)) }?;
+        }
         drop((uses, images));
         if let Some(output) = output {
             // SAFETY: the step runs once the launch is complete.

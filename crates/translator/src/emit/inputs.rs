@@ -61,6 +61,7 @@ impl Emitter<'_> {
             Input::GlobalId(dimension) => (BuiltIn::GlobalInvocationId, Some(dimension)),
             Input::LocalId(dimension) => (BuiltIn::LocalInvocationId, Some(dimension)),
             Input::GroupId(dimension) => (BuiltIn::WorkgroupId, Some(dimension)),
+            Input::GroupCount(dimension) => (BuiltIn::NumWorkgroups, Some(dimension)),
             Input::LocalIndex => (BuiltIn::LocalInvocationIndex, None),
             Input::SubgroupId => (BuiltIn::SubgroupId, None),
             Input::SubgroupLane => (BuiltIn::SubgroupLocalInvocationId, None),

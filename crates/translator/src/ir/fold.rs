@@ -124,6 +124,13 @@ impl Builder<'_> {
         if a == b && !ty.is_float() {
             return Some(self.bool(matches!(op, Eq | ULe | SLe)));
         }
+        if let ((base, left), (other, right)) = (self.func.base_and_offset(a), self.func.base_and_offset(b))
+            && base == other
+            && matches!(op, Eq | Ne)
+            && ty == Ty::PTR
+        {
+            return Some(self.bool((left == right) == (op == Eq)));
+        }
         let Some(right) = self.known(b) else {
             if matches!(op, Eq | Ne) && self.known(a).is_some() {
                 return Some(self.cmp(op, b, a));

@@ -185,6 +185,7 @@ pub(crate) enum Input {
     LocalId(u8),
     GroupId(u8),
     GroupSize(u8),
+    GroupCount(u8),
     LocalIndex,
     SubgroupId,
     SubgroupLane,

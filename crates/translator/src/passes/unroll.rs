@@ -133,7 +133,11 @@ impl Round<'_> {
         let mut entries = self.preds.of(header).iter().filter(|&&(from, _)| !forest.contains(id, from));
         let (&(from, edge), None) = (entries.next()?, entries.next()) else { return None };
         let mut args = source[from].edges[edge as usize].args.clone();
-        args.iter().find(|&&arg| source.constant(arg).is_some())?;
+        // clang fills the rest of a partly initialised array by stepping a pointer through it.
+        let is_counter = |&arg: &Value| {
+            matches!(source[source.base_and_offset(arg).0].op, Op::Const(_) | Op::Alloca { .. })
+        };
+        args.iter().any(is_counter).then_some(())?;
 
         let (first, mut spent, mut carried) = (func.add_block(), 0, Vec::new());
         let mut b = Builder { func, block: first };

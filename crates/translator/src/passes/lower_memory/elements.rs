@@ -3,7 +3,7 @@
 use rspirv::spirv::{Op as Spv, Scope};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Array, Result};
+use super::{Array, Result, spill};
 use crate::ir::{BinOp, Builder, CmpOp, Function, Input, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
 use crate::refuse;
 
@@ -71,15 +71,16 @@ fn index(b: &mut Builder, address: Value, start: u32, unit: u32) -> Value {
 }
 
 pub(super) fn access_private(b: &mut Builder, access: Value, index: u32, array: Array) -> Rewrite {
-    let mem = Mem::new(Space::Array(index), array.element.size());
-    Elements { mem, ty: array.element, start: array.start }.access(b, access)
+    let space = if array.spilled.is_some() { Space::Global } else { Space::Array(index) };
+    Elements { mem: Mem::new(space, array.element.size()), ty: array.element, array: Some(array) }
+        .access(b, access)
 }
 
 /// `element` is the one type of local memory, if the device has no views of it.
 pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) -> Result<Rewrite> {
     let (inst, ty) = (b.func[access].clone(), b.func.accessed(access));
     let elements =
-        Elements { mem: inst.op.mem().expect("it is an access"), ty: element.unwrap_or(ty), start: 0 };
+        Elements { mem: inst.op.mem().expect("it is an access"), ty: element.unwrap_or(ty), array: None };
     match inst.op {
         _ if elements.ty == ty => {
             b.func[access].args[0] = index(b, inst.args[0], 0, ty.size());
@@ -93,19 +94,34 @@ pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) 
 struct Elements {
     mem: Mem,
     ty: Ty,
-    start: u32,
+    /// `None` for local memory.
+    array: Option<Array>,
 }
 
 impl Elements {
+    fn start(&self) -> u32 {
+        self.array.map_or(0, |array| array.start)
+    }
+
+    /// The address operand for the element at an index.
+    fn locate(&self, b: &mut Builder, index: Value) -> Value {
+        match self.array {
+            Some(array @ Array { spilled: Some(offset), .. }) => spill::address(b, array, offset, index),
+            _ => index,
+        }
+    }
+
     fn access(&self, b: &mut Builder, access: Value) -> Rewrite {
         let (ty, args) = (b.func.accessed(access), b.func[access].args.clone());
-        let first = index(b, args[0], self.start, self.ty.size());
+        let first = index(b, args[0], self.start(), self.ty.size());
         if ty.size() < self.ty.size() {
-            return self.access_part(b, first, ty, &args);
+            let element = self.locate(b, first);
+            return self.access_part(b, element, ty, &args);
         }
         let mut loaded = Values::new();
         for element in 0..ty.size() / self.ty.size() {
             let index = b.bin_imm(BinOp::Add, first, element.into());
+            let index = self.locate(b, index);
             match args.get(1) {
                 Some(&stored) => {
                     let part = b.extract_bytes(&[stored], element * self.ty.size(), self.ty);
@@ -119,7 +135,7 @@ impl Elements {
 
     /// Accesses a `ty` within the element at `element`.
     fn access_part(&self, b: &mut Builder, element: Value, ty: Ty, args: &[Value]) -> Rewrite {
-        let (word, byte) = (self.ty.as_int(), index(b, args[0], self.start, 1));
+        let (word, byte) = (self.ty.as_int(), index(b, args[0], self.start(), 1));
         let byte = b.bin_imm(BinOp::And, byte, u64::from(word.size() - 1));
         let shift = b.bin_imm(BinOp::Shl, byte, 3);
         let load_word = |b: &mut Builder| {

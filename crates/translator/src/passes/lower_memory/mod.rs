@@ -10,6 +10,7 @@
 //! Refuses: too much private memory.
 
 mod elements;
+mod spill;
 mod usage;
 
 use rustc_hash::FxHashMap;
@@ -32,6 +33,8 @@ pub(crate) struct Array {
     pub bytes: u32,
     /// The private address of its first byte.
     start: u32,
+    /// Its offset in a work-item's spilled memory, if it is there.
+    spilled: Option<u32>,
 }
 
 /// The arrays that stand for a kernel's local and private memory.
@@ -151,9 +154,15 @@ fn place_private(
             refuse!("a work-item needs more than {} bytes of private memory", limits::PRIVATE_BYTES);
         }
         array_of.insert(class, kernel.arrays.private.len() as u32);
-        kernel.arrays.private.push(Array { element, bytes: (end - start) as u32, start: start as u32 });
+        kernel.arrays.private.push(Array {
+            element,
+            bytes: (end - start) as u32,
+            start: start as u32,
+            spilled: None,
+        });
     }
     kernel.layout.private_bytes = end as u32;
+    kernel.layout.spilled_bytes = spill::choose(&mut kernel.arrays.private);
     Ok(array_of)
 }
 
