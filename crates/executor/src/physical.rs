@@ -268,7 +268,7 @@ impl Offered {
             exact_f64_divide_sqrt: !mask.extras
                 && matches!(self.v12.driver_id, DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_LLVMPIPE),
             accurate_exp2: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY && !mask.extras,
-            miscompiles_byte_swap: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY,
+            miscompiles_narrow_values: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY,
             unguarded_uniform_loads: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
             subgroup_size: self.v11.subgroup_size,
             subgroup: SubgroupOperations {

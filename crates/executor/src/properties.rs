@@ -123,8 +123,8 @@ pub struct Features {
     /// The driver's fault: in a short branch that no work-item takes, it still loads from an address that
     /// is the same for all of them, and so crashes on `if (p) x = *p` with a null pointer.
     pub unguarded_uniform_loads: bool,
-    /// The driver turns a swap of the bytes of a 16-bit value into zero.
-    pub miscompiles_byte_swap: bool,
+    /// The driver miscompiles swaps of two bytes, and narrow loads of what a wider store has just written.
+    pub miscompiles_narrow_values: bool,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// The sub-group operations beyond the basic ones.

@@ -162,7 +162,7 @@ fn target(features: &executor::Features) -> Target {
         memory_model: features.memory_model,
         maximal_reconvergence: features.maximal_reconvergence,
         fused_fma: features.fused_fma,
-        miscompiles_byte_swap: features.miscompiles_byte_swap,
+        miscompiles_narrow_values: features.miscompiles_narrow_values,
         unguarded_uniform_loads: features.unguarded_uniform_loads,
         unfused_f16_fma: features.unfused_f16_fma,
         partial_f64_rounding: features.partial_f64_rounding,

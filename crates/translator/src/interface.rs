@@ -38,8 +38,8 @@ pub struct Target {
     pub accurate_exp2: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
-    /// The driver turns a swap of the bytes of a 16-bit value into zero.
-    pub miscompiles_byte_swap: bool,
+    /// The driver miscompiles swaps of two bytes, and narrow loads of what a wider store has just written.
+    pub miscompiles_narrow_values: bool,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.

@@ -1,9 +1,9 @@
 //! The passes, and the order in which they run.
 
 mod arguments;
-mod byte_swaps;
 mod copy;
 mod dead_code;
+mod disguise;
 mod entry;
 mod generic;
 mod images;
@@ -61,7 +61,7 @@ const PASSES: [(&str, Pass); 13] = [
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
     ("memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
-    ("swaps", byte_swaps::disguise),
+    ("disguise", disguise::disguise),
     ("arguments", arguments::place),
 ];
 

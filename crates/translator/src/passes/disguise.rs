@@ -1,20 +1,49 @@
-//! Works around NVIDIA's driver turning a swap of two bytes into zero.
+//! Hides from NVIDIA's driver the uses of 8- and 16-bit values that it miscompiles.
 //!
-//! The driver recognises the swap in any mix of shifts and masks, then miscompiles it. It cannot when
-//! the left shift's amount is only known at run time.
+//! Each is hidden behind a zero that is only known at run time.
 //!
-//! Needs: no later folding.
+//! Needs: memory lowered, and no later folding.
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Kernel, Result};
 use crate::Implicit;
-use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value, Values};
+use crate::ir::{self, BinOp, Builder, CastOp, Function, Mem, Op, Rewrite, Space, Ty, Value, Values};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
-    if !cx.target.miscompiles_byte_swap {
+    if !cx.target.miscompiles_narrow_values {
         return Ok(());
     }
-    let func = &kernel.func;
-    let mut shifts = rustc_hash::FxHashSet::default();
+    hide_reloads(&mut kernel.func)?;
+    hide_swaps(&mut kernel.func)
+}
+
+/// The driver can give a wrong value to a narrow load of bytes that a wider store has just written:
+/// `0xffff` has come back sign-extended. It cannot pass the value on if the addresses may differ.
+fn hide_reloads(func: &mut Function) -> Result<()> {
+    let mut widest_store = FxHashMap::<Space, u32>::default();
+    ir::rewrite(func, |b, value| {
+        match b.func[value].op {
+            Op::Store(Mem { space: space @ (Space::Global | Space::Local), .. }) => {
+                let widest = widest_store.entry(space).or_default();
+                *widest = b.func.accessed(value).size().max(*widest);
+            }
+            Op::Load(mem)
+                if b.ty(value).size() < widest_store.get(&mem.space).map_or(0, |&size| size.min(4)) =>
+            {
+                let (address, zero) = (b.func[value].args[0], unknown_zero(b));
+                let zero = b.resize(zero, b.ty(address), false);
+                b.func[value].args[0] = b.bin(BinOp::Add, address, zero);
+            }
+            _ => {}
+        }
+        Ok(Rewrite::Keep)
+    })
+}
+
+/// The driver recognises a swap of two bytes in any mix of shifts and masks, and turns it into zero.
+fn hide_swaps(func: &mut Function) -> Result<()> {
+    let mut shifts = FxHashSet::default();
     for (_, inst) in
         func.insts().filter(|(_, inst)| matches!(inst.op, Op::Bin(BinOp::Or | BinOp::Xor | BinOp::Add)))
     {
@@ -28,7 +57,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
                 .map(|(up, _)| up),
         );
     }
-    ir::rewrite(&mut kernel.func, |b, value| {
+    ir::rewrite(func, |b, value| {
         let inst = b.func[value].clone();
         if inst.op == Op::Join && inst.args[..2].iter().all(|&part| b.ty(part) == Ty::I8) {
             let [low, high] = [0, 1].map(|part| b.resize(inst.args[part], Ty::I32, false));
@@ -75,11 +104,15 @@ fn is_byte(func: &Function, value: Value) -> bool {
     is_widened || has_constant(func, value, BinOp::And, 0xff)
 }
 
-/// Shifts left by eight plus a quarter of the number of dimensions, which is zero.
-fn move_up(b: &mut Builder, value: Value) -> Value {
+/// A quarter of the number of dimensions.
+fn unknown_zero(b: &mut Builder) -> Value {
     let dimensions = b.emit(Op::Implicit(Implicit::WorkDim), Ty::I64, &[]);
     let dimensions = b.resize(dimensions, Ty::I32, false);
-    let zero = b.bin_imm(BinOp::LShr, dimensions, 2);
+    b.bin_imm(BinOp::LShr, dimensions, 2)
+}
+
+fn move_up(b: &mut Builder, value: Value) -> Value {
+    let zero = unknown_zero(b);
     let eight = b.bin_imm(BinOp::Add, zero, 8);
     b.bin(BinOp::Shl, value, eight)
 }
