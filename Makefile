@@ -31,6 +31,7 @@ checks:
 	rm -rf "$(CLINKER_CACHE_DIR)"
 	cargo test --workspace --no-fail-fast
 	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
+	CLINKER_MASK=narrow,layout,extras cargo test --workspace --test e2e -- files::kernels
 	"$(DEBUG)/hello"
 	"$(DEBUG)/typed-scalars"
 	"$(DEBUG)/spec-constants"

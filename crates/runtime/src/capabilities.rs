@@ -35,7 +35,7 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
     let features = &device.features;
     let subgroups = has_subgroups(device);
     // Every extension of the family takes 8- and 16-bit operands.
-    let family = subgroups && features.subgroup.extended_types;
+    let family = subgroups && features.subgroup.extended_types && features.int8 && features.int16;
     let list = [
         (ICD.name, true),
         ("cl_khr_byte_addressable_store", true),

@@ -77,6 +77,10 @@ pub struct Program {
 impl Program {
     /// Links modules for a device. Undefined functions and recursion are found by [`Program::translate`].
     pub fn link(objects: &[Object], target: &Target, options: Options) -> Result<Program, Diagnostic> {
+        // Views of local memory are of every type or of none, and halves need their bits as shorts.
+        let explicit_local_layout = target.explicit_local_layout && target.int8 && target.int16;
+        let target =
+            Target { explicit_local_layout, float16: target.float16 && target.int16, ..target.clone() };
         let linked = Linked::new(objects, false)?;
         let (mut kernels, mut sources) = (Vec::new(), Vec::new());
         let mut names = rustc_hash::FxHashSet::default();
@@ -89,7 +93,7 @@ impl Program {
                 sources.push(unit.function(function));
             }
         }
-        Ok(Program { linked, target: target.clone(), options, kernels, sources, inliner: Inliner::default() })
+        Ok(Program { linked, target, options, kernels, sources, inliner: Inliner::default() })
     }
 
     /// The program's kernels.

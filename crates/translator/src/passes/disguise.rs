@@ -11,7 +11,7 @@ use crate::Implicit;
 use crate::ir::{self, BinOp, Builder, CastOp, Function, Mem, Op, Rewrite, Space, Ty, Value, Values};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
-    if !cx.target.miscompiles_narrow_values {
+    if !(cx.target.miscompiles_narrow_values && cx.target.int16) {
         return Ok(());
     }
     hide_reloads(&mut kernel.func)?;

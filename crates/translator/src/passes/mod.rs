@@ -9,6 +9,7 @@ mod generic;
 mod images;
 mod inline;
 mod lower_memory;
+mod narrow;
 mod printf;
 mod promote;
 mod provenance;
@@ -49,7 +50,7 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 13] = [
+const PASSES: [(&str, Pass); 14] = [
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
@@ -61,6 +62,7 @@ const PASSES: [(&str, Pass); 13] = [
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
     ("memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
+    ("narrow", narrow::widen),
     ("disguise", disguise::disguise),
     ("arguments", arguments::place),
 ];

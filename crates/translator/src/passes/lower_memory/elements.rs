@@ -91,10 +91,18 @@ pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) 
     }
 }
 
+/// Accesses global memory through the word around it, for a device without narrower accesses.
+pub(super) fn access_global(b: &mut Builder, access: Value) -> Rewrite {
+    let (Inst { op, args, .. }, ty) = (b.func[access].clone(), b.func.accessed(access));
+    let (mem, word) =
+        (Mem { align: 4, ..op.mem().expect("it is an access") }, b.bin_imm(BinOp::And, args[0], !3));
+    Elements { mem, ty: Ty::I32, array: None }.access_part(b, word, ty, &args)
+}
+
 struct Elements {
     mem: Mem,
     ty: Ty,
-    /// `None` for local memory.
+    /// `None` for memory that work-items share.
     array: Option<Array>,
 }
 
@@ -155,14 +163,14 @@ impl Elements {
             b.bin(BinOp::Or, kept, bits)
         };
         let old = load_word(b);
-        if self.mem.space != Space::Local {
+        if self.array.is_some() {
             let new = insert(b, old);
             let new = b.bitcast(new, self.ty);
             b.store(element, new, self.mem);
             return Rewrite::Remove;
         }
         // Other work-items may be storing the element's other bytes, or the same value to these.
-        let [scope, relaxed] = [Scope::Workgroup as u32, 0].map(|word| b.u32(word));
+        let [scope, relaxed] = [Scope::Device as u32, 0].map(|word| b.u32(word));
         let exchange = |b: &mut Builder, state: &[Value]| {
             let args = [element, scope, relaxed, insert(b, state[0]), state[0]];
             let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, self.mem), word, &args);

@@ -49,7 +49,7 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let provenance = Provenance::new(cx, kernel);
     usage::record(cx, kernel, &provenance);
     let mut addresses = FxHashMap::default();
-    let array_of = place_private(kernel, &provenance, &mut addresses)?;
+    let array_of = place_private(cx, kernel, &provenance, &mut addresses)?;
     place_local(cx, kernel, &provenance, &mut addresses)?;
 
     let func = &mut kernel.func;
@@ -77,6 +77,9 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
         Op::PtrAdd => Ok(Rewrite::Replace(b.bin(BinOp::Add, b.func[value].args[0], b.func[value].args[1]))),
         op => match (op.mem().map(|mem| mem.space), private_accesses.get(&value)) {
             (Some(Space::Local), _) => elements::access_local(b, value, arrays.local_element),
+            (Some(Space::Global), _) if cx.target.lacks(b.func.accessed(value)) => {
+                Ok(elements::access_global(b, value))
+            }
             (_, Some(&Some(index))) => {
                 Ok(elements::access_private(b, value, index, arrays.private[index as usize]))
             }
@@ -121,6 +124,7 @@ fn allocate(end: &mut u64, size: u32, align: u32) -> u64 {
 
 /// Gives each class with private objects an array, and each object its address.
 fn place_private(
+    cx: Context,
     kernel: &mut Kernel,
     provenance: &Provenance,
     addresses: &mut FxHashMap<Value, u64>,
@@ -141,6 +145,7 @@ fn place_private(
     for objects in objects.chunk_by(|a, b| a.0 == b.0) {
         let class = objects[0].0;
         let element = elements::choose(func, accesses.get(&class).map_or(&[], Vec::as_slice));
+        let element = if cx.target.lacks(element) { Ty::I32 } else { element };
         end = end.next_multiple_of(GENEROUS_ALIGN.into());
         let start = end;
         let mut shared = FxHashMap::default();
