@@ -20,7 +20,9 @@ impl Lowering<'_, '_> {
         }
         let ty = self.ty(*args.first()?);
         let args: Values = args.iter().map(|&arg| self.widen_half(arg)).collect();
-        let op = if ty == Ty::F32 && self.options.fast_math { relaxed(op) } else { op };
+        // Even relaxed exponentials owe 3 ULP near zero, which a rough `Exp2` misses.
+        let too_rough = matches!(op, Cl::exp | Cl::exp2 | Cl::exp10) && !self.target.accurate_exp2;
+        let op = if ty == Ty::F32 && self.options.fast_math && !too_rough { relaxed(op) } else { op };
         let result = match self.ty(args[0]) {
             Ty::F32 => self.native_function(op, &args).or_else(|| self.rounded_function(op, &args)),
             _ => self.rounded_function(op, &args),
