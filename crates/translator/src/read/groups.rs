@@ -133,6 +133,9 @@ fn inspect_ballot(r: &mut Reader, inst: Instruction) -> Result<Value> {
         return Ok(subgroup(&mut r.b, Spv::GroupNonUniformBallotBitExtract, Ty::BOOL, &[ballot, lane]));
     }
     let (ballot, operation) = (r.b.pack(&words), counts.then(|| operation(inst)).transpose()?);
+    if operation == Some(GroupOperation::ClusteredReduce) {
+        refuse!("a ballot's bits cannot be counted in clusters");
+    }
     let result = r.b.emit(Op::Subgroup(inst.op, operation), Ty::I32, &[ballot]);
     Ok(r.b.resize(result, r.result(inst)?.0, false))
 }

@@ -42,6 +42,9 @@ const SOURCES: [&str; 4] = [
      }",
 ];
 
+/// Damage that asks for a ballot's bits in clusters, which few seeds find.
+const HARD_SEEDS: [u64; 1] = [149_977];
+
 /// Changes a few words: most often to what another word holds, which keeps ids and opcodes plausible.
 fn damage(spirv: &[u8], seed: u64) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -70,7 +73,7 @@ fn damage_never_gives_a_panic_or_an_invalid_shader() {
     }
 
     let (mut validated, mut refused, mut faults) = (HashSet::new(), 0, Vec::new());
-    for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
+    for seed in (first.parse().unwrap()..end.parse().unwrap()).chain(HARD_SEEDS) {
         let (module, target) = (&modules[seed as usize % 4], &targets[seed as usize / 4 % 2]);
         match catch_unwind(|| translate(&damage(module, seed), target)) {
             Err(_) => faults.push(format!("seed {seed}: panic")),
