@@ -12,8 +12,6 @@ use super::Result;
 use crate::Target;
 use crate::ir::{self, Function, Kind, Mem, Op, Rewrite, Space, Ty, Value, Values};
 
-const WIDEST: u32 = 16;
-
 pub(super) fn split_unaligned(func: &mut Function) -> Result<()> {
     ir::rewrite(func, |b, value| {
         let (Op::Load(mem) | Op::Store(mem)) = b.func[value].op else { return Ok(Rewrite::Keep) };
@@ -154,9 +152,8 @@ impl Plan {
         run.sort_by_key(|access| (access.base, access.offset, std::cmp::Reverse(access.mem.align)));
         let mut rest = &run[..];
         while let Some(first) = rest.first() {
-            let sizes = [16, 8, 4, 2]
-                .into_iter()
-                .filter(|&size| size <= first.mem.align.min(WIDEST) && size > first.ty.size());
+            let sizes =
+                [16, 8, 4, 2].into_iter().filter(|&size| size <= first.mem.align && size > first.ty.size());
             let Some((size, members)) = sizes.into_iter().find_map(|size| Some((size, tiling(rest, size)?)))
             else {
                 rest = &rest[1..];

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use constants::{Initial, evaluate, initial_values};
 pub(crate) use memory::Pointer;
+pub(crate) use work_items::group_items;
 
 use crate::ir::{self, Block, Builder, FuncId, Function, Op, Ty, Value, Values};
 use crate::link::{LIBRARY, Linked, Unit};

@@ -30,7 +30,7 @@ fn product(b: &mut Builder, mut size: impl FnMut(&mut Builder, u8) -> Value) -> 
 }
 
 /// The number of work-items in this work-group.
-pub(super) fn group_items(b: &mut Builder) -> Value {
+pub(crate) fn group_items(b: &mut Builder) -> Value {
     product(b, |b, dimension| b.input(Input::GroupSize(dimension)))
 }
 

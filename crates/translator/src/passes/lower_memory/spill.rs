@@ -8,6 +8,7 @@ use rspirv::spirv::GlslStd450Op;
 use super::Array;
 use crate::Implicit;
 use crate::ir::{BinOp, Builder, Input, Op, Ty, Value};
+use crate::read::group_items;
 
 /// The most private memory that is left to the driver.
 const DRIVER_BYTES: u32 = 12 << 10;
@@ -36,11 +37,7 @@ pub(super) fn address(b: &mut Builder, array: Array, offset: u32, index: Value) 
     let within = b.bin_imm(BinOp::Mul, index, size.into());
     let within = b.bin_imm(BinOp::Add, within, offset.into());
 
-    let (mut item, mut items) = (b.input(Input::LocalIndex), b.u32(1));
-    for dimension in 0..3 {
-        let size = b.input(Input::GroupSize(dimension));
-        items = b.bin(BinOp::Mul, items, size);
-    }
+    let (mut item, mut items) = (b.input(Input::LocalIndex), group_items(b));
     for dimension in 0..3 {
         let (group, groups) = (b.input(Input::GroupId(dimension)), b.input(Input::GroupCount(dimension)));
         let before = b.bin(BinOp::Mul, group, items);
