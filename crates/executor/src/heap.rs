@@ -21,7 +21,7 @@ use crate::{
     hazard::UsageCell,
     lock,
     physical::{HOST_MEMORY, Physical, Sharing, memory_type},
-    process,
+    process, sparse,
 };
 
 /// How often to ask for another device address when the host already uses the one we were given.
@@ -266,32 +266,10 @@ impl Block {
     fn sparse(gpu: &'static Gpu, capacity: u64) -> Result<Block> {
         let (mut block, needs) =
             Block::unbound(gpu, capacity, Memory::Device, vk::BufferCreateFlags::SPARSE_BINDING)?;
-        let piece = gpu.physical.max_allocation.min(1024 * MIB);
-        let mut binds = Vec::new();
-        for start in (0..needs.size).step_by(piece as usize) {
-            let size = piece.min(needs.size - start);
-            let allocation = gpu.heap.allocate(vk::MemoryRequirements { size, ..needs }, false, true)?;
-            binds.push(vk::SparseMemoryBind {
-                resource_offset: start,
-                size,
-                // SAFETY: the handle is used only while the block holds the allocation.
-                memory: unsafe { allocation.memory() },
-                memory_offset: allocation.offset(),
-                flags: vk::SparseMemoryBindFlags::empty(),
-            });
-            block.allocations.push(allocation);
-        }
+        let binds = sparse::allocate(gpu, needs, true, &mut block.allocations)?;
         let buffers = [vk::SparseBufferMemoryBindInfo::default().buffer(block.raw).binds(&binds)];
-        let info = vk::BindSparseInfo::default().buffer_binds(&buffers);
-        // SAFETY: the queue can bind sparse memory and is locked for the call. The fence is destroyed once
-        // it is signalled or never will be.
-        unsafe {
-            let fence = gpu.raw.create_fence(&vk::FenceCreateInfo::default(), None)?;
-            let queued = gpu.raw.queue_bind_sparse(*lock(&gpu.queue), &[info], fence);
-            let bound = queued.and_then(|()| gpu.raw.wait_for_fences(&[fence], true, u64::MAX));
-            gpu.raw.destroy_fence(fence, None);
-            bound?;
-        }
+        // SAFETY: the buffer is sparse, and is destroyed before its allocations are freed.
+        unsafe { sparse::bind(gpu, vk::BindSparseInfo::default().buffer_binds(&buffers)) }?;
         block.read_address();
         Ok(block)
     }

@@ -7,7 +7,7 @@ use gpu_allocator::vulkan::Allocation;
 
 use crate::{
     Buffer, Channel, Error, Format, FormatSupport, Result, copy::SHADER_COPY_BYTES, device::Gpu,
-    hazard::UsageCell, physical::Physical, process,
+    hazard::UsageCell, physical::Physical, process, sparse,
 };
 
 /// The kinds of image.
@@ -82,8 +82,9 @@ pub(crate) struct Texture {
     pub storage: vk::ImageView,
     /// The pixels as unsigned integers, for our own shaders. Null if the driver does all the copying.
     pub bits: vk::ImageView,
+    has_bits: bool,
     pub usage: UsageCell,
-    allocation: Option<Allocation>,
+    allocations: Vec<Allocation>,
 }
 
 /// A view of a buffer's bytes as pixels.
@@ -155,6 +156,7 @@ fn image_limits(
     format: Format,
     shape: Shape,
     support: FormatSupport,
+    flags: vk::ImageCreateFlags,
 ) -> Option<vk::ImageFormatProperties> {
     // SAFETY: the format is defined, and every argument is core Vulkan.
     let limits = unsafe {
@@ -164,7 +166,7 @@ fn image_limits(
             shape.raw().0,
             vk::ImageTiling::OPTIMAL,
             usage_flags(support),
-            vk::ImageCreateFlags::empty(),
+            flags,
         )
     };
     limits.ok()
@@ -211,7 +213,7 @@ pub(crate) fn format_support(physical: &Physical, format: Format, shape: Shape) 
     let exists = match shape {
         // Every buffer has both texel usages, and a view's format must support all that its buffer has.
         Shape::D1Buffer => can.contains(Can::UNIFORM_TEXEL_BUFFER | Can::STORAGE_TEXEL_BUFFER),
-        _ => image_limits(physical, format, shape, support).is_some(),
+        _ => image_limits(physical, format, shape, support, vk::ImageCreateFlags::empty()).is_some(),
     };
     if exists { support } else { FormatSupport::default() }
 }
@@ -238,39 +240,80 @@ impl Image {
     }
 }
 
+/// The unsigned integer format with pixels of a size.
+fn bits_format(pixel_bytes: u64) -> Format {
+    match pixel_bytes {
+        1 => Format::R(Channel::Uint8),
+        2 => Format::R(Channel::Uint16),
+        4 => Format::R(Channel::Uint32),
+        8 => Format::Rg(Channel::Uint32),
+        _ => Format::Rgba(Channel::Uint32),
+    }
+}
+
 impl Texture {
     fn new(gpu: &'static Gpu, desc: &ImageDesc<'_>, support: FormatSupport) -> Result<Texture> {
+        let physical = gpu.physical;
+        // Only the driver knows how much it pads an image.
+        let (mut texture, needs) = match Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::empty()) {
+            Ok((texture, needs)) if needs.size <= physical.max_allocation => (texture, needs),
+            Ok(_) | Err(Error::OutOfDeviceMemory) => return Texture::sparse(gpu, desc, support),
+            Err(error) => return Err(error),
+        };
+        texture.allocations.push(gpu.heap.allocate(needs, false, false)?);
+        let allocation = &texture.allocations[0];
+        // SAFETY: the allocation meets the image's requirements, and is freed after the image.
+        unsafe { gpu.raw.bind_image_memory(texture.raw, allocation.memory(), allocation.offset()) }?;
+        texture.with_views(desc, support)
+    }
+
+    /// An image over several allocations.
+    fn sparse(gpu: &'static Gpu, desc: &ImageDesc<'_>, support: FormatSupport) -> Result<Texture> {
+        let largest = gpu.physical.properties.max_buffer_bytes;
+        if largest <= gpu.physical.max_allocation {
+            return Err(Error::OutOfDeviceMemory);
+        }
+        let (mut texture, needs) =
+            Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::SPARSE_BINDING)?;
+        if needs.size > largest {
+            return Err(Error::OutOfDeviceMemory);
+        }
+        let binds = sparse::allocate(gpu, needs, false, &mut texture.allocations)?;
+        let images = [vk::SparseImageOpaqueMemoryBindInfo::default().image(texture.raw).binds(&binds)];
+        // SAFETY: the image is sparse, and is destroyed before its allocations are freed.
+        unsafe { sparse::bind(gpu, vk::BindSparseInfo::default().image_opaque_binds(&images)) }?;
+        texture.with_views(desc, support)
+    }
+
+    fn unbound(
+        gpu: &'static Gpu,
+        desc: &ImageDesc<'_>,
+        support: FormatSupport,
+        mut flags: vk::ImageCreateFlags,
+    ) -> Result<(Texture, vk::MemoryRequirements)> {
         let ([width, height, depth], layers) = desc.shape.split_layer(desc.size, 1);
-        let limits = image_limits(gpu.physical, desc.format, desc.shape, support).unwrap_or_default();
+        let limits = image_limits(gpu.physical, desc.format, desc.shape, support, flags).unwrap_or_default();
         let max = limits.max_extent;
         if width > max.width || height > max.height || depth > max.depth || layers > limits.max_array_layers {
             return Err(Error::Unsupported("so large an image"));
         }
         let pixel_bytes = u64::from(desc.format.pixel_bytes());
         let bytes = desc.size.iter().fold(pixel_bytes, |bytes, &size| bytes.saturating_mul(size.into()));
-        if bytes > limits.max_resource_size.min(gpu.physical.max_allocation) {
+        if bytes > limits.max_resource_size {
             return Err(Error::OutOfDeviceMemory);
         }
-        let (image_type, view_type) = desc.shape.raw();
-        let bits_format = match pixel_bytes {
-            1 => Format::R(Channel::Uint8),
-            2 => Format::R(Channel::Uint16),
-            4 => Format::R(Channel::Uint32),
-            8 => Format::Rg(Channel::Uint32),
-            _ => Format::Rgba(Channel::Uint32),
-        };
+        let image_type = desc.shape.raw().0;
         let has_bits = gpu.physical.copies_by_shader
             && bytes >= SHADER_COPY_BYTES
             && image_type != vk::ImageType::TYPE_1D
             && support.storage
             && gpu.physical.enabled.core.shader_storage_image_extended_formats != 0
-            && format_support(gpu.physical, bits_format, desc.shape).storage;
+            && format_support(gpu.physical, bits_format(pixel_bytes), desc.shape).storage;
+        if has_bits {
+            flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
+        }
         let info = vk::ImageCreateInfo::default()
-            .flags(if has_bits {
-                vk::ImageCreateFlags::MUTABLE_FORMAT
-            } else {
-                vk::ImageCreateFlags::empty()
-            })
+            .flags(flags)
             .image_type(image_type)
             .format(desc.format.raw())
             .extent(vk::Extent3D { width, height, depth })
@@ -278,7 +321,7 @@ impl Texture {
             .array_layers(layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage_flags(support));
-        let mut texture = Texture {
+        let texture = Texture {
             gpu,
             // SAFETY: the format, usage and size were checked against the device's limits.
             raw: unsafe { gpu.raw.create_image(&info, None) }?,
@@ -289,16 +332,19 @@ impl Texture {
             storage: vk::ImageView::null(),
             bits: vk::ImageView::null(),
             usage: UsageCell::default(),
-            allocation: None,
+            allocations: Vec::new(),
+            has_bits,
         };
         // SAFETY: the image was just made.
         let needs = unsafe { gpu.raw.get_image_memory_requirements(texture.raw) };
-        let allocation = texture.allocation.insert(gpu.heap.allocate(needs, false, false)?);
-        // SAFETY: the allocation meets the image's requirements, and is freed after the image.
-        unsafe { gpu.raw.bind_image_memory(texture.raw, allocation.memory(), allocation.offset()) }?;
+        Ok((texture, needs))
+    }
 
+    /// Completes an image that has its memory.
+    fn with_views(mut self, desc: &ImageDesc<'_>, support: FormatSupport) -> Result<Texture> {
+        let (gpu, view_type) = (self.gpu, desc.shape.raw().1);
         let view = vk::ImageViewCreateInfo::default()
-            .image(texture.raw)
+            .image(self.raw)
             .view_type(view_type)
             .format(desc.format.raw())
             .subresource_range(ALL_LAYERS);
@@ -306,24 +352,24 @@ impl Texture {
             let [r, g, b, a] = desc.swizzle.map(Swizzle::raw);
             let view = view.components(vk::ComponentMapping { r, g, b, a });
             // SAFETY: the image is bound, and the view has its format and shape.
-            texture.sampled = unsafe { gpu.raw.create_image_view(&view, None) }?;
+            self.sampled = unsafe { gpu.raw.create_image_view(&view, None) }?;
         }
         if support.storage {
             // SAFETY: likewise.
-            texture.storage = unsafe { gpu.raw.create_image_view(&view, None) }?;
+            self.storage = unsafe { gpu.raw.create_image_view(&view, None) }?;
         }
-        if has_bits {
+        if self.has_bits {
             let view_type =
                 if desc.shape == Shape::D3 { view_type } else { vk::ImageViewType::TYPE_2D_ARRAY };
-            let view = view.format(bits_format.raw()).view_type(view_type);
+            let view = view.format(bits_format(self.pixel_bytes).raw()).view_type(view_type);
             // SAFETY: the image's format is mutable, and this one has the same size and can be stored to.
-            texture.bits = unsafe { gpu.raw.create_image_view(&view, None) }?;
+            self.bits = unsafe { gpu.raw.create_image_view(&view, None) }?;
         }
-        Ok(texture)
+        Ok(self)
     }
 
     pub fn has_bits(&self) -> bool {
-        self.bits != vk::ImageView::null()
+        self.has_bits
     }
 
     /// A box of the image in Vulkan's terms. `extent` counts bytes in a row.
@@ -356,7 +402,7 @@ impl Drop for Texture {
             self.gpu.raw.destroy_image_view(self.bits, None);
             self.gpu.raw.destroy_image(self.raw, None);
         }
-        if let Some(allocation) = self.allocation.take() {
+        for allocation in self.allocations.drain(..) {
             self.gpu.heap.free(allocation);
         }
     }

@@ -35,6 +35,7 @@ mod properties;
 mod recorder;
 mod region;
 mod shaders;
+mod sparse;
 mod stream;
 mod ticket;
 mod transfer;
