@@ -2,11 +2,11 @@
 
 use std::ptr::{null, null_mut};
 
-use clinker_examples::{Memory, Session, created, sys::*};
+use clinker_examples::{Memory, Session, created, queried, sys::*};
 
 use crate::{
     harness::session,
-    raw::{self, data, enqueue, image_desc, noise, room},
+    raw::{self, data, enqueue, image_desc, noise, room, with_settings},
 };
 
 const RGBA8: (u32, u32) = (CL_RGBA, CL_UNSIGNED_INT8);
@@ -131,4 +131,73 @@ fn a_map_shows_a_region_at_the_pitches_it_returns() {
         }
         assert_eq!(pixels_of(&cl, &image, size), expected, "{kind:#x}");
     }
+}
+
+#[test]
+fn a_1d_array_in_host_memory_keeps_both_its_pitches() {
+    let cl = session();
+    let (mut pixels, size): (Vec<u32>, _) = ((0..60).collect(), [9, 3, 1]);
+    for (given, expected) in [([40, 80], [40, 80]), ([0, 80], [36, 80]), ([40, 0], [40, 40])] {
+        let mut desc = image_desc(CL_MEM_OBJECT_IMAGE1D_ARRAY, size);
+        [desc.image_row_pitch, desc.image_slice_pitch] = given;
+        let (queue, zero, [mut row, mut slice]) = (cl.queue.raw(), [0; 3], [0; 2]);
+        // SAFETY: `pixels` holds the image at these pitches, and outlives it.
+        unsafe {
+            let image = raw::image(&cl.context, CL_MEM_USE_HOST_PTR, RGBA8, desc, room(&mut pixels)).unwrap();
+            let pitch =
+                |name| queried!(cl.library, clGetImageInfo(image.raw(), name)).unwrap().value::<usize>();
+            assert_eq!([CL_IMAGE_ROW_PITCH, CL_IMAGE_SLICE_PITCH].map(pitch), expected);
+            assert_eq!(pixels_of(&cl, &image, size)[9] as usize, expected[1] / 4);
+            let mapped = created!(
+                cl.library,
+                clEnqueueMapImage(
+                    queue,
+                    image.raw(),
+                    CL_TRUE,
+                    CL_MAP_READ,
+                    zero.as_ptr(),
+                    size.as_ptr(),
+                    &mut row,
+                    &mut slice,
+                    0,
+                    null(),
+                    null_mut()
+                )
+            )
+            .unwrap();
+            assert_eq!([row, slice], expected);
+            enqueue!(cl, clEnqueueUnmapMemObject(queue, image.raw(), mapped)).unwrap().wait().unwrap();
+        }
+    }
+}
+
+#[test]
+fn an_image_may_be_larger_than_one_allocation() {
+    const SOURCE: &str = "kernel void k(read_only image2d_t image, int step, global uint *out) {
+    int i = get_global_id(0);
+    out[i] = read_imageui(image, (int2)(i * step, i * step)).x;
+}";
+    // The mask caps an allocation at 256 MiB, and the image takes 264.
+    const SIDE: usize = 4160;
+    if !with_settings(&[("CLINKER_MASK", "limits")]) {
+        return;
+    }
+    let cl = session();
+    let image = cl.context.image_2d(CL_RGBA, CL_UNSIGNED_INT32, [SIDE; 2]).unwrap();
+    let (step, expected): (usize, Vec<u32>) = ((SIDE - 1) / 15, (100..116).collect());
+    for (index, &value) in expected.iter().enumerate() {
+        let (at, row) = ([0, index * step, 0], [SIDE, 1, 1]);
+        // SAFETY: the handles are live, and the colour is copied.
+        unsafe {
+            enqueue!(
+                cl,
+                clEnqueueFillImage(cl.queue.raw(), image.raw(), data(&[value; 4]), at.as_ptr(), row.as_ptr())
+            )
+        }
+        .unwrap();
+    }
+    let (kernel, out) = (cl.kernel(SOURCE, "k").unwrap(), cl.context.buffer(64).unwrap());
+    kernel.set_args(&[&image, &(step as i32), &out]).unwrap();
+    cl.queue.launch(&kernel, &[16], &[]).unwrap();
+    assert_eq!(cl.queue.read::<u32>(&out).unwrap(), expected);
 }

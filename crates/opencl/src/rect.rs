@@ -117,7 +117,7 @@ entry!(
         let starts = shared_starts(&source, &target);
         let work = copy(in_buffer(source, &from)?, in_buffer(target, &to)?, from.extent());
         let overlap = starts.is_some_and(|[source, target]| from.moved(source).overlaps(&to.moved(target)));
-        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap: {from:?}, {to:?}");
         call.run(CL_COMMAND_COPY_BUFFER_RECT, work)
     }
 );

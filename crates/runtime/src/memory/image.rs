@@ -21,6 +21,8 @@ pub struct ImageLayout {
     pub size: [usize; 3],
     /// The distance between rows and between slices in the application's memory.
     pub pitch: [usize; 2],
+    /// The row pitch that the application gave, which for a 1D array may be less than its layers' distance.
+    row_pitch: usize,
 }
 
 /// Where a new image's pixels come from.
@@ -89,7 +91,7 @@ impl ImageLayout {
     /// OpenCL's row and slice pitch for distances between rows and slices.
     pub fn reported_pitch(&self, [row, slice]: [usize; 2]) -> [usize; 2] {
         match self.shape {
-            ImageShape::D1Array => [row, row],
+            ImageShape::D1Array => [self.row_pitch.min(row), row],
             ImageShape::D2Array | ImageShape::D3 => [row, slice],
             _ => [row, 0],
         }
@@ -174,7 +176,7 @@ impl Memory {
                 (flags::inherit(buffer.flags, flags)?, HostPointer(std::ptr::null_mut()), [0; 2])
             }
         };
-        let mut layout = ImageLayout { shape, format, size, pitch: [0; 2] };
+        let mut layout = ImageLayout { shape, format, size, pitch: [0; 2], row_pitch: 0 };
         let fits = devices.iter().any(|device| layout.fits(device));
         ensure!(fits, CL_INVALID_IMAGE_SIZE, "an image of {size:?} is outside every device's limits");
         let suitable =
@@ -189,6 +191,7 @@ impl Memory {
             layout.host_pitch(size, given_pitch).map_err(|e| e.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
         let keeps_pitch = flags & CL_MEM_USE_HOST_PTR != 0;
         layout.pitch = if keeps_pitch { pitch } else { layout.host_pitch(size, [0; 2])? };
+        layout.row_pitch = given_pitch[0].clamp(size[0] * format.bytes(), layout.pitch[0]);
         let bytes = layout.pitch[1] * size[2];
 
         let mut memory = match source {
