@@ -1,12 +1,20 @@
 //! The order of commands: events, markers, barriers, failure, callbacks and profiling.
 
-use std::{ffi::c_void, ptr::null_mut, sync::mpsc, thread};
+use std::{
+    ffi::c_void,
+    ptr::null_mut,
+    sync::{
+        atomic::{AtomicU32, Ordering::SeqCst},
+        mpsc,
+    },
+    thread,
+};
 
-use clinker_examples::{checked, sys::*};
+use clinker_examples::{Event, Session, call, checked, sys::*};
 
 use crate::{
     harness::session,
-    raw::{data, enqueue, keep_busy, poll, room},
+    raw::{data, enqueue, keep_busy, poll, room, with_settings},
 };
 
 #[test]
@@ -119,27 +127,65 @@ fn releasing_an_unset_user_event_fails_its_dependants() {
     assert!(marker.wait().is_err());
 }
 
-#[test]
-fn callbacks_come_in_order_of_status_and_may_call_the_api() {
+fn on_status(cl: &Session, event: &Event, status: cl_int, call: impl FnOnce(cl_int) + Send + 'static) {
     type Call = Box<dyn FnOnce(cl_int)>;
     extern "C" fn run(_: cl_event, status: cl_int, call: *mut c_void) {
-        // SAFETY: the loop below made this box, for this one call.
+        // SAFETY: the box was made below, for this one call.
         let call = unsafe { Box::from_raw(call.cast::<Call>()) };
         call(status);
     }
+    let call = Box::into_raw(Box::new(Box::new(call) as Call)).cast();
+    // SAFETY: the event is live, and `run` matches the callback's type.
+    unsafe { checked!(cl.library, clSetEventCallback(event.raw(), status, Some(run), call)) }.unwrap();
+}
+
+#[test]
+fn a_running_callback_comes_while_its_kernel_runs() {
+    // Each kernel runs until its callback raises a flag, or for some seconds, and reports which.
+    const SOURCE: &str = "kernel void k(volatile global uint *flags, int own) {
+    for (uint i = 0; i < 200000000 && !flags[own]; i++) {}
+    flags[own] += 10;
+}";
+    // Such callbacks change how a process submits its commands.
+    if !with_settings(&[]) {
+        return;
+    }
+    let cl = session();
+    let (kernel, gate) = (cl.kernel(SOURCE, "k").unwrap(), cl.context.user_event().unwrap());
+    let (context, sharing) = (cl.context.raw(), CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER);
+    // SAFETY: the allocation has room for the flags, and is never freed.
+    let flags: &'static [AtomicU32; 3] = unsafe {
+        let flags = call!(cl.library, clSVMAlloc(context, sharing, 12, 0));
+        checked!(cl.library, clSetKernelArgSVMPointer(kernel.raw(), 0, flags)).unwrap();
+        flags.write_bytes(0, 12);
+        &*flags.cast()
+    };
+    let (sender, receiver) = mpsc::channel();
+    for own in 0..3 {
+        kernel.set_arg(1, &(own as i32)).unwrap();
+        let (launch, sender) =
+            (cl.queue.launch_after(&kernel, &[], &[1], &[], &[&gate]).unwrap(), sender.clone());
+        on_status(&cl, &launch, CL_RUNNING, move |_| {
+            sender.send(flags.each_ref().map(|flag| flag.load(SeqCst))).unwrap();
+            flags[own].store(1, SeqCst);
+        });
+    }
+    gate.set_status(CL_COMPLETE).unwrap();
+    assert_eq!(receiver.iter().take(3).collect::<Vec<_>>(), [[0, 0, 0], [11, 0, 0], [11, 11, 0]]);
+}
+
+#[test]
+fn callbacks_come_in_order_of_status_and_may_call_the_api() {
     let cl = session();
     let gate = cl.context.user_event().unwrap();
     let marker = cl.queue.marker(&[&gate]).unwrap();
     let (sender, receiver) = mpsc::channel();
     for status in [CL_COMPLETE, CL_SUBMITTED, CL_RUNNING] {
         let (sender, queue) = (sender.clone(), cl.context.queue(cl.device, 0).unwrap());
-        let call: Call = Box::new(move |status| {
+        on_status(&cl, &marker, status, move |status| {
             queue.marker(&[]).unwrap().wait().unwrap();
             sender.send(status).unwrap();
         });
-        let call = Box::into_raw(Box::new(call)).cast();
-        // SAFETY: the event is live, and `run` matches the callback's type.
-        unsafe { checked!(cl.library, clSetEventCallback(marker.raw(), status, Some(run), call)) }.unwrap();
     }
     drop(marker);
     assert!(receiver.try_recv().is_err());

@@ -1,6 +1,6 @@
 //! A device, as its users see it and as the rest of the crate does.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, atomic::Ordering};
 
 use ash::vk;
 
@@ -150,6 +150,13 @@ impl Device {
             Command::Marker => Ok(()),
         };
         job.finish(outcome)
+    }
+
+    /// Submits each later command by itself, which is slower but shows when it starts.
+    pub fn separate_commands(&self) {
+        if let Some(gpu) = self.gpu.get() {
+            gpu.stream.separates_commands.store(true, Ordering::Relaxed);
+        }
     }
 
     /// Hints that no more commands are coming soon.

@@ -35,6 +35,8 @@ pub(crate) struct Job {
     timing: Option<Arc<Timing>>,
     /// The batch of its latest step; zero before the first.
     serial: u64,
+    /// See [`Ticket::has_started`].
+    starts_after: Option<u64>,
     finished: bool,
     pub borrows_host_memory: bool,
     /// The caller is about to wait for the command.
@@ -57,7 +59,15 @@ impl Then {
 impl Job {
     pub fn new(gpu: &'static Gpu, timed: bool) -> Job {
         let timing = timed.then(|| Arc::new(Timing::new()));
-        Job { gpu, timing, serial: 0, finished: false, borrows_host_memory: false, awaited: false }
+        Job {
+            gpu,
+            timing,
+            serial: 0,
+            starts_after: None,
+            finished: false,
+            borrows_host_memory: false,
+            awaited: false,
+        }
     }
 
     pub fn is_timed(&self) -> bool {
@@ -69,6 +79,9 @@ impl Job {
         gpu.make_room()?;
         gpu.background.start(gpu)?;
         let mut state = lock(&gpu.stream.state);
+        if gpu.stream.separates_commands.load(Relaxed) {
+            gpu.submit_batch(&mut state)?;
+        }
         gpu.open_batch(&mut state)?;
         // Once the host has seen every batch finish, a submission is itself a barrier.
         if gpu.stream.is_idle() {
@@ -77,6 +90,7 @@ impl Job {
         let mut recorder = Recorder { gpu, state };
         let first = self.serial == 0;
         self.serial = recorder.batch().serial;
+        self.starts_after.get_or_insert(self.serial - u64::from(recorder.batch().steps == 0));
         recorder.batch().steps += 1;
         gpu.stream.recorded.store(self.serial, Release);
         // A step that fails leaves whole Vulkan commands behind, so the batch stays sound.
@@ -127,8 +141,8 @@ impl Job {
                 Some(_) => self.step(Then::DONE, |_| Ok(()))?,
             }
         }
-        let Job { gpu, serial, timing, borrows_host_memory, .. } = self;
-        Ok(Ticket { gpu, serial, timing, borrows_host_memory })
+        let Job { gpu, serial, starts_after, timing, borrows_host_memory, .. } = self;
+        Ok(Ticket { gpu, serial, starts_after: starts_after.unwrap_or(serial), timing, borrows_host_memory })
     }
 }
 

@@ -46,6 +46,8 @@ pub(crate) struct Stream {
     pub staged_bytes: AtomicU64,
     /// Threads that are waiting for a batch.
     pub waiters: AtomicU64,
+    /// Each command starts a batch, so that its start can be seen.
+    pub separates_commands: AtomicBool,
     failed: AtomicBool,
     spin_ns: u64,
 }
@@ -89,6 +91,7 @@ impl Stream {
             retired: 0.into(),
             staged_bytes: 0.into(),
             waiters: 0.into(),
+            separates_commands: false.into(),
             failed: false.into(),
             spin_ns: if physical.properties.kind == DeviceKind::Cpu { CPU_SPIN_NS } else { GPU_SPIN_NS },
         })

@@ -9,6 +9,8 @@ use crate::{Result, clock::Timing, device::Gpu, process};
 pub struct Ticket {
     pub(crate) gpu: &'static Gpu,
     pub(crate) serial: u64,
+    /// The batch before its own if it is the first there, and else its own.
+    pub(crate) starts_after: u64,
     pub(crate) timing: Option<Arc<Timing>>,
     pub(crate) borrows_host_memory: bool,
 }
@@ -28,6 +30,19 @@ impl Ticket {
     #[inline]
     pub fn is_retired(&self) -> bool {
         self.gpu.stream.is_retired(self.serial)
+    }
+
+    /// Whether every earlier command is known to be complete, so that this one is running or over. Behind
+    /// others in its batch, a command is not seen to start until it ends; see
+    /// [`Device::separate_commands`](crate::Device::separate_commands).
+    pub fn has_started(&self) -> bool {
+        self.gpu.stream.is_retired(self.starts_after)
+    }
+
+    /// Like [`Ticket::notify`], once the command [has started](Ticket::has_started).
+    pub fn notify_start(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        process::check_not_forked()?;
+        self.gpu.background.notify(self.gpu, self.starts_after, Box::new(callback))
     }
 
     /// Waits until the command is complete: spins briefly, then sleeps.

@@ -40,6 +40,8 @@ struct State {
     outcome: Option<cl_int>,
     /// The ticket will call back.
     watched: bool,
+    /// It will also call back as the command starts.
+    start_watched: bool,
     followers: Vec<Arc<Held>>,
     callbacks: Vec<(cl_int, StatusCallback)>,
 }
@@ -61,6 +63,7 @@ pub(crate) struct Effects {
     ready: VecDeque<Arc<Held>>,
     callbacks: Vec<(cl_int, StatusCallback, Arc<Event>)>,
     to_watch: Vec<Arc<Event>>,
+    starts_to_watch: Vec<Arc<Event>>,
 }
 
 impl Effects {
@@ -80,7 +83,9 @@ impl Effects {
                     drop(event);
                 });
             }
-            if let Some(event) = self.to_watch.pop() {
+            if let Some(event) = self.starts_to_watch.pop() {
+                event.watch_start(&mut self);
+            } else if let Some(event) = self.to_watch.pop() {
                 event.watch(&mut self);
             } else if let Some(command) = self.ready.pop_front() {
                 command.start(&mut self);
@@ -101,6 +106,7 @@ impl State {
             (Some(outcome), _) => *outcome,
             (None, None) => CL_QUEUED,
             (None, Some(submission)) => match submission.last.poll() {
+                Ok(false) if submission.first_step().has_started() => CL_RUNNING,
                 Ok(false) => CL_SUBMITTED,
                 _ if !self.ticket_decides => CL_RUNNING,
                 done => status_of(done.map(drop)),
@@ -195,7 +201,7 @@ impl Event {
         };
         let state = self.state.lock();
         let times = |submission: &Submission| {
-            let [start, _] = submission.first.as_ref().unwrap_or(&submission.last).times()?;
+            let [start, _] = submission.first_step().times()?;
             Some([queued, submission.time?, start, submission.last.times()?[1]])
         };
         let complete = state.submission.as_ref().filter(|_| state.status() == CL_COMPLETE);
@@ -219,6 +225,11 @@ impl Event {
 
     /// Calls back when the event reaches a status or fails; at once if it already has.
     pub fn on_status(self: &Arc<Self>, wanted: cl_int, callback: impl FnOnce(cl_int) + Send + 'static) {
+        if wanted == CL_RUNNING
+            && let Some(queue) = self.queue()
+        {
+            queue.device().executor().separate_commands();
+        }
         let mut state = self.state.lock();
         let status = self.status_in(&state);
         if status <= wanted {
@@ -271,10 +282,15 @@ impl Event {
                 _ => state.followers.push(command),
             }
         }
-        let due = state.callbacks.extract_if(.., |(wanted, _)| *wanted == CL_SUBMITTED);
-        effects.callbacks.extend(due.map(|(wanted, callback)| (wanted, callback, self.clone())));
+        self.reach(&mut state, CL_SUBMITTED, effects);
         self.arrange_watch(&mut state, effects);
         self.changed.notify_all();
+    }
+
+    /// Sets off the callbacks for a status that comes before completion.
+    fn reach(self: &Arc<Self>, state: &mut State, status: cl_int, effects: &mut Effects) {
+        let due = state.callbacks.extract_if(.., |(wanted, _)| *wanted == status);
+        effects.callbacks.extend(due.map(|(wanted, callback)| (wanted, callback, self.clone())));
     }
 
     /// Records the outcome, unless there already is one.
@@ -299,6 +315,26 @@ impl Event {
         if state.ticket_decides && has_audience && !mem::replace(&mut state.watched, true) {
             effects.to_watch.push(self.clone());
         }
+        let awaits_start = state.callbacks.iter().any(|(wanted, _)| *wanted == CL_RUNNING);
+        if state.submission.is_some() && awaits_start && !mem::replace(&mut state.start_watched, true) {
+            effects.starts_to_watch.push(self.clone());
+        }
+    }
+
+    /// A failure is left to the end of the command, which sets off every callback that remains.
+    fn watch_start(self: Arc<Self>, effects: &mut Effects) {
+        let Some(submission) = self.state.lock().submission.clone() else { return };
+        if submission.first_step().has_started() {
+            return self.reach(&mut self.state.lock(), CL_RUNNING, effects);
+        }
+        let _ = submission.first_step().notify_start(move |result| {
+            let mut effects = Effects::default();
+            if result.is_ok() {
+                self.reach(&mut self.state.lock(), CL_RUNNING, &mut effects);
+            }
+            effects.run();
+            callbacks::run_later(|| drop(self));
+        });
     }
 
     fn watch(self: Arc<Self>, effects: &mut Effects) {

@@ -50,6 +50,13 @@ pub(crate) struct Submission {
     pub time: Option<u64>,
 }
 
+impl Submission {
+    /// The earliest step that is still known.
+    pub fn first_step(&self) -> &Ticket {
+        self.first.as_ref().unwrap_or(&self.last)
+    }
+}
+
 impl Stream {
     /// Submits a command's work, and returns with it whatever the host must do afterwards.
     #[inline]
