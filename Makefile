@@ -35,6 +35,7 @@ checks:
 	"$(DEBUG)/hello"
 	"$(DEBUG)/typed-scalars"
 	"$(DEBUG)/spec-constants"
+	"$(DEBUG)/replay"
 	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast

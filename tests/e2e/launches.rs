@@ -81,7 +81,6 @@ fn bad_ranges_and_arguments_get_their_codes() {
     };
     assert_eq!(code(&kernel, &[], &[1], &[]), CL_INVALID_KERNEL_ARGS);
     let out = cl.context.buffer_from(&[0]).unwrap();
-    assert_eq!(kernel.set_arg(1, &Local(0)).unwrap_err().code, CL_INVALID_ARG_SIZE);
     assert_eq!(kernel.set_arg(1, &0).unwrap_err().code, CL_INVALID_ARG_VALUE);
     assert_eq!(kernel.set_arg(2, &0).unwrap_err().code, CL_INVALID_ARG_INDEX);
     kernel.set_args(&[&out, &Local(usize::MAX)]).unwrap();

@@ -4,6 +4,7 @@
 mod accuracy;
 mod buffers;
 mod build_process;
+mod command_buffers;
 mod events;
 mod files;
 mod harness;
@@ -20,3 +21,4 @@ mod spec_constants;
 mod sub_group_queries;
 mod task;
 mod typed_scalars;
+mod versions;

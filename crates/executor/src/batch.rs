@@ -38,7 +38,7 @@ pub(crate) struct Batch {
     pub readbacks: Vec<HostCopy>,
     stamps: Vec<(Arc<Timing>, Edge)>,
     queries: vk::QueryPool,
-    descriptor_pools: Vec<vk::DescriptorPool>,
+    pub descriptor_pools: Vec<vk::DescriptorPool>,
     /// How many pools are in use, and how many descriptors the last of those has left.
     pools_used: usize,
     descriptors_left: u32,

@@ -1,6 +1,6 @@
 //! The work that a device can be given.
 
-use crate::{Buffer, Image, Pipeline};
+use crate::{Buffer, Image, Pipeline, Recording};
 
 /// One step of a device's stream.
 #[derive(Clone, Copy)]
@@ -26,6 +26,8 @@ pub enum Command<'a> {
         /// From 1 to 128 bytes. For an image, one pixel in the image's format.
         pattern: &'a [u8],
     },
+    /// Runs the commands of a recording, as one.
+    Replay(&'a Recording),
     /// Does nothing. Its ticket completes with everything before it.
     Marker,
 }

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 
 use crate::{
     Access, BUFFER_ALIGNMENT, KIB, MIB, Memory, Result, Shape,
-    buffer::Lease,
     heap::Block,
     image::Texture,
     recorder::{Recorder, Touch},
@@ -125,7 +124,7 @@ impl Recorder<'_> {
             }
             _ => {
                 // Every image can be copied to and from packed bytes.
-                let bounce = Lease::new(self.gpu, volume(extent).min(BOUNCE_BYTES), Memory::Device)?;
+                let bounce = self.borrow_memory(volume(extent).min(BOUNCE_BYTES))?;
                 for (at, piece) in pieces(extent, BOUNCE_BYTES) {
                     let packed = Region::Block(bounce.block(), Strided::packed(0, piece));
                     self.copy(from.at(at), packed, piece)?;

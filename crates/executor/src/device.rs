@@ -7,7 +7,7 @@ use ash::vk;
 use crate::{
     Buffer, Command, Format, FormatSupport, Image, ImageDesc, Memory, Pipeline, PipelineCache, PipelineDesc,
     Properties, Result, Shape, Ticket, background::Background, clock::Clock, heap::Heap, image, lock,
-    physical::Physical, process, recorder::Job, stream::Stream,
+    physical::Physical, process, recorder::Job, recording, stream::Stream,
 };
 
 /// A Vulkan device and its stream of commands. The logical device is made on first use.
@@ -27,6 +27,7 @@ pub(crate) struct Gpu {
     pub clock: Mutex<Clock>,
 
     pub background: Background,
+    pub spare_tapes: recording::Spares,
 }
 
 impl Gpu {
@@ -46,6 +47,7 @@ impl Gpu {
             clock: Mutex::new(Clock::new(physical, &raw)),
 
             background: Background::default(),
+            spare_tapes: Default::default(),
             raw,
         }));
         process::settle_at_exit(gpu);
@@ -147,6 +149,7 @@ impl Device {
             Command::Copy { from, to, extent } => unsafe { job.copy(from, to, extent) },
             // SAFETY: likewise.
             Command::Fill { to, extent, pattern } => unsafe { job.fill(to, extent, pattern) },
+            Command::Replay(recording) => job.replay(recording),
             Command::Marker => Ok(()),
         };
         job.finish(outcome)

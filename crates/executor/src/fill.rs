@@ -3,8 +3,7 @@
 use std::{ops::Range, sync::Arc};
 
 use crate::{
-    Access, BUFFER_ALIGNMENT, Error, Memory, Place, Result, aperture,
-    buffer::Lease,
+    Access, BUFFER_ALIGNMENT, Error, Place, Result, aperture,
     copy::{BOUNCE_BYTES, SHADER_COPY_BYTES},
     heap::Block,
     recorder::{Job, Recorder, SMALL_BYTES, Then, Touch},
@@ -43,6 +42,7 @@ impl Job {
         let side = Side::new(to, extent)?;
         if let Some(bytes) = side.on_host().or(side.in_aperture())
             && volume(extent) <= SMALL_BYTES
+            && self.draft.is_none()
             && self.gpu.stream.is_idle()
         {
             // SAFETY: the caller vouches for host memory, and no command is using any.
@@ -87,7 +87,7 @@ impl Recorder<'_> {
         let repeats = volume(extent) >= SHADER_COPY_BYTES && extent[0] <= BOUNCE_BYTES;
         let size =
             whole_patterns(if repeats { extent[0] } else { volume(extent).min(BOUNCE_BYTES) }, pattern);
-        let filled = Lease::new(self.gpu, size, Memory::Device)?;
+        let filled = self.borrow_memory(size)?;
         self.fill_range(filled.block(), 0..size, pattern)?;
         if repeats {
             return self.copy(Region::Block(filled.block(), Strided { start: 0, pitch: [0; 2] }), to, extent);

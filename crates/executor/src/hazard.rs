@@ -62,7 +62,7 @@ impl Access {
         self.write && other.any() || other.write && self.any()
     }
 
-    fn add(&mut self, other: Access) {
+    pub(crate) fn add(&mut self, other: Access) {
         self.read |= other.read;
         self.write |= other.write;
     }

@@ -33,6 +33,7 @@ mod pipeline;
 mod process;
 mod properties;
 mod recorder;
+mod recording;
 mod region;
 mod shaders;
 mod sparse;
@@ -52,6 +53,7 @@ pub use image::{Image, ImageDesc, Shape, Swizzle};
 pub use instance::devices;
 pub use pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc};
 pub use properties::*;
+pub use recording::{Draft, Recording};
 pub use ticket::Ticket;
 
 /// Locks a mutex, poisoned or not: one caught panic must not fail every later call of the application.

@@ -5,7 +5,7 @@
 use std::{
     ops::Range,
     sync::{
-        Arc, MutexGuard,
+        Arc, Mutex, MutexGuard,
         atomic::Ordering::{Acquire, Relaxed, Release},
     },
 };
@@ -41,6 +41,8 @@ pub(crate) struct Job {
     pub borrows_host_memory: bool,
     /// The caller is about to wait for the command.
     pub awaited: bool,
+    /// The state of the draft that takes the steps, in place of the stream.
+    pub draft: Option<Arc<Mutex<State>>>,
 }
 
 /// What follows a step.
@@ -67,6 +69,7 @@ impl Job {
             finished: false,
             borrows_host_memory: false,
             awaited: false,
+            draft: None,
         }
     }
 
@@ -76,6 +79,9 @@ impl Job {
 
     pub fn step(&mut self, then: Then, record: impl FnOnce(&mut Recorder<'_>) -> Result<()>) -> Result<()> {
         let gpu = self.gpu;
+        if let Some(draft) = &self.draft {
+            return record(&mut Recorder { gpu, state: lock(draft) });
+        }
         gpu.make_room()?;
         gpu.background.start(gpu)?;
         let mut state = lock(&gpu.stream.state);
@@ -172,7 +178,7 @@ pub(crate) enum Touch<'a> {
 }
 
 impl Touch<'_> {
-    fn parts(&self) -> (&UsageCell, Range<u64>, Access) {
+    pub fn parts(&self) -> (&UsageCell, Range<u64>, Access) {
         match self {
             Touch::Block(block, range, access) => (&block.usage, range.clone(), *access),
             Touch::Texture(texture, access) => (&texture.usage, 0..1, *access),
@@ -222,6 +228,9 @@ impl Recorder<'_> {
     /// Comes before each Vulkan command, or group of independent ones: orders it after what it conflicts
     /// with, and holds its resources.
     pub fn prepare(&mut self, touches: &[Touch<'_>], unnamed: Access) {
+        if self.state.ledger.is_some() {
+            return self.prepare_for_replay(touches, unnamed);
+        }
         let epoch = &self.state.epoch;
         let conflicts = |touch: &Touch<'_>| {
             let (usage, range, access) = touch.parts();

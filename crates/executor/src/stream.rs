@@ -20,7 +20,7 @@ use ash::vk;
 
 use crate::{
     DeviceKind, Error, MIB, Result, batch::Batch, device::Gpu, hazard::Epoch, lock, now, pacing::Pacing,
-    physical::Physical, shaders::Shaders,
+    physical::Physical, recording::Ledger, shaders::Shaders,
 };
 
 /// With this many batches unretired, or this much staging memory in use, new commands wait.
@@ -65,6 +65,8 @@ pub(crate) struct State {
     pub bound: vk::Pipeline,
     pub pacing: Pacing,
     pub shaders: Shaders,
+    /// Present if this is a draft's state, and not the stream's.
+    pub ledger: Option<Box<Ledger>>,
     /// Host memory that readbacks have yet to write, with their batches, oldest first.
     pub promised: VecDeque<(u64, Range<u64>)>,
 }

@@ -68,7 +68,8 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
     }
     add(b"-internal-isystem");
     add(toolchain.include_dir.as_os_str().as_bytes());
-    add(format!("-cl-std={}", request.options.standard.name()).as_bytes());
+    // clang knows nothing after 3.0. The prelude makes up the difference.
+    add(format!("-cl-std={}", request.options.standard.min(Standard::V3_0).name()).as_bytes());
     dialect(request).iter().for_each(|argument| add(argument.as_bytes()));
     add(b"-include");
     add(format!("/dev/fd/{PRELUDE_FD}").as_bytes());
@@ -118,6 +119,15 @@ pub(crate) fn prelude(request: &Request<'_>, declare_all: bool) -> Vec<u8> {
         text.push_str(include_str!("declarations.h"));
     }
     text.push_str(include_str!("prelude.h"));
+    text.push_str("#undef CL_VERSION_3_1\n#define CL_VERSION_3_1 310\n");
+    // This comes after clang's headers, which test for exactly 300.
+    match (request.options.standard, request.dialect.opencl_version) {
+        (Standard::V3_1, 310..) => {
+            text.push_str("#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ 310\n")
+        }
+        (Standard::V3_1, _) => text.push_str("#error the device does not have OpenCL C 3.1\n"),
+        _ => {}
+    }
     // This makes `#pragma OPENCL EXTENSION` accept the extensions that clang has not heard of.
     for name in &request.dialect.extensions {
         writeln!(text, "#pragma OPENCL EXTENSION {name} : begin").expect("strings grow");

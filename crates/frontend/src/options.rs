@@ -25,10 +25,12 @@ pub enum Standard {
     V2_0,
     /// OpenCL C 3.0.
     V3_0,
+    /// OpenCL C 3.1: 3.0 on a device that has certain extensions.
+    V3_1,
 }
 
 impl Standard {
-    const ALL: [Standard; 5] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0];
+    const ALL: [Standard; 6] = [Self::V1_0, Self::V1_1, Self::V1_2, Self::V2_0, Self::V3_0, Self::V3_1];
 
     /// Its name in `-cl-std`.
     pub(crate) fn name(self) -> &'static str {
@@ -38,6 +40,7 @@ impl Standard {
             Self::V1_2 => "CL1.2",
             Self::V2_0 => "CL2.0",
             Self::V3_0 => "CL3.0",
+            Self::V3_1 => "CL3.1",
         }
     }
 }
@@ -173,7 +176,7 @@ impl Options {
                     Standard::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(version));
                 self.standard = known.ok_or_else(|| {
                     InvalidOptions(format!(
-                        "-cl-std takes CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0, not {version:?}"
+                        "-cl-std takes CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1, not {version:?}"
                     ))
                 })?;
             }

@@ -17,6 +17,42 @@ pub(crate) fn shared_starts(one: &Memory, other: &Memory) -> Option<[usize; 2]> 
     ptr::eq(one, other).then_some([one_start, other_start])
 }
 
+/// The work of a copy between buffers, each given with its offset.
+#[inline]
+pub(crate) fn copy_buffer(
+    call: &Enqueue,
+    (source, source_offset): (cl_mem, usize),
+    (target, target_offset): (cl_mem, usize),
+    size: usize,
+) -> Result<impl Repeatable + use<>> {
+    let (source, target) = (call.buffer(source)?, call.buffer(target)?);
+    let starts = shared_starts(&source, &target);
+    let (from, to) = (range(source, source_offset, size)?, range(target, target_offset, size)?);
+    let apart = starts
+        .is_none_or(|[source, target]| (source + source_offset).abs_diff(target + target_offset) >= size);
+    ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+    Ok(copy(from, to, [size as u64, 1, 1]))
+}
+
+/// The work of a fill.
+///
+/// # Safety
+/// `pattern` is null or holds `pattern_size` bytes.
+#[inline]
+pub(crate) unsafe fn fill_buffer(
+    call: &Enqueue,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+) -> Result<impl Repeatable + use<>> {
+    let to = range(call.buffer(buffer)?, offset, size)?;
+    // SAFETY: the caller's contract.
+    let pattern = unsafe { args::pattern(pattern, pattern_size, offset, size) }?;
+    Ok(fill(to, [size as u64, 1, 1], pattern))
+}
+
 entry!(
     #[version("1.0")]
     fn clCreateBuffer(
@@ -127,13 +163,10 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-        let (source, target) = (call.buffer(source)?, call.buffer(target)?);
-        let starts = shared_starts(&source, &target);
-        let (from, to) = (range(source, source_offset, size)?, range(target, target_offset, size)?);
-        let apart = starts
-            .is_none_or(|[source, target]| (source + source_offset).abs_diff(target + target_offset) >= size);
-        ensure!(apart, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-        call.run(CL_COMMAND_COPY_BUFFER, copy(from, to, [size as u64, 1, 1]))
+        call.run(
+            CL_COMMAND_COPY_BUFFER,
+            copy_buffer(&call, (source, source_offset), (target, target_offset), size)?,
+        )
     }
 
     #[version("1.2")]
@@ -150,10 +183,10 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-        let to = range(call.buffer(buffer)?, offset, size)?;
         // SAFETY: the application's pattern is null or has the size that it states.
-        let pattern = unsafe { args::pattern(pattern, pattern_size, offset, size) }?;
-        call.run(CL_COMMAND_FILL_BUFFER, fill(to, [size as u64, 1, 1], pattern))
+        call.run(CL_COMMAND_FILL_BUFFER, unsafe {
+            fill_buffer(&call, buffer, pattern, pattern_size, offset, size)
+        }?)
     }
 
     #[version("1.0")]

@@ -1,12 +1,14 @@
 //! Device queries and timers.
 
 use clinker_executor::{DeviceKind, ImageLimits, now};
-use clinker_runtime::{Capability, version};
+use clinker_runtime::{Capability, command_buffer::UPDATABLE_FIELDS, version};
 
 use crate::{
+    command_buffer,
     platform::{self, names, versioned},
     prelude::*,
     queue::HOST_QUEUE_FLAGS,
+    spirv_queries,
 };
 
 /// Constant memory is ordinary memory here. Programs size allocations by this, so it is kept modest.
@@ -44,8 +46,11 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_PLATFORM => out.put::<cl_platform_id>(platform::platform().handle()),
         CL_DRIVER_VERSION => out.put_str(env!("CARGO_PKG_VERSION")),
         CL_DEVICE_PROFILE => out.put_str(platform::PROFILE),
-        CL_DEVICE_VERSION => out.put_str(platform::VERSION),
-        CL_DEVICE_NUMERIC_VERSION => out.put::<cl_version>(platform::NUMERIC_VERSION),
+        CL_DEVICE_VERSION => out.put_str(platform::version_text(device.api_version())),
+        CL_DEVICE_NUMERIC_VERSION => {
+            let (major, minor) = device.api_version();
+            out.put::<cl_version>(version(major, minor, 0))
+        }
         // The required form, with a date that says none has been passed.
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => out.put_str("v0000-01-01-00"),
         CL_DEVICE_UUID_KHR => out.put(properties.device_uuid),
@@ -68,12 +73,15 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_EXTENSIONS_WITH_VERSION => out.put_slice(&versioned(device.extensions())),
         CL_DEVICE_OPENCL_C_VERSION => out.put_str("OpenCL C 1.2 Clinker"),
         CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => out.put::<cl_version>(version(1, 2, 0)),
-        CL_DEVICE_OPENCL_C_ALL_VERSIONS => out.put_slice(&languages("OpenCL C", &Device::C_VERSIONS)),
+        CL_DEVICE_OPENCL_C_ALL_VERSIONS => out.put_slice(&languages("OpenCL C", device.c_versions())),
         CL_DEVICE_OPENCL_C_FEATURES => out.put_slice(&versioned(device.c_features())),
         CL_DEVICE_IL_VERSION => out.put_str(
             Device::SPIRV_VERSIONS.map(|(major, minor)| format!("SPIR-V_{major}.{minor}")).join(" "),
         ),
         CL_DEVICE_ILS_WITH_VERSION => out.put_slice(&languages("SPIR-V", &Device::SPIRV_VERSIONS)),
+        CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS => out.put_slice(&spirv_queries::INSTRUCTION_SETS),
+        CL_DEVICE_SPIRV_EXTENSIONS => out.put_slice(&spirv_queries::extensions(device)),
+        CL_DEVICE_SPIRV_CAPABILITIES => out.put_slice::<cl_uint>(&spirv_queries::capabilities(device)),
         CL_DEVICE_BUILT_IN_KERNELS => out.put_str(""),
         CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION => out.put_slice::<cl_name_version>(&[]),
         CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT => {
@@ -103,7 +111,12 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_MAX_NUM_SUB_GROUPS => out.put::<cl_uint>(device.max_subgroups()),
         CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => out.put_bool(device.has("cl_khr_subgroups")),
         CL_DEVICE_EXECUTION_CAPABILITIES => out.put::<cl_device_exec_capabilities>(CL_EXEC_KERNEL),
-        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => out.put::<cl_command_queue_properties>(HOST_QUEUE_FLAGS),
+        CL_DEVICE_QUEUE_ON_HOST_PROPERTIES | CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => {
+            out.put::<cl_command_queue_properties>(HOST_QUEUE_FLAGS)
+        }
+        CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => out.put::<cl_command_queue_properties>(0),
+        CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => out.put::<cl_bitfield>(command_buffer::CAPABILITIES),
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => out.put::<cl_bitfield>(UPDATABLE_FIELDS),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => out.put::<usize>(properties.timer_resolution_ns as usize),
         CL_DEVICE_MAX_PARAMETER_SIZE => out.put::<usize>(Device::MAX_PARAMETER_BYTES),
         CL_DEVICE_PRINTF_BUFFER_SIZE => out.put::<usize>(Device::PRINTF_BUFFER_BYTES),

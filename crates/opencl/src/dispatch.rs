@@ -7,9 +7,9 @@ use std::{
 };
 
 use crate::{
-    absent::*, buffer::*, context::*, device::*, entry::Address, event::*, image::*, image_transfer::*,
-    kernel::*, kernel_info::*, memory::*, platform::*, prelude::*, program::*, queue::*, rect::*, sampler::*,
-    svm::*,
+    absent::*, buffer::*, command_buffer::*, commands::*, context::*, device::*, entry::Address, event::*,
+    image::*, image_transfer::*, kernel::*, kernel_info::*, memory::*, mutable_dispatch::*, platform::*,
+    prelude::*, program::*, queue::*, rect::*, sampler::*, svm::*,
 };
 
 #[repr(transparent)]
@@ -80,6 +80,25 @@ unsafe fn extension_function(name: *const c_char) -> Result<Address> {
         // Loaders ask for this one too, before they have a dispatch table.
         b"clGetPlatformInfo" => clGetPlatformInfo as Address,
         b"clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as Address,
+        b"clCreateCommandBufferKHR" => clCreateCommandBufferKHR as Address,
+        b"clRetainCommandBufferKHR" => clRetainCommandBufferKHR as Address,
+        b"clReleaseCommandBufferKHR" => clReleaseCommandBufferKHR as Address,
+        b"clFinalizeCommandBufferKHR" => clFinalizeCommandBufferKHR as Address,
+        b"clEnqueueCommandBufferKHR" => clEnqueueCommandBufferKHR as Address,
+        b"clGetCommandBufferInfoKHR" => clGetCommandBufferInfoKHR as Address,
+        b"clCommandBarrierWithWaitListKHR" => clCommandBarrierWithWaitListKHR as Address,
+        b"clCommandCopyBufferKHR" => clCommandCopyBufferKHR as Address,
+        b"clCommandCopyBufferRectKHR" => clCommandCopyBufferRectKHR as Address,
+        b"clCommandCopyBufferToImageKHR" => clCommandCopyBufferToImageKHR as Address,
+        b"clCommandCopyImageKHR" => clCommandCopyImageKHR as Address,
+        b"clCommandCopyImageToBufferKHR" => clCommandCopyImageToBufferKHR as Address,
+        b"clCommandFillBufferKHR" => clCommandFillBufferKHR as Address,
+        b"clCommandFillImageKHR" => clCommandFillImageKHR as Address,
+        b"clCommandSVMMemcpyKHR" => clCommandSVMMemcpyKHR as Address,
+        b"clCommandSVMMemFillKHR" => clCommandSVMMemFillKHR as Address,
+        b"clCommandNDRangeKernelKHR" => clCommandNDRangeKernelKHR as Address,
+        b"clUpdateMutableCommandsKHR" => clUpdateMutableCommandsKHR as Address,
+        b"clGetMutableCommandInfoKHR" => clGetMutableCommandInfoKHR as Address,
         b"clCreateProgramWithILKHR" => clCreateProgramWithIL as Address,
         b"clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as Address,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize as Address,

@@ -34,6 +34,11 @@ impl Enqueue {
         Ok(Enqueue { queue, waits, event_ret, blocking: Blocking::No })
     }
 
+    /// A call with no events, for checking a command that is recorded for a queue.
+    pub fn without_events(queue: Arc<Queue>) -> Enqueue {
+        Enqueue { queue, waits: SmallVec::new(), event_ret: ptr::null_mut(), blocking: Blocking::No }
+    }
+
     /// Makes the call wait, if the application's flag is set.
     pub fn block_if(&mut self, flag: cl_bool, blocking: Blocking) {
         if flag != CL_FALSE {

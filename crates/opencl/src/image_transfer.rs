@@ -72,6 +72,74 @@ impl Region {
     }
 }
 
+/// The work of filling part of an image.
+///
+/// # Safety
+/// The pointers are null or readable.
+pub(crate) unsafe fn fill_image(
+    call: &Enqueue,
+    (image, origin): (cl_mem, Triple),
+    region: Triple,
+    colour: *const [u32; 4],
+) -> Result<impl Repeatable + use<>> {
+    // SAFETY: the caller's contract.
+    let (to, colour) =
+        unsafe { (Region::new(call, image, origin, region)?, args::required(colour, "the colour")?) };
+    Ok(fill(to.location(), to.extent(), &to.layout.format.pack(colour)?))
+}
+
+/// The work of a copy between images.
+///
+/// # Safety
+/// The pointers are null or readable.
+pub(crate) unsafe fn copy_image(
+    call: &Enqueue,
+    (source, source_origin): (cl_mem, Triple),
+    (target, target_origin): (cl_mem, Triple),
+    region: Triple,
+) -> Result<impl Repeatable + use<>> {
+    // SAFETY: the caller's contract.
+    let (from, to) = unsafe {
+        (Region::new(call, source, source_origin, region)?, Region::new(call, target, target_origin, region)?)
+    };
+    ensure!(from.layout.format == to.layout.format, CL_IMAGE_FORMAT_MISMATCH, "the images' formats differ");
+    let overlap =
+        source == target && (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
+    ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
+    from.check_apart(&to.image, to.first_byte())?;
+    Ok(copy(from.location(), to.location(), from.extent()))
+}
+
+/// The work of a copy from an image to a buffer.
+///
+/// # Safety
+/// The pointers are null or readable.
+pub(crate) unsafe fn image_to_buffer(
+    call: &Enqueue,
+    (image, origin): (cl_mem, Triple),
+    (buffer, offset): (cl_mem, usize),
+    region: Triple,
+) -> Result<impl Repeatable + use<>> {
+    // SAFETY: the caller's contract.
+    let from = unsafe { Region::new(call, image, origin, region) }?;
+    Ok(copy(from.location(), from.in_buffer(call.buffer(buffer)?, offset)?, from.extent()))
+}
+
+/// The work of a copy from a buffer to an image.
+///
+/// # Safety
+/// The pointers are null or readable.
+pub(crate) unsafe fn buffer_to_image(
+    call: &Enqueue,
+    (buffer, offset): (cl_mem, usize),
+    (image, origin): (cl_mem, Triple),
+    region: Triple,
+) -> Result<impl Repeatable + use<>> {
+    // SAFETY: the caller's contract.
+    let to = unsafe { Region::new(call, image, origin, region) }?;
+    Ok(copy(to.in_buffer(call.buffer(buffer)?, offset)?, to.location(), to.extent()))
+}
+
 entry!(
     #[version("1.0")]
     fn clEnqueueReadImage(
@@ -137,9 +205,7 @@ entry!(
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
-        let (to, colour) =
-            unsafe { (Region::new(&call, image, origin, region)?, args::required(colour, "the colour")?) };
-        call.run(CL_COMMAND_FILL_IMAGE, fill(to.location(), to.extent(), &to.layout.format.pack(colour)?))
+        call.run(CL_COMMAND_FILL_IMAGE, unsafe { fill_image(&call, (image, origin), region, colour) }?)
     }
 
     #[version("1.0")]
@@ -157,22 +223,8 @@ entry!(
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
-        let (from, to) = unsafe {
-            (
-                Region::new(&call, source, source_origin, region)?,
-                Region::new(&call, target, target_origin, region)?,
-            )
-        };
-        ensure!(
-            from.layout.format == to.layout.format,
-            CL_IMAGE_FORMAT_MISMATCH,
-            "the images' formats differ"
-        );
-        let overlap = source == target
-            && (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
-        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-        from.check_apart(&to.image, to.first_byte())?;
-        call.run(CL_COMMAND_COPY_IMAGE, copy(from.location(), to.location(), from.extent()))
+        let work = unsafe { copy_image(&call, (source, source_origin), (target, target_origin), region) }?;
+        call.run(CL_COMMAND_COPY_IMAGE, work)
     }
 
     #[version("1.0")]
@@ -190,9 +242,8 @@ entry!(
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
-        let from = unsafe { Region::new(&call, image, origin, region) }?;
-        let to = from.in_buffer(call.buffer(buffer)?, offset)?;
-        call.run(CL_COMMAND_COPY_IMAGE_TO_BUFFER, copy(from.location(), to, from.extent()))
+        let work = unsafe { image_to_buffer(&call, (image, origin), (buffer, offset), region) }?;
+        call.run(CL_COMMAND_COPY_IMAGE_TO_BUFFER, work)
     }
 
     #[version("1.0")]
@@ -210,9 +261,8 @@ entry!(
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pointers are null or readable.
-        let to = unsafe { Region::new(&call, image, origin, region) }?;
-        let from = to.in_buffer(call.buffer(buffer)?, offset)?;
-        call.run(CL_COMMAND_COPY_BUFFER_TO_IMAGE, copy(from, to.location(), to.extent()))
+        let work = unsafe { buffer_to_image(&call, (buffer, offset), (image, origin), region) }?;
+        call.run(CL_COMMAND_COPY_BUFFER_TO_IMAGE, work)
     }
 
     #[version("1.0")]

@@ -12,7 +12,7 @@ const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;
 /// # Safety
 /// Each pointer is null or has a value for each dimension.
 #[inline]
-unsafe fn range(
+pub(crate) unsafe fn range(
     dimensions: cl_uint,
     offset: *const usize,
     global: *const usize,
@@ -41,6 +41,32 @@ unsafe fn range(
 fn launch(enqueue: &Enqueue, kind: cl_command_type, kernel: &Kernel, range: &NdRange) -> Result<()> {
     enqueue.queue.context().check_same(kernel.context(), "kernel")?;
     enqueue.run(kind, kernel.launch(enqueue.queue.device(), range)?)
+}
+
+/// # Safety
+/// `value` is null or has `size` bytes.
+pub(crate) unsafe fn set_exec_info(
+    kernel: &Kernel,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: *const c_void,
+) -> Result<()> {
+    let kind =
+        if name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT { AddressKind::Device } else { AddressKind::Svm };
+    kernel.check_supported(kind)?;
+    ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null");
+    // SAFETY: `value` has `size` bytes.
+    let bytes = if size == 0 { &[] } else { unsafe { slice::from_raw_parts(value.cast::<u8>(), size) } };
+    match (name, bytes.as_chunks()) {
+        (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (addresses, [])) => {
+            kernel.set_reachable(kind, addresses.iter().copied().map(u64::from_ne_bytes).collect())
+        }
+        (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, ([], flag @ [_, _, _, _])) => {
+            ensure!(flag == [0; 4], CL_INVALID_OPERATION, "no device has fine-grained system SVM");
+            Ok(())
+        }
+        _ => bail!(CL_INVALID_VALUE, "there is no execution information {name:#x} of {size} bytes"),
+    }
 }
 
 entry!(
@@ -122,22 +148,8 @@ entry!(
         value: *const c_void,
     ) -> Result<()> {
         let kernel = Kernel::from_handle(kernel)?;
-        let kind =
-            if name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT { AddressKind::Device } else { AddressKind::Svm };
-        kernel.check_supported(kind)?;
-        ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null");
-        // SAFETY: `value` has `size` bytes.
-        let bytes = if size == 0 { &[] } else { unsafe { slice::from_raw_parts(value.cast::<u8>(), size) } };
-        match (name, bytes.as_chunks()) {
-            (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (addresses, [])) => {
-                kernel.set_reachable(kind, addresses.iter().copied().map(u64::from_ne_bytes).collect())
-            }
-            (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, ([], flag @ [_, _, _, _])) => {
-                ensure!(flag == [0; 4], CL_INVALID_OPERATION, "no device has fine-grained system SVM");
-                Ok(())
-            }
-            _ => bail!(CL_INVALID_VALUE, "there is no execution information {name:#x} of {size} bytes"),
-        }
+        // SAFETY: `value` is null or has `size` bytes.
+        unsafe { set_exec_info(&kernel, name, size, value) }
     }
 
     #[version("1.0")]

@@ -8,6 +8,8 @@
 mod absent;
 mod args;
 mod buffer;
+mod command_buffer;
+mod commands;
 mod context;
 mod device;
 mod dispatch;
@@ -20,11 +22,13 @@ mod info;
 mod kernel;
 mod kernel_info;
 mod memory;
+mod mutable_dispatch;
 mod platform;
 mod program;
 mod queue;
 mod rect;
 mod sampler;
+mod spirv_queries;
 mod svm;
 
 /// What nearly every entry point needs.
@@ -32,7 +36,7 @@ mod prelude {
     pub(crate) use std::{ffi::c_void, ptr, sync::Arc};
 
     pub(crate) use clinker_runtime::{
-        Blocking, Context, Device, Error, Event, Memory, Object, Queue, Result, bail, ensure,
+        Blocking, Context, Device, Error, Event, Memory, Object, Queue, Repeatable, Result, bail, ensure,
         memory::HostPointer,
     };
     pub(crate) use opencl_sys::*;

@@ -4,9 +4,14 @@ use clinker_runtime::{Capability, Platform, version};
 
 use crate::{dispatch, prelude::*};
 
-pub(crate) const VERSION: &str = concat!("OpenCL 3.0 Clinker ", env!("CARGO_PKG_VERSION"));
-pub(crate) const NUMERIC_VERSION: cl_version = version(3, 0, 0);
+/// The version of the calls and their rules. A device may have a lower one.
+const VERSION: (u32, u32) = (3, 1);
 pub(crate) const PROFILE: &str = "FULL_PROFILE";
+
+/// A version as the platform and devices spell it.
+pub(crate) fn version_text((major, minor): (u32, u32)) -> String {
+    format!("OpenCL {major}.{minor} Clinker {}", env!("CARGO_PKG_VERSION"))
+}
 
 /// The platform, ready to hand out objects.
 pub(crate) fn platform() -> &'static Platform {
@@ -96,8 +101,8 @@ entry!(
         let out = unsafe { InfoOut::new(size, value, size_ret) };
         match name {
             CL_PLATFORM_PROFILE => out.put_str(PROFILE),
-            CL_PLATFORM_VERSION => out.put_str(VERSION),
-            CL_PLATFORM_NUMERIC_VERSION => out.put::<cl_version>(NUMERIC_VERSION),
+            CL_PLATFORM_VERSION => out.put_str(version_text(VERSION)),
+            CL_PLATFORM_NUMERIC_VERSION => out.put::<cl_version>(version(VERSION.0, VERSION.1, 0)),
             CL_PLATFORM_NAME | CL_PLATFORM_VENDOR => out.put_str("Clinker"),
             CL_PLATFORM_EXTENSIONS => out.put_str(names(&platform.extensions())),
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => out.put_slice(&versioned(&platform.extensions())),

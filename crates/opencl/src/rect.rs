@@ -23,6 +23,33 @@ unsafe fn in_host(host: *const c_void, rect: &Rect) -> Result<Location> {
     Ok(unsafe { Location::host(args::host_pointer(host)?.plus(rect.start), rect.pitch) })
 }
 
+/// The work of a copy between buffers, each given with its origin and pitches.
+///
+/// # Safety
+/// The origins and `region` are null or readable.
+pub(crate) unsafe fn copy_rect(
+    call: &Enqueue,
+    (source, source_origin, source_pitch): (cl_mem, Triple, [usize; 2]),
+    (target, target_origin, target_pitch): (cl_mem, Triple, [usize; 2]),
+    region: Triple,
+) -> Result<impl Repeatable + use<>> {
+    let (source, target) = (call.buffer(source)?, call.buffer(target)?);
+    // SAFETY: the caller's contract.
+    let (from, to) =
+        unsafe { (rect(source_origin, region, source_pitch)?, rect(target_origin, region, target_pitch)?) };
+    let pitches_differ = from.pitch[0] != to.pitch[0] && from.pitch[1] != to.pitch[1];
+    ensure!(
+        !(Arc::ptr_eq(&source, &target) && pitches_differ),
+        CL_INVALID_VALUE,
+        "one buffer is given two sets of pitches"
+    );
+    let starts = shared_starts(&source, &target);
+    let work = copy(in_buffer(source, &from)?, in_buffer(target, &to)?, from.extent());
+    let overlap = starts.is_some_and(|[source, target]| from.moved(source).overlaps(&to.moved(target)));
+    ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap: {from:?}, {to:?}");
+    Ok(work)
+}
+
 entry!(
     #[version("1.1")]
     fn clEnqueueReadBufferRect(
@@ -102,22 +129,9 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { Enqueue::new(queue, wait_count, wait_list, event) }?;
-        let (source, target) = (call.buffer(source)?, call.buffer(target)?);
+        let from = (source, source_origin, [source_row_pitch, source_slice_pitch]);
+        let to = (target, target_origin, [target_row_pitch, target_slice_pitch]);
         // SAFETY: the application's pointers are null or readable.
-        let (from, to) = unsafe {
-            let from = rect(source_origin, region, [source_row_pitch, source_slice_pitch])?;
-            (from, rect(target_origin, region, [target_row_pitch, target_slice_pitch])?)
-        };
-        let pitches_differ = from.pitch[0] != to.pitch[0] && from.pitch[1] != to.pitch[1];
-        ensure!(
-            !(Arc::ptr_eq(&source, &target) && pitches_differ),
-            CL_INVALID_VALUE,
-            "one buffer is given two sets of pitches"
-        );
-        let starts = shared_starts(&source, &target);
-        let work = copy(in_buffer(source, &from)?, in_buffer(target, &to)?, from.extent());
-        let overlap = starts.is_some_and(|[source, target]| from.moved(source).overlaps(&to.moved(target)));
-        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap: {from:?}, {to:?}");
-        call.run(CL_COMMAND_COPY_BUFFER_RECT, work)
+        call.run(CL_COMMAND_COPY_BUFFER_RECT, unsafe { copy_rect(&call, from, to, region) }?)
     }
 );

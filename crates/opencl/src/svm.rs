@@ -40,6 +40,44 @@ fn check_allocated(call: &Enqueue, pointer: *const c_void, size: usize) -> Resul
     Ok(())
 }
 
+/// The work of a copy between addresses.
+///
+/// # Safety
+/// Both pointers are as for [`location`].
+pub(crate) unsafe fn copy_svm(
+    call: &Enqueue,
+    target: *mut c_void,
+    source: *const c_void,
+    size: usize,
+) -> Result<impl Repeatable + use<>> {
+    // SAFETY: the caller's contract.
+    let (from, to) = unsafe { (location(call, source, size)?, location(call, target, size)?) };
+    ensure!(
+        source.addr().abs_diff(target.addr()) >= size,
+        CL_MEM_COPY_OVERLAP,
+        "the source and the destination overlap"
+    );
+    Ok(copy(from, to, [size as u64, 1, 1]))
+}
+
+/// The work of a fill at an address.
+///
+/// # Safety
+/// `target` is as for [`location`], and `pattern` is null or holds `pattern_size` bytes.
+pub(crate) unsafe fn fill_svm(
+    call: &Enqueue,
+    target: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+) -> Result<impl Repeatable + use<>> {
+    // SAFETY: the caller's contract.
+    let (to, pattern) = unsafe {
+        (location(call, target, size)?, args::pattern(pattern, pattern_size, target.addr(), size)?)
+    };
+    Ok(fill(to, [size as u64, 1, 1], pattern))
+}
+
 entry!(
     #[version("2.0")]
     fn clSVMAlloc(
@@ -107,13 +145,7 @@ entry!(
         let mut call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         call.block_if(blocking, Blocking::UntilComplete);
         // SAFETY: the application keeps both ranges until the command is complete.
-        let (from, to) = unsafe { (location(&call, source, size)?, location(&call, target, size)?) };
-        ensure!(
-            source.addr().abs_diff(target.addr()) >= size,
-            CL_MEM_COPY_OVERLAP,
-            "the source and the destination overlap"
-        );
-        call.run(CL_COMMAND_SVM_MEMCPY, copy(from, to, [size as u64, 1, 1]))
+        call.run(CL_COMMAND_SVM_MEMCPY, unsafe { copy_svm(&call, target, source, size) }?)
     }
 
     #[version("2.0")]
@@ -131,10 +163,7 @@ entry!(
         let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
         // SAFETY: the application's pattern has the size that it states, and it keeps the range until the
         // command is complete.
-        let (to, pattern) = unsafe {
-            (location(&call, target, size)?, args::pattern(pattern, pattern_size, target.addr(), size)?)
-        };
-        call.run(CL_COMMAND_SVM_MEMFILL, fill(to, [size as u64, 1, 1], pattern))
+        call.run(CL_COMMAND_SVM_MEMFILL, unsafe { fill_svm(&call, target, pattern, pattern_size, size) }?)
     }
 
     #[version("2.0")]

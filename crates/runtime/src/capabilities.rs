@@ -57,6 +57,7 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
         ("cl_khr_expect_assume", true),
         ("cl_khr_spirv_linkonce_odr", true),
         ("cl_khr_spirv_no_integer_wrap_decoration", true),
+        ("cl_khr_spirv_queries", true),
         // This promises that sub-groups progress independently, which Vulkan does not. These GPUs do.
         ("cl_khr_subgroups", subgroups && matches!(device.vendor_id, AMD | NVIDIA)),
         ("cl_khr_subgroup_extended_types", family),
@@ -70,6 +71,8 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
     ];
     let mut extensions = those_present(&list, version(1, 0, 0));
     extensions.push(Capability { name: "cl_ext_buffer_device_address", version: version(1, 0, 2) });
+    extensions.push(Capability { name: "cl_khr_command_buffer", version: version(0, 9, 8) });
+    extensions.push(Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: version(0, 9, 5) });
     extensions
 }
 

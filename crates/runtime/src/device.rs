@@ -39,8 +39,6 @@ impl Device {
     pub const MAX_GLOBAL_VARIABLE_BYTES: usize = 1 << 20;
     /// The alignment of every buffer and sub-buffer: the size of a `long16`.
     pub const BASE_ALIGNMENT: usize = 128;
-    /// The versions of OpenCL C that programs may ask for.
-    pub const C_VERSIONS: [(u32, u32); 4] = [(1, 0), (1, 1), (1, 2), (3, 0)];
     /// The versions of SPIR-V that programs may be given in.
     pub const SPIRV_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
 

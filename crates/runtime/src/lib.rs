@@ -6,6 +6,7 @@
 
 mod callbacks;
 mod capabilities;
+pub mod command_buffer;
 mod context;
 mod device;
 mod error;
@@ -19,6 +20,7 @@ mod program;
 mod queue;
 mod sampler;
 mod stream;
+mod versions;
 
 pub use callbacks::Destructors;
 pub use capabilities::{Capability, version};
@@ -33,4 +35,4 @@ pub use platform::Platform;
 pub use program::{Binary, BinaryKind, Build, Executable, Program};
 pub use queue::{Blocking, Queue, Request};
 pub use sampler::Sampler;
-pub use stream::{BoxedWork, Stream, Work};
+pub use stream::{BoxedWork, Repeatable, Stream, Work};

@@ -2,7 +2,7 @@
 
 use clinker_executor::{Command, Ticket, now};
 
-use crate::{Context, Device, Result, callbacks::Callback};
+use crate::{Context, Device, Result, callbacks::Callback, command_buffer::Capture};
 
 /// The work of a command that had to wait.
 pub type BoxedWork = Box<dyn FnOnce(&mut Stream) -> Result<()> + Send>;
@@ -28,6 +28,11 @@ impl<F: FnOnce(&mut Stream) -> Result<()> + Send + 'static> Work for F {
     }
 }
 
+/// Work that can be done again and again, and so can be part of a command buffer.
+pub trait Repeatable: Work + Clone + Send + Sync + 'static {}
+
+impl<T: Work + Clone + Send + Sync + 'static> Repeatable for T {}
+
 /// One command's access to its device. A command that submits nothing acts as a marker.
 pub struct Stream {
     device: &'static Device,
@@ -38,6 +43,8 @@ pub struct Stream {
     last: Option<Ticket>,
     host_step: Option<Callback>,
     kept: Vec<Box<dyn Send>>,
+    /// Takes the steps in place of the device.
+    capture: Option<Box<Capture>>,
 }
 
 /// A command that the device has been given.
@@ -58,6 +65,38 @@ impl Submission {
 }
 
 impl Stream {
+    #[inline]
+    fn new(device: &'static Device, timed: bool, awaited: bool) -> Stream {
+        Stream {
+            device,
+            timed,
+            awaited,
+            first: None,
+            last: None,
+            host_step: None,
+            kept: Vec::new(),
+            capture: None,
+        }
+    }
+
+    /// Gives the steps of some work to a command buffer, and none to the device.
+    pub(crate) fn capture(
+        device: &'static Device,
+        capture: Capture,
+        work: impl FnOnce(&mut Stream) -> Result<()>,
+    ) -> Result<Capture> {
+        let mut stream = Stream { capture: Some(Box::new(capture)), ..Stream::new(device, false, false) };
+        work(&mut stream)?;
+        let mut capture = *stream.capture.expect("it was set above");
+        capture.needs_host |= stream.host_step.is_some() || !stream.kept.is_empty();
+        Ok(capture)
+    }
+
+    /// Takes back what [`Stream::then`] was given.
+    pub(crate) fn take_host_step(&mut self) -> Option<Callback> {
+        self.host_step.take()
+    }
+
     /// Submits a command's work, and returns with it whatever the host must do afterwards.
     #[inline]
     pub(crate) fn run(
@@ -68,8 +107,7 @@ impl Stream {
         work: impl Work,
     ) -> Result<(Submission, Option<Callback>)> {
         let time = timed.then(now);
-        let mut stream =
-            Stream { device, timed, awaited, first: None, last: None, host_step: None, kept: Vec::new() };
+        let mut stream = Stream::new(device, timed, awaited);
         let pinned = context.pin_memory();
         work.submit(&mut stream)?;
         drop(pinned);
@@ -96,6 +134,10 @@ impl Stream {
     /// As for [`clinker_executor::Device::submit`]; host memory must last until the command is complete.
     #[inline]
     pub unsafe fn submit(&mut self, step: &Command<'_>) -> Result<()> {
+        if let Some(capture) = &mut self.capture {
+            // SAFETY: the caller's contract.
+            return unsafe { capture.add(step) };
+        }
         let executor = self.device.executor();
         // SAFETY: the caller's contract.
         let ticket = unsafe {

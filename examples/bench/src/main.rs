@@ -4,6 +4,7 @@ mod builds;
 mod kernels;
 mod launches;
 mod measure;
+mod replays;
 mod transfers;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
@@ -63,6 +64,7 @@ fn run(options: Options) -> Fallible {
     let time = Duration::from_millis(options.time);
     let bench = Bench::start(sides, options.filters, options.small, options.goals, time)?;
     launches::run(&bench);
+    replays::run(&bench);
     transfers::run(&bench);
     builds::run(&bench);
     kernels::run(&bench);

@@ -4,12 +4,14 @@
 //! [`call!`](crate::call), [`check`], [`create`] and [`query`]. Kernels are trusted: one that strays
 //! outside its buffers can still harm the process.
 
+mod command_buffer;
 mod error;
 mod library;
 mod memory;
 mod program;
 mod queue;
 
+pub use command_buffer::*;
 pub use error::*;
 pub use library::*;
 pub use memory::*;

@@ -41,7 +41,7 @@ impl Context {
 }
 
 /// A slice as OpenCL takes a list: null when empty.
-fn or_null<T>(list: &[T]) -> *const T {
+pub(super) fn or_null<T>(list: &[T]) -> *const T {
     if list.is_empty() { null() } else { list.as_ptr() }
 }
 

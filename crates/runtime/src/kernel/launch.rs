@@ -53,6 +53,7 @@ pub(super) struct Recent {
 }
 
 /// A launch with its arguments captured, ready to be enqueued.
+#[derive(Clone)]
 pub struct Launch {
     code: Arc<Code>,
     range: NdRange,
@@ -64,6 +65,7 @@ pub struct Launch {
 }
 
 /// An allocation that the kernel may touch.
+#[derive(Clone)]
 struct Bound {
     owner: Owner,
     access: Access,

@@ -220,7 +220,7 @@ impl Kernel {
             CL_INVALID_ARG_VALUE,
             "argument {index} is local memory, which takes no value"
         );
-        ensure!(size != 0, CL_INVALID_ARG_SIZE, "argument {index} is local memory, which cannot be empty");
+
         self.state.lock().args[index as usize] = Value::LocalBytes(size as u64);
         Ok(())
     }
@@ -288,6 +288,7 @@ impl Kernel {
 }
 
 /// An allocation that a launch keeps alive.
+#[derive(Clone)]
 enum Owner {
     Memory(Arc<Memory>),
     Svm(clinker_executor::Buffer),

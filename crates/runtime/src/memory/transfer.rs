@@ -7,7 +7,7 @@ use opencl_sys::CL_MAP_FAILURE;
 use smallvec::SmallVec;
 
 use super::{HostPointer, Memory, Storage};
-use crate::{Device, Error, Result, Stream, Work};
+use crate::{Device, Error, Repeatable, Result, Stream};
 
 /// Where a box starts in a memory object. The caller has checked that it fits.
 #[derive(Clone, Copy)]
@@ -118,7 +118,7 @@ impl Location {
 
 /// Copies a box of bytes in a row, rows and slices. The two ends do not overlap.
 #[inline]
-pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Work {
+pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Repeatable {
     move |stream: &mut Stream| {
         if extent.contains(&0) {
             return Ok(());
@@ -130,7 +130,7 @@ pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Work {
 }
 
 /// Repeats a pattern over a box.
-pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Work + use<> {
+pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Repeatable + use<> {
     let pattern = SmallVec::<[u8; 16]>::from_slice(pattern);
     move |stream: &mut Stream| {
         if extent.contains(&0) {

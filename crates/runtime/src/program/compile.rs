@@ -67,8 +67,9 @@ impl Device {
     /// What it offers to OpenCL C.
     pub fn dialect(&self) -> Dialect {
         let names = |list: &[Capability]| list.iter().map(|capability| capability.name.into()).collect();
+        let (major, minor) = self.api_version();
         Dialect {
-            opencl_version: 300,
+            opencl_version: 100 * major + 10 * minor,
             extensions: names(self.extensions()),
             features: names(self.c_features()),
         }
