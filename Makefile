@@ -35,6 +35,8 @@ checks:
 	"$(DEBUG)/hello"
 	"$(DEBUG)/typed-scalars"
 	"$(DEBUG)/spec-constants"
+	"$(DEBUG)/extensions"
+	"$(DEBUG)/tensor-cores"
 	"$(DEBUG)/replay"
 	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"

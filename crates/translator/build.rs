@@ -53,6 +53,7 @@ fn compile(path: &Path) -> Result<Vec<u8>> {
         opencl_version: 120,
         extensions: vec!["cl_khr_fp16".into(), "cl_khr_fp64".into()],
         features: vec!["__opencl_c_images".into()],
+        ..Dialect::default()
     };
     let options =
         Options::parse(b"-cl-std=CL1.2 -I.", Stage::Compile).map_err(|error| format!("{error:?}"))?;

@@ -1,7 +1,9 @@
 //! What the samples, the benchmark and the tests share: a client for any OpenCL library.
 
 mod client;
+pub mod extensions;
 pub mod life;
+pub mod matrices;
 
 use std::{
     io::{self, Write},

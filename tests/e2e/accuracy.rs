@@ -64,6 +64,19 @@ const CASES: &[Case] = &[
     Case("round(x)", 0.0, |i| i.x.round()),
 ];
 
+/// Operands are scaled so that results, and sums of products, are often subnormal.
+const UNDERFLOWING: &[Case] = &[
+    Case("ldexp(x, -1030) + ldexp(y, -1025)", 0.0, |i| libm::ldexp(i.x, -1030) + libm::ldexp(i.y, -1025)),
+    Case("ldexp(x, -1030) * y", 0.0, |i| libm::ldexp(i.x, -1030) * i.y),
+    Case("ldexp(x, -1030) / y", 0.0, |i| libm::ldexp(i.x, -1030) / i.y),
+    Case("fma(ldexp(x, -1030), y, ldexp(z, -1030))", 0.0, |i| {
+        libm::ldexp(i.x, -1030).mul_add(i.y, libm::ldexp(i.z, -1030))
+    }),
+    Case("fma(ldexp(x, -500), ldexp(y, -472), ldexp(z, -972))", 0.0, |i| {
+        libm::ldexp(i.x, -500).mul_add(libm::ldexp(i.y, -472), libm::ldexp(i.z, -972))
+    }),
+];
+
 const CORRECTLY_ROUNDED: &[Case] = &[Case("x / y", 0.5, |i| i.x / i.y), Case("sqrt(x)", 0.5, |i| i.x.sqrt())];
 
 /// A float type of OpenCL C.
@@ -166,8 +179,7 @@ impl Format {
         if config == 0 {
             return;
         }
-        // lavapipe flushes doubles too, which OpenCL gives no way to report.
-        let flushes = config & CL_FP_DENORM == 0 || cl.device.describe().unwrap().contains("llvmpipe");
+        let flushes = config & CL_FP_DENORM == 0;
         let may_flush = |value| flushes && self.is_subnormal(value);
         let mut inputs = self.inputs();
         inputs.retain(|input| ![input.x, input.y, input.z].into_iter().any(may_flush));
@@ -232,4 +244,9 @@ fn double_functions_are_within_their_bounds() {
 fn division_and_square_roots_round_correctly_where_they_must() {
     FLOAT.check(CORRECTLY_ROUNDED, "-cl-fp32-correctly-rounded-divide-sqrt", 0.5);
     DOUBLE.check(CORRECTLY_ROUNDED, "", 0.5);
+}
+
+#[test]
+fn doubles_underflow_gradually() {
+    DOUBLE.check(UNDERFLOWING, "", 0.0);
 }

@@ -12,6 +12,7 @@ mod image_transfers;
 mod launches;
 mod life;
 mod loading;
+mod matrices;
 mod misuse;
 mod platform;
 mod programs;

@@ -5,20 +5,25 @@ use std::{ffi::CStr, ptr};
 use ash::{amd, arm, ext, khr, nv, vk};
 
 use crate::{
-    DeviceKind, Features, FloatControls, ImageLimits, MIB, Mask, Properties, Result, SubgroupOperations,
+    DeviceKind, Driver, Features, FloatControls, ImageLimits, MIB, Mask, Properties, Result,
+    SubgroupOperations, matrices,
 };
 
 /// The first release of lavapipe that is known to finish long loops and to fuse `Fma`.
 pub(crate) const TRUSTED_LAVAPIPE: u32 = vk::make_api_version(0, 26, 2, 0);
 
 /// Extensions that are enabled wherever they exist.
-const OPTIONAL_EXTENSIONS: [&CStr; 8] = [
+const OPTIONAL_EXTENSIONS: &[&CStr] = &[
     ext::calibrated_timestamps::NAME,
     ext::map_memory_placed::NAME,
+    ext::shader_atomic_float::NAME,
     ext::subgroup_size_control::NAME,
+    khr::cooperative_matrix::NAME,
     khr::format_feature_flags2::NAME,
     khr::maintenance4::NAME,
     khr::map_memory2::NAME,
+    khr::shader_clock::NAME,
+    khr::shader_integer_dot_product::NAME,
     khr::shader_maximal_reconvergence::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
 ];
@@ -70,6 +75,10 @@ pub(crate) struct Enabled {
     size_control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     placed: vk::PhysicalDeviceMapMemoryPlacedFeaturesEXT<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Features<'static>,
+    float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
+    clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
+    matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
 }
 
 /// Chains the structures of an [`Enabled`] whose extensions it lists to the head of a Vulkan chain.
@@ -81,6 +90,10 @@ macro_rules! chain_features {
         chain_features!(head, $enabled, size_control if ext::subgroup_size_control::NAME);
         chain_features!(head, $enabled, placed if ext::map_memory_placed::NAME);
         chain_features!(head, $enabled, maintenance4 if khr::maintenance4::NAME);
+        chain_features!(head, $enabled, float_atomics if ext::shader_atomic_float::NAME);
+        chain_features!(head, $enabled, clock if khr::shader_clock::NAME);
+        chain_features!(head, $enabled, dot_product if khr::shader_integer_dot_product::NAME);
+        chain_features!(head, $enabled, matrix if khr::cooperative_matrix::NAME);
         head
     }};
     ($head:ident, $enabled:ident, $field:ident if $name:expr) => {
@@ -102,7 +115,7 @@ impl Enabled {
             false => mask.extras,
         };
         let extensions =
-            OPTIONAL_EXTENSIONS.into_iter().filter(|&name| offered.has(name) && !hidden(name)).collect();
+            OPTIONAL_EXTENSIONS.iter().copied().filter(|&name| offered.has(name) && !hidden(name)).collect();
         let mut all = Enabled { extensions, ..Enabled::default() };
         let mut head = chain_features!(vk::PhysicalDeviceFeatures2::default(), all);
         // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
@@ -144,6 +157,17 @@ impl Enabled {
         all.size_control.p_next = ptr::null_mut();
         all.placed.p_next = ptr::null_mut();
         all.maintenance4.p_next = ptr::null_mut();
+        all.clock.p_next = ptr::null_mut();
+        all.dot_product.p_next = ptr::null_mut();
+        all.float_atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT {
+            p_next: ptr::null_mut(),
+            sparse_image_float32_atomics: 0,
+            sparse_image_float32_atomic_add: 0,
+            ..all.float_atomics
+        };
+        all.matrix = vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(
+            all.matrix.cooperative_matrix & all.size_control.compute_full_subgroups != 0 && memory_model,
+        );
         all
     }
 }
@@ -158,6 +182,7 @@ struct Offered {
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     placed: vk::PhysicalDeviceMapMemoryPlacedPropertiesEXT<'static>,
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
@@ -176,7 +201,8 @@ impl Offered {
         let mut all = Offered::default();
         let mut head =
             vk::PhysicalDeviceProperties2::default().push_next(&mut all.v11).push_next(&mut all.v12);
-        let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceProperties2); 7] = [
+        let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceProperties2); _] = [
+            (khr::shader_integer_dot_product::NAME, &mut all.dot_product),
             (ext::subgroup_size_control::NAME, &mut all.size_control),
             (khr::maintenance4::NAME, &mut all.maintenance4),
             (ext::map_memory_placed::NAME, &mut all.placed),
@@ -241,7 +267,7 @@ impl Offered {
 
     fn features(&self, enabled: &Enabled, limits: &vk::PhysicalDeviceLimits, mask: Mask) -> Features {
         use vk::{DriverId, SubgroupFeatureFlags as Operations};
-        let (v12, layout) = (&enabled.v12, &enabled.layout);
+        let (v12, layout, atomics) = (&enabled.v12, &enabled.layout, &enabled.float_atomics);
         let can = |operation| self.v11.subgroup_supported_operations.contains(operation) && !mask.extras;
         let fused_fma = match self.v12.driver_id {
             DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_RADV | DriverId::INTEL_OPEN_SOURCE_MESA => true,
@@ -262,14 +288,23 @@ impl Offered {
             maximal_reconvergence: enabled.reconvergence.shader_maximal_reconvergence != 0,
             scalar_block_layout: v12.scalar_block_layout != 0,
             fused_fma: fused_fma && !mask.extras,
-            unfused_f16_fma: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
-            partial_f64_rounding: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
-            unflushed_min_max: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
-            exact_f64_divide_sqrt: !mask.extras
-                && matches!(self.v12.driver_id, DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_LLVMPIPE),
-            accurate_exp2: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY && !mask.extras,
-            miscompiles_narrow_values: self.v12.driver_id == DriverId::NVIDIA_PROPRIETARY,
-            unguarded_uniform_loads: self.v12.driver_id == DriverId::MESA_LLVMPIPE,
+            driver: match self.v12.driver_id {
+                DriverId::NVIDIA_PROPRIETARY => Driver::Nvidia,
+                DriverId::MESA_LLVMPIPE => Driver::Lavapipe,
+                _ => Driver::Other,
+            },
+            beyond_vulkan: !mask.extras,
+            float_atomic_add: [
+                atomics.shader_buffer_float32_atomic_add & atomics.shader_shared_float32_atomic_add != 0,
+                atomics.shader_buffer_float64_atomic_add & atomics.shader_shared_float64_atomic_add != 0,
+            ],
+            subgroup_clock: enabled.clock.shader_subgroup_clock != 0,
+            device_clock: enabled.clock.shader_device_clock != 0,
+            dot_product: (enabled.dot_product.shader_integer_dot_product != 0).then_some([
+                self.dot_product.integer_dot_product4x8_bit_packed_signed_accelerated != 0,
+                self.dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated != 0,
+                self.dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated != 0,
+            ]),
             subgroup_size: self.v11.subgroup_size,
             subgroup: SubgroupOperations {
                 vote: can(Operations::VOTE),
@@ -464,6 +499,10 @@ impl Physical {
             timer_resolution_ns: (limits.timestamp_period.ceil() as u64).max(1),
             images: image_limits(&enabled, &limits),
             features: offered.features(&enabled, &limits, mask),
+            matrix_products: match enabled.matrix.cooperative_matrix {
+                0 => Vec::new(),
+                _ => matrices::products(entry, instance, raw),
+            },
         };
         Ok(Physical {
             entry,

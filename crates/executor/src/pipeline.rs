@@ -32,6 +32,8 @@ pub struct PipelineDesc<'a> {
     pub overflow_address_at: Option<u32>,
     /// The bindings of set zero, from zero.
     pub bindings: &'a [Binding],
+    /// Every sub-group must be whole. The work-group's width is a multiple of the sub-group size.
+    pub full_subgroups: bool,
     /// A cache to look in and add to.
     pub cache: Option<&'a PipelineCache>,
 }
@@ -97,6 +99,9 @@ impl Pipeline {
             .module(module)
             .name(c"main")
             .specialization_info(&constants);
+        if desc.full_subgroups {
+            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
         let mut subgroup = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(features.subgroup_size);
         if gpu.physical.pin_subgroup_size {

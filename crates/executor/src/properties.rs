@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::Error;
+use crate::{Error, MatrixProduct};
 
 /// The kinds of device, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +62,20 @@ pub struct Properties {
     pub images: Option<ImageLimits>,
     /// What shaders may use. All of it is enabled.
     pub features: Features,
+    /// What `VK_KHR_cooperative_matrix` offers at sub-group scope.
+    pub matrix_products: Vec<MatrixProduct>,
+}
+
+/// The drivers whose faults and strengths are known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Driver {
+    /// NVIDIA's proprietary driver.
+    Nvidia,
+    /// Mesa's driver for CPUs.
+    Lavapipe,
+    /// Any other.
+    #[default]
+    Other,
 }
 
 /// The largest images, and how many a pipeline may bind.
@@ -110,21 +124,18 @@ pub struct Features {
     pub scalar_block_layout: bool,
     /// The driver's GLSL `Fma` rounds once, for 32- and 64-bit floats.
     pub fused_fma: bool,
-    /// Even so, the driver's `Fma` rounds the product of halves.
-    pub unfused_f16_fma: bool,
-    /// The driver's `Trunc`, `Floor`, `Ceil` and `RoundEven` may leave a double above 2²⁴ as it is.
-    pub partial_f64_rounding: bool,
-    /// The driver's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
-    pub unflushed_min_max: bool,
-    /// The driver rounds 64-bit division and square roots correctly.
-    pub exact_f64_divide_sqrt: bool,
-    /// The driver's 32-bit `Exp2` is within 2 ULP everywhere.
-    pub accurate_exp2: bool,
-    /// The driver's fault: in a short branch that no work-item takes, it still loads from an address that
-    /// is the same for all of them, and so crashes on `if (p) x = *p` with a null pointer.
-    pub unguarded_uniform_loads: bool,
-    /// The driver miscompiles swaps of two bytes, and narrow loads of what a wider store has just written.
-    pub miscompiles_narrow_values: bool,
+    /// Whose compiler it is.
+    pub driver: Driver,
+    /// What the driver is known to do better than Vulkan promises may be relied on.
+    pub beyond_vulkan: bool,
+    /// Atomic addition of floats, and of doubles, in both buffers and workgroup memory.
+    pub float_atomic_add: [bool; 2],
+    /// `shaderSubgroupClock`.
+    pub subgroup_clock: bool,
+    /// `shaderDeviceClock`.
+    pub device_clock: bool,
+    /// With `shaderIntegerDotProduct`: whether signed, unsigned and mixed bytes have an instruction.
+    pub dot_product: Option<[bool; 3]>,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// The sub-group operations beyond the basic ones.

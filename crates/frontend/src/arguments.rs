@@ -92,9 +92,18 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
 /// The arguments that switch on exactly the device's extensions and features.
 fn dialect(request: &Request<'_>) -> Vec<String> {
     let dialect = request.dialect;
-    let features = if request.options.standard >= Standard::V2_0 { &dialect.features[..] } else { &[] };
+    // The features of the language itself came after OpenCL C 1.2. Those of these extensions need no version.
+    let features = dialect.features.iter().filter(|name| {
+        request.options.standard >= Standard::V2_0
+            || ["__opencl_c_integer_dot_product", "__opencl_c_kernel_clock"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+    });
     let mut switches = String::from("-cl-ext=-all,+cl_clang_storage_class_specifiers");
-    let mut arguments = vec![format!("-D__OPENCL_VERSION__={}", dialect.opencl_version)];
+    let mut arguments = vec![
+        format!("-D__OPENCL_VERSION__={}", dialect.opencl_version),
+        format!("-D__CLINKER_SUB_GROUP_SIZE={}", dialect.subgroup_size),
+    ];
     for name in dialect.extensions.iter().chain(features) {
         switches.extend([",+", name]);
         arguments.push(format!("-D{name}=1"));
@@ -118,6 +127,7 @@ pub(crate) fn prelude(request: &Request<'_>, declare_all: bool) -> Vec<u8> {
     if declare_all {
         text.push_str(include_str!("declarations.h"));
     }
+    text.push_str(include_str!("extensions.h"));
     text.push_str(include_str!("prelude.h"));
     text.push_str("#undef CL_VERSION_3_1\n#define CL_VERSION_3_1 310\n");
     // This comes after clang's headers, which test for exactly 300.

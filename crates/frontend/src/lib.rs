@@ -37,6 +37,8 @@ pub struct Dialect {
     pub extensions: Vec<String>,
     /// The names in `CL_DEVICE_OPENCL_C_FEATURES`.
     pub features: Vec<String>,
+    /// The size of every sub-group, among which a cooperative matrix is shared.
+    pub subgroup_size: u32,
 }
 
 /// A header given to `clCompileProgram`.

@@ -39,7 +39,8 @@ const LOG_LIMIT: usize = 4 << 20;
 /// Version 1.3 has the sub-group extensions, and 1.4 has partial unrolling and wrap decorations.
 const LLVM_SPIRV_ARGUMENTS: &[&str] = &[
     "--spirv-max-version=1.4",
-    "--spirv-ext=+SPV_KHR_subgroup_rotate",
+    "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,\
+     +SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max",
     "--preserve-ocl-kernel-arg-type-metadata-through-string",
     "-o",
     "-",

@@ -10,6 +10,7 @@ fn dialect() -> Dialect {
     let names = |list: &str| list.split(' ').map(String::from).collect();
     Dialect {
         opencl_version: 300,
+        subgroup_size: 32,
         extensions: names(
             "cl_khr_fp64 cl_khr_subgroups cl_khr_subgroup_shuffle cl_khr_subgroup_rotate cl_khr_icd",
         ),

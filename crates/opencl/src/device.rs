@@ -211,7 +211,7 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
             out.put::<cl_device_partition_property>(0)
         }
         CL_DEVICE_PIPE_SUPPORT => out.put_bool(false),
-        _ => out.unknown(name),
+        _ => crate::language::extension_info(device, name, out),
     }
 }
 

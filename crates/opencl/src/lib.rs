@@ -21,6 +21,7 @@ mod image_transfer;
 mod info;
 mod kernel;
 mod kernel_info;
+mod language;
 mod memory;
 mod mutable_dispatch;
 mod platform;

@@ -35,6 +35,7 @@ const OPTIONAL: &[Row] = &[
     ("cl_khr_spirv_linkonce_odr", &[c"SPV_KHR_linkonce_odr"], &[]),
     ("cl_khr_spirv_no_integer_wrap_decoration", &[c"SPV_KHR_no_integer_wrap_decoration"], &[]),
     ("cl_khr_extended_bit_ops", &[c"SPV_KHR_bit_instructions"], &[BitInstructions]),
+    ("cl_clinker_cooperative_matrix", &[c"SPV_KHR_cooperative_matrix"], &[CooperativeMatrixKHR]),
     ("cl_khr_kernel_clock", &[c"SPV_KHR_shader_clock"], &[ShaderClockKHR]),
     (
         "cl_khr_integer_dot_product",

@@ -2,6 +2,7 @@
 //! come from it.
 
 use clinker_executor::Properties;
+use clinker_translator::Target;
 use opencl_sys::cl_version;
 
 use crate::device::{AMD, NVIDIA};
@@ -31,7 +32,7 @@ fn those_present(list: &[(&'static str, bool)], version: cl_version) -> Vec<Capa
     list.iter().filter(|(_, present)| *present).map(|&(name, _)| Capability { name, version }).collect()
 }
 
-pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
+pub(crate) fn extensions(device: &Properties, target: &Target) -> Vec<Capability> {
     let features = &device.features;
     let subgroups = has_subgroups(device);
     // Every extension of the family takes 8- and 16-bit operands.
@@ -55,6 +56,10 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
         ("cl_khr_il_program", true),
         ("cl_khr_suggested_local_work_size", true),
         ("cl_khr_expect_assume", true),
+        ("cl_khr_extended_bit_ops", true),
+        ("cl_ext_float_atomics", true),
+        ("cl_khr_kernel_clock", features.subgroup_clock || features.device_clock),
+        ("cl_clinker_cooperative_matrix", !target.matrix_products.is_empty()),
         ("cl_khr_spirv_linkonce_odr", true),
         ("cl_khr_spirv_no_integer_wrap_decoration", true),
         ("cl_khr_spirv_queries", true),
@@ -73,10 +78,13 @@ pub(crate) fn extensions(device: &Properties) -> Vec<Capability> {
     extensions.push(Capability { name: "cl_ext_buffer_device_address", version: version(1, 0, 2) });
     extensions.push(Capability { name: "cl_khr_command_buffer", version: version(0, 9, 8) });
     extensions.push(Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: version(0, 9, 5) });
+    extensions.push(Capability { name: "cl_khr_integer_dot_product", version: version(2, 0, 0) });
     extensions
 }
 
 pub(crate) fn c_features(device: &Properties) -> Vec<Capability> {
+    let features = &device.features;
+    let double_atomics = features.float64 && features.int64_atomics;
     let list = [
         ("__opencl_c_int64", true),
         ("__opencl_c_fp64", device.features.float64),
@@ -90,6 +98,19 @@ pub(crate) fn c_features(device: &Properties) -> Vec<Capability> {
         ("__opencl_c_program_scope_global_variables", true),
         ("__opencl_c_subgroups", has_subgroups(device)),
         ("__opencl_c_work_group_collective_functions", true),
+        ("__opencl_c_ext_fp32_global_atomic_add", true),
+        ("__opencl_c_ext_fp32_global_atomic_min_max", true),
+        ("__opencl_c_ext_fp32_local_atomic_add", true),
+        ("__opencl_c_ext_fp32_local_atomic_min_max", true),
+        ("__opencl_c_ext_fp64_global_atomic_add", double_atomics),
+        ("__opencl_c_ext_fp64_global_atomic_min_max", double_atomics),
+        ("__opencl_c_ext_fp64_local_atomic_add", double_atomics),
+        ("__opencl_c_ext_fp64_local_atomic_min_max", double_atomics),
+        ("__opencl_c_integer_dot_product_input_4x8bit", true),
+        ("__opencl_c_integer_dot_product_input_4x8bit_packed", true),
+        ("__opencl_c_kernel_clock_scope_device", features.device_clock),
+        ("__opencl_c_kernel_clock_scope_work_group", features.device_clock),
+        ("__opencl_c_kernel_clock_scope_sub_group", features.subgroup_clock),
     ];
     those_present(&list, version(3, 0, 0))
 }

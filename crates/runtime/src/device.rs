@@ -3,10 +3,10 @@
 use std::env;
 
 use clinker_executor::{self as executor, DeviceKind, Properties};
-use clinker_translator::{FloatControls, Target};
+use clinker_translator::Target;
 use opencl_sys::*;
 
-use crate::{Capability, Handle, Object, Platform, Result, capabilities, ensure, object};
+use crate::{Capability, Handle, Object, Platform, Result, capabilities, ensure, object, target};
 
 pub(crate) const AMD: u32 = 0x1002;
 pub(crate) const NVIDIA: u32 = 0x10de;
@@ -44,12 +44,13 @@ impl Device {
 
     pub(crate) fn new(executor: &'static executor::Device, has_svm: bool) -> Device {
         let properties = executor.properties();
+        let target = target::describe(properties);
         Device {
             handle: Handle::default(),
             executor,
-            target: target(&properties.features),
-            extensions: capabilities::extensions(properties),
+            extensions: capabilities::extensions(properties, &target),
             c_features: capabilities::c_features(properties),
+            target,
             device_type: device_type(properties.kind),
             vendor: env::var("CLINKER_VENDOR").unwrap_or_else(|_| vendor(properties.vendor_id)),
             has_svm,
@@ -145,34 +146,6 @@ impl Device {
     /// `CL_DEVICE_SINGLE_FP_CONFIG`. The built-in functions may flush denormals on any device.
     pub fn single_fp_config(&self) -> cl_device_fp_config {
         CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-    }
-}
-
-fn target(features: &executor::Features) -> Target {
-    Target {
-        push_constant_bytes: features.push_constant_bytes,
-        int8: features.int8,
-        int16: features.int16,
-        float16: features.float16,
-        float64: features.float64,
-        int64_atomics: features.int64_atomics,
-        explicit_local_layout: features.explicit_local_layout,
-        memory_model: features.memory_model,
-        maximal_reconvergence: features.maximal_reconvergence,
-        fused_fma: features.fused_fma,
-        miscompiles_narrow_values: features.miscompiles_narrow_values,
-        unguarded_uniform_loads: features.unguarded_uniform_loads,
-        unfused_f16_fma: features.unfused_f16_fma,
-        partial_f64_rounding: features.partial_f64_rounding,
-        unflushed_min_max: features.unflushed_min_max,
-        exact_f64_divide_sqrt: features.exact_f64_divide_sqrt,
-        accurate_exp2: features.accurate_exp2,
-        subgroup_size: features.subgroup_size,
-        float_controls: features.float_controls.map(|controls| FloatControls {
-            special_values: controls.special_values,
-            denormals: controls.denormals,
-            round_to_even: controls.round_to_even,
-        }),
     }
 }
 

@@ -20,6 +20,7 @@ mod program;
 mod queue;
 mod sampler;
 mod stream;
+mod target;
 mod versions;
 
 pub use callbacks::Destructors;

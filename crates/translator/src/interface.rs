@@ -18,6 +18,16 @@ pub struct Target {
     pub float64: bool,
     /// `shaderBufferInt64Atomics` with `shaderSharedInt64Atomics`.
     pub int64_atomics: bool,
+    /// Atomic addition of floats, and of doubles. Otherwise it is a loop around a compare-exchange.
+    pub float_atomic_add: [bool; 2],
+    /// `shaderSubgroupClock`.
+    pub subgroup_clock: bool,
+    /// `shaderDeviceClock`.
+    pub device_clock: bool,
+    /// `shaderIntegerDotProduct`.
+    pub dot_product: bool,
+    /// The cooperative matrix products. The work-items of a sub-group hold equal shares of each matrix.
+    pub matrix_products: Vec<MatrixProduct>,
     /// `VK_KHR_workgroup_memory_explicit_layout`, with its 8- and 16-bit access.
     pub explicit_local_layout: bool,
     /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
@@ -36,6 +46,8 @@ pub struct Target {
     pub exact_f64_divide_sqrt: bool,
     /// The driver's 32-bit `Exp2` is within 2 ULP everywhere. Otherwise a polynomial is used.
     pub accurate_exp2: bool,
+    /// The driver may take subnormal doubles for zero, so they are computed in software.
+    pub flushes_doubles: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
     /// The driver miscompiles swaps of two bytes, and narrow loads of what a wider store has just written.
@@ -44,6 +56,27 @@ pub struct Target {
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.
     pub float_controls: [FloatControls; 3],
+}
+
+/// `A * B + C`, where `A` is `m` by `k`, `B` is `k` by `n`, and the result is like `C`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MatrixProduct {
+    /// `m`, `n` and `k`.
+    pub size: [u32; 3],
+    /// The elements of `A`, `B` and `C`.
+    pub elements: [Element; 3],
+}
+
+/// The type of a matrix's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names are OpenCL C's")]
+pub enum Element {
+    Half,
+    Float,
+    Char,
+    Uchar,
+    Int,
+    Uint,
 }
 
 /// The execution modes that a device accepts for one float width.
@@ -192,6 +225,8 @@ pub struct Layout {
     pub other_memory: Access,
     /// The kernel has a barrier, local memory or a group operation, or asks for a local id or size.
     pub uses_groups: bool,
+    /// It uses cooperative matrices, so its work-groups must be a whole number of sub-groups wide.
+    pub full_subgroups: bool,
     /// The `printf` calls, by the index that their records carry.
     pub printf: Vec<PrintfCall>,
 }

@@ -79,9 +79,13 @@ impl Program {
     pub fn link(objects: &[Object], target: &Target, options: Options) -> Result<Program, Diagnostic> {
         // Views of local memory are of every type or of none, and halves need their bits as shorts.
         let explicit_local_layout = target.explicit_local_layout && target.int8 && target.int16;
-        let target =
-            Target { explicit_local_layout, float16: target.float16 && target.int16, ..target.clone() };
-        let linked = Linked::new(objects, false)?;
+        let target = Target {
+            explicit_local_layout,
+            flushes_doubles: target.flushes_doubles && !options.fast_math,
+            float16: target.float16 && target.int16,
+            ..target.clone()
+        };
+        let linked = Linked::new(objects, &target, false)?;
         let (mut kernels, mut sources) = (Vec::new(), Vec::new());
         let mut names = rustc_hash::FxHashSet::default();
         for unit in &linked.units {

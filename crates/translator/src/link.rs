@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{FuncId, VarId};
 use crate::read::{self, Initial};
 use crate::spirv::{Instruction, Module, Types};
-use crate::{Data, Diagnostic, Object, builtins, limits, refuse};
+use crate::{Data, Diagnostic, Object, Target, builtins, limits, refuse};
 
 /// The built-in functions, linked when a kernel first calls one.
 pub(crate) static LIBRARY: LazyLock<Linked> = LazyLock::new(|| {
@@ -19,7 +19,7 @@ pub(crate) static LIBRARY: LazyLock<Linked> = LazyLock::new(|| {
         spec_values: BTreeMap::new(),
     };
     let objects: Vec<_> = builtins::MODULES.iter().map(object).collect();
-    Linked::new(&objects, true).expect("the embedded library links")
+    Linked::new(&objects, &Target::default(), true).expect("the embedded library links")
 });
 
 /// One module within a program.
@@ -88,7 +88,7 @@ struct Variables {
 
 impl Linked {
     /// Links objects. In the library, the first definition of a symbol hides later ones.
-    pub fn new(objects: &[Object], library: bool) -> Result<Linked, Diagnostic> {
+    pub fn new(objects: &[Object], target: &Target, library: bool) -> Result<Linked, Diagnostic> {
         let mut functions = FxHashMap::default();
         let mut variables = Variables { data: Data { align: 1, ..Data::default() }, ..Variables::default() };
         let mut units = Vec::new();
@@ -109,6 +109,7 @@ impl Linked {
                         let length = read::evaluate(&unit, inst.word(1)?)?;
                         unit.types.declare(&object.module, inst, length)?;
                     }
+                    Op::TypeCooperativeMatrixKHR => read::declare_matrix(&mut unit, inst, target)?,
                     _ => unit.types.declare(&object.module, inst, 0)?,
                 }
             }

@@ -9,6 +9,7 @@
 #include "coefficients.h"
 
 #include "arithmetic.h"
+#include "subnormal.h"
 #include "exponential.h"
 #include "logarithm.h"
 

@@ -72,6 +72,7 @@ impl Device {
             opencl_version: 100 * major + 10 * minor,
             extensions: names(self.extensions()),
             features: names(self.c_features()),
+            subgroup_size: self.target().subgroup_size,
         }
     }
 }

@@ -172,6 +172,13 @@ impl Code {
             "kernel {} needs {local_bytes} bytes of local memory, and the device has {limit}",
             self.info.name
         );
+        let width = self.device.target().subgroup_size;
+        ensure!(
+            !self.layout.full_subgroups || group_size[0].is_multiple_of(width),
+            CL_INVALID_WORK_GROUP_SIZE,
+            "kernel {} uses cooperative matrices, so its work-groups must be a multiple of {width} wide",
+            self.info.name
+        );
         let mut pipelines = self.pipelines.lock();
         if let Some(pipeline) = pipelines.get(&constants) {
             return Ok(pipeline.clone());
@@ -209,6 +216,7 @@ impl Code {
             push_bytes: self.layout.push_bytes,
             overflow_address_at: overflow.map(|&(_, offset)| offset),
             bindings: &bindings,
+            full_subgroups: self.layout.full_subgroups,
             cache: Some(&pipeline_cache),
         };
         // SAFETY: the translator made the module for this device's target, and the layout describes it.

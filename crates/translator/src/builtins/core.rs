@@ -35,6 +35,13 @@ impl Lowering<'_, '_> {
                 fits.filter(|()| vectors[0].len() == vectors[1].len())
                     .map(|()| smallvec![self.dot(&vectors[0], &vectors[1])])
             }
+            SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat => {
+                let accumulates = matches!(inst.op, SDotAccSat | UDotAccSat | SUDotAccSat);
+                let (Operands(operands), (ty, _)) =
+                    (self.operands(inst, 0..2 + usize::from(accumulates))?, self.reader.result(inst)?);
+                let signed = [!matches!(inst.op, UDot | UDotAccSat), matches!(inst.op, SDot | SDotAccSat)];
+                self.integer_dot(&operands, signed, ty).map(|sum| smallvec![sum])
+            }
             IAddCarry | ISubBorrow | UMulExtended | SMulExtended => {
                 let operands = self.operands(inst, 0..2)?;
                 let members = operands.map(operands.0[0].len(), |args| {

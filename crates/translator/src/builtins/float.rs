@@ -7,7 +7,7 @@ use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, PI};
 use rspirv::spirv::{self, FPRoundingMode as Rounding, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
 use super::lowering::{Lowering, infinity_bits, overload, precision, sign_bit};
-use crate::ir::{BinOp::*, CastOp, CmpOp::*, Ty, Value, Values};
+use crate::ir::{BinOp::*, CastOp, CmpOp::*, Op, Ty, Value, Values};
 
 /// The largest divisor for which Vulkan promises an accurate quotient: 2¹²⁶.
 const LARGEST_DIVISOR: f32 = 1.0 / f32::MIN_POSITIVE;
@@ -52,6 +52,13 @@ impl Lowering<'_, '_> {
                 self.number_if(not_above, 0.0, difference)
             }
             (Cl::nextafter, &[x, y]) => self.next_after(x, y),
+            // The library's polynomials need no help with subnormal numbers, which their next term swamps.
+            (Cl::mad, &[a, b, c])
+                if self.in_library && self.flushes(a) && self.func.float(c).is_some_and(|c| c != 0.0) =>
+            {
+                let product = self.emit(Op::Relaxed(FMul), Ty::F64, &[a, b]);
+                self.bin(FAdd, product, c)
+            }
             (Cl::mad, &[a, b, c]) => self.mad(a, b, c),
             (Cl::fma, &[a, b, c]) => self.fma([a, b, c]),
             (Cl::step, &[edge, x]) => {
@@ -184,6 +191,11 @@ impl Lowering<'_, '_> {
         self.bitcast(bits, ty)
     }
 
+    /// Whether this is a double whose subnormal values the device cannot be trusted with.
+    fn flushes(&self, x: Value) -> bool {
+        self.ty(x) == Ty::F64 && self.target.flushes_doubles
+    }
+
     /// Whether the device's division and square root are too rough for this type.
     fn needs_correct_rounding(&self, ty: Ty) -> bool {
         match ty {
@@ -303,7 +315,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn round_to_whole(&mut self, x: Value, mode: Rounding) -> Value {
-        if self.ty(x) == Ty::F64 && self.target.partial_f64_rounding {
+        if self.flushes(x) || self.ty(x) == Ty::F64 && self.target.partial_f64_rounding {
             let mode = self.u32(mode as u32);
             return self.library("round_to_whole", &[x, mode]);
         }
@@ -345,7 +357,7 @@ impl Lowering<'_, '_> {
     /// `NMin` or `NMax`, without a subnormal result that may be the wrong one of two.
     fn extreme(&mut self, op: Glsl, x: Value, y: Value) -> Value {
         let (ty, chosen) = (self.ty(x), self.device(op, &[x, y]));
-        if ty == Ty::F16 || !self.target.unflushed_min_max {
+        if ty != Ty::F32 || !self.target.unflushed_min_max {
             return chosen;
         }
         let bits = self.bits(chosen);

@@ -77,18 +77,12 @@ impl Lowering<'_, '_> {
         self.resize(x, ty, signed)
     }
 
-    fn promoted(&mut self, op: Glsl, args: [Value; 2], signed: bool) -> Value {
-        let (ty, wide) = (self.ty(args[0]), args.map(|arg| self.promote(arg, signed)));
-        let result = self.device(op, &wide);
-        self.resize(result, ty, signed)
-    }
-
     pub fn min(&mut self, a: Value, b: Value, signed: bool) -> Value {
-        self.promoted(if signed { Glsl::SMin } else { Glsl::UMin }, [a, b], signed)
+        self.device(if signed { Glsl::SMin } else { Glsl::UMin }, &[a, b])
     }
 
     pub fn max(&mut self, a: Value, b: Value, signed: bool) -> Value {
-        self.promoted(if signed { Glsl::SMax } else { Glsl::UMax }, [a, b], signed)
+        self.device(if signed { Glsl::SMax } else { Glsl::UMax }, &[a, b])
     }
 
     /// The magnitude, as an unsigned number.
@@ -98,7 +92,7 @@ impl Lowering<'_, '_> {
         self.max(a, negated, true)
     }
 
-    fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+    pub fn multiply_add(&mut self, a: Value, b: Value, c: Value) -> Value {
         let product = self.bin(Mul, a, b);
         self.bin(Add, product, c)
     }

@@ -1,9 +1,9 @@
-//! The functions that combine the lanes of their operands: geometry and shuffles.
+//! The functions that combine the lanes of their operands: geometry, dot products and shuffles.
 
-use rspirv::spirv::{FPRoundingMode as Rounding, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
+use rspirv::spirv::{FPRoundingMode as Rounding, GlslStd450Op as Glsl, Op as Spv, OpenclStd100Op as Cl};
 
 use super::lowering::{Lowering, infinity_bits, precision};
-use crate::ir::{BinOp::*, CmpOp, Ty, Value, Values};
+use crate::ir::{BinOp::*, CmpOp, Kind, Ty, Value, Values};
 
 impl Lowering<'_, '_> {
     /// A geometric function of float vectors of one type.
@@ -30,6 +30,34 @@ impl Lowering<'_, '_> {
     pub fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {
         let first = self.bin(FMul, a[0], b[0]);
         a.iter().zip(b).skip(1).fold(first, |sum, (&a, &b)| self.mad(a, b, sum))
+    }
+
+    /// The dot product of two integer vectors, or of the bytes of two words. A third operand is added with saturation.
+    pub fn integer_dot(&mut self, operands: &[Values], signed: [bool; 2], ty: Ty) -> Option<Value> {
+        self.require_alike(&operands[..2].concat(), Kind::Int)
+            .filter(|()| ty.is_int() && operands[0].len() == operands[1].len())?;
+        let [a, b] = [&operands[0], &operands[1]].map(|lanes| match lanes[..] {
+            [word] if self.ty(word) == Ty::I32 => (0..4).map(|byte| self.slice(word, byte, Ty::I8)).collect(),
+            _ => lanes.clone(),
+        });
+        let sum = if self.target.dot_product && a.len() == 4 && self.ty(a[0]) == Ty::I8 {
+            let op = match signed {
+                [true, true] => Spv::SDot,
+                [true, false] => Spv::SUDot,
+                _ => Spv::UDot,
+            };
+            let words = [a, b].map(|bytes| self.extract_bytes(&bytes, 0, Ty::I32));
+            let sum = self.core(op, Ty::I32, &words);
+            self.resize(sum, ty, signed[0])
+        } else {
+            a.into_iter().zip(b).fold(self.constant(ty, 0), |sum, (a, b)| {
+                let (a, b) = (self.resize(a, ty, signed[0]), self.resize(b, ty, signed[1]));
+                self.multiply_add(a, b, sum)
+            })
+        };
+        let Some(addend) = operands.get(2) else { return Some(sum) };
+        self.require(addend, ty, Kind::Int)?;
+        self.integer_function(if signed[0] { Cl::s_add_sat } else { Cl::u_add_sat }, &[sum, addend[0]])
     }
 
     fn cross(&mut self, a: &[Value], b: &[Value]) -> Values {

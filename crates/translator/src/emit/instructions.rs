@@ -1,6 +1,8 @@
 //! Arithmetic, conversions and sub-group operations.
 
-use rspirv::spirv::{Capability, Decoration, GlslStd450Op, GroupOperation, Op as Spv, Scope};
+use rspirv::spirv::{
+    Capability, Decoration, GlslStd450Op, GroupOperation, Op as Spv, PackedVectorFormat, Scope,
+};
 
 use super::writer::Id;
 use super::{Emitter, Result};
@@ -17,6 +19,13 @@ impl Emitter<'_> {
             }
             Op::ImageRead(texel) | Op::ImageWrite(texel) => return Ok(self.image_access(texel, inst)),
             Op::Subgroup(op, operation) => return self.subgroup(op, operation, inst),
+            Op::Clock(scope) => {
+                self.w.require(Capability::ShaderClockKHR);
+                self.w.extensions.insert("SPV_KHR_shader_clock");
+                let scope = self.w.u32(scope as u32);
+                return Ok(self.put(Spv::ReadClockKHR, ty, &[scope]));
+            }
+            _ if op.is_matrix() => return self.matrix_operation(inst),
             _ => {}
         }
         let args = self.operands(&inst.args);
@@ -50,6 +59,12 @@ impl Emitter<'_> {
             Op::Select => self.put(Spv::Select, ty, &args),
             Op::Pack => self.put(Spv::CompositeConstruct, ty, &args),
             Op::Lane(lane) => self.put(Spv::CompositeExtract, ty, &[args[0], lane]),
+            Op::Core(op @ (Spv::SDot | Spv::UDot | Spv::SUDot)) => {
+                self.w.require(Capability::DotProduct);
+                self.w.require(Capability::DotProductInput4x8BitPacked);
+                self.w.extensions.insert("SPV_KHR_integer_dot_product");
+                self.put(op, ty, &[args[0], args[1], PackedVectorFormat::PackedVectorFormat4x8Bit as u32])
+            }
             Op::Core(op) => self.put(op, ty, &args),
             Op::Glsl(op) => {
                 let id = self.put(Spv::ExtInst, ty, &[&[self.glsl, op as u32], &args[..]].concat());

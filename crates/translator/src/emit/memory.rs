@@ -101,7 +101,7 @@ impl Emitter<'_> {
     }
 
     /// `publish` is the flag that makes a volatile access reach other work-items.
-    fn access_flags(&mut self, mem: Mem, ty: Ty, publish: MemoryAccess) -> SmallVec<[u32; 3]> {
+    pub(super) fn access_flags(&mut self, mem: Mem, ty: Ty, publish: MemoryAccess) -> SmallVec<[u32; 3]> {
         let (mut flags, mut operands) = (MemoryAccess::empty(), smallvec![0]);
         if mem.space == Space::Global {
             flags |= MemoryAccess::ALIGNED;
@@ -140,7 +140,7 @@ impl Emitter<'_> {
         self.put_typed(Spv::ConvertUToPtr, pointer, &[address])
     }
 
-    fn pointer(&mut self, space: Space, address: Id, ty: Ty) -> Id {
+    pub(super) fn pointer(&mut self, space: Space, address: Id, ty: Ty) -> Id {
         if space == Space::Global {
             return self.global_pointer(address, ty);
         }
@@ -209,9 +209,15 @@ impl Emitter<'_> {
     }
 
     fn atomic(&mut self, op: Spv, mem: Mem, pointer: Id, inst: &Inst, ty: Ty) -> Id {
-        if ty.bytes == 8 {
-            self.w.require(Capability::Int64Atomics);
+        if ty.is_float() {
+            self.w.extensions.insert("SPV_EXT_shader_atomic_float_add");
         }
+        self.w.require(match ty {
+            Ty::F32 => Capability::AtomicFloat32AddEXT,
+            Ty::F64 => Capability::AtomicFloat64AddEXT,
+            Ty::I64 => Capability::Int64Atomics,
+            _ => Capability::Shader,
+        });
         let (order, scope) =
             (semantics(self.func, inst.args[2]) & ORDERS, self.w.u32(scope_of(mem.space) as u32));
         // Vulkan has no sequential consistency. A full fence before each such operation gives it.

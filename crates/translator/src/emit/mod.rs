@@ -8,6 +8,7 @@ mod control;
 mod images;
 mod inputs;
 mod instructions;
+mod matrices;
 mod memory;
 mod structure;
 mod writer;

@@ -202,12 +202,23 @@ impl Function {
         })
     }
 
+    /// Gives every value of type `from` the type `to`.
+    pub fn retype(&mut self, from: Ty, to: Ty) {
+        self.values.iter_mut().filter(|inst| inst.ty == from).for_each(|inst| inst.ty = to);
+        self.floating.retain(|&(_, ty), _| ty != from);
+    }
+
     /// The bits of a constant, zero-extended.
     pub fn constant(&self, value: Value) -> Option<u64> {
         match self[value].op {
             Op::Const(bits) => Some(bits),
             _ => None,
         }
+    }
+
+    /// The value of a float constant.
+    pub fn float(&self, value: Value) -> Option<f64> {
+        Some(eval::float_value(self[value].ty, self.constant(value)?))
     }
 
     /// Makes `old` stand for `new`. The next [`rewrite`] updates its uses.
@@ -277,6 +288,7 @@ impl Function {
     pub fn accessed(&self, value: Value) -> Ty {
         match &self[value] {
             Inst { ty: Ty::VOID, args, .. } => self[args[args.len() - 1]].ty,
+            Inst { op: Op::MatrixLoad(..), ty, .. } => ty.lane(),
             inst => inst.ty,
         }
     }

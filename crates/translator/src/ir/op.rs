@@ -219,6 +219,27 @@ pub(crate) struct Texel {
     pub signed: bool,
 }
 
+/// The shape and use of a cooperative matrix. A work-item's share of its elements are ordinary scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Matrix {
+    pub rows: u8,
+    pub columns: u8,
+    /// SPIR-V's `CooperativeMatrixUse`.
+    pub role: u8,
+}
+
+impl Matrix {
+    /// The operands of a product of `m`, `n` and `k`.
+    pub fn of_product([m, n, k]: [u8; 3]) -> [Matrix; 3] {
+        [(m, k, 0), (k, n, 1), (m, n, 2)].map(|(rows, columns, role)| Matrix { rows, columns, role })
+    }
+
+    /// How many elements each work-item holds.
+    pub fn share(self, subgroup_size: u32) -> usize {
+        usize::from(self.rows) * usize::from(self.columns) / subgroup_size.max(1) as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     // Floating values.
@@ -284,6 +305,21 @@ pub(crate) enum Op {
     Fence,
     /// A `GroupNonUniform` instruction at sub-group scope.
     Subgroup(spirv::Op, Option<spirv::GroupOperation>),
+    /// Operands: address, stride in elements, SPIR-V layout. Yields the work-item's elements.
+    MatrixLoad(Matrix, Mem),
+    /// Operands: address, stride in elements, SPIR-V layout, the work-item's elements.
+    MatrixStore(Matrix, Mem),
+    /// `A * B + C`. Operands: the work-item's elements of each.
+    MatrixProduct {
+        /// `m`, `n` and `k`.
+        size: [u8; 3],
+        /// SPIR-V's `CooperativeMatrixOperands`.
+        signs: u8,
+    },
+    /// A SPIR-V conversion, which may share the elements out anew. Operands: the work-item's elements.
+    MatrixConvert(Matrix, spirv::Op),
+    /// The 64-bit clock of the device or of the sub-group.
+    Clock(spirv::Scope),
     /// Operands: image, coordinates. Yields four lanes.
     ImageRead(Texel),
     /// Operands: image, coordinates, four lanes.
@@ -332,10 +368,22 @@ impl Op {
         }
     }
 
+    /// It is one of the cooperative matrix operations.
+    pub fn is_matrix(self) -> bool {
+        matches!(
+            self,
+            Op::MatrixLoad(..) | Op::MatrixStore(..) | Op::MatrixProduct { .. } | Op::MatrixConvert(..)
+        )
+    }
+
     /// The access, if this is a load, a store or an atomic operation.
     pub fn mem(self) -> Option<Mem> {
         match self {
-            Op::Load(mem) | Op::Store(mem) | Op::Atomic(_, mem) => Some(mem),
+            Op::Load(mem)
+            | Op::Store(mem)
+            | Op::Atomic(_, mem)
+            | Op::MatrixLoad(_, mem)
+            | Op::MatrixStore(_, mem) => Some(mem),
             _ => None,
         }
     }
@@ -346,6 +394,8 @@ impl Op {
             Op::Load(_) => Op::Load(mem),
             Op::Store(_) => Op::Store(mem),
             Op::Atomic(op, _) => Op::Atomic(op, mem),
+            Op::MatrixLoad(matrix, _) => Op::MatrixLoad(matrix, mem),
+            Op::MatrixStore(matrix, _) => Op::MatrixStore(matrix, mem),
             op => op,
         }
     }

@@ -55,6 +55,9 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
             || inst.op.mem().is_some_and(|mem| mem.space == Space::Local)
     });
 
+    layout.full_subgroups = func.insts().any(|(_, inst)| inst.op.is_matrix());
+    layout.uses_groups |= layout.full_subgroups;
+
     let limit = cx.target.push_constant_bytes & !15;
     let mut offsets = assign(items.iter().map(|(&item, &align)| (item, align)));
     if offsets.end > limit {

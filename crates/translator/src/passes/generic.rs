@@ -4,9 +4,9 @@
 //! pointer's tag.
 //!
 //! Needs: calls inlined.
-//! Leaves: no generic access, no [`Op::PointsInto`], and no atomic operation on private memory.
+//! Leaves: no generic access, and no [`Op::PointsInto`].
+//! Refuses: a matrix access that may be to several spaces.
 
-use rspirv::spirv::{GlslStd450Op, Op as Spv};
 use smallvec::SmallVec;
 
 use super::provenance::{Provenance, Spaces};
@@ -15,11 +15,10 @@ use crate::ir::{
     self, BinOp, Builder, CmpOp, Inst, LOCAL_TAG, Mem, Op, PRIVATE_TAG, Rewrite, Space, Ty, Value, Values,
 };
 
+use crate::refuse;
+
 fn is_unresolved(op: Op) -> bool {
-    match op {
-        Op::PointsInto(_) | Op::Atomic(_, Mem { space: Space::Private, .. }) => true,
-        _ => op.mem().is_some_and(|mem| mem.space == Space::Generic),
-    }
+    matches!(op, Op::PointsInto(_)) || op.mem().is_some_and(|mem| mem.space == Space::Generic)
 }
 
 pub(super) fn resolve(cx: Context, kernel: &mut Kernel) -> Result<()> {
@@ -43,6 +42,9 @@ pub(super) fn resolve(cx: Context, kernel: &mut Kernel) -> Result<()> {
         Ok(match inst.op {
             Op::PointsInto(space) if spaces.len() == 1 => Rewrite::Replace(b.bool(spaces[0] == space)),
             Op::PointsInto(space) => Rewrite::Replace(has_tag(b, inst.args[0], space)),
+            op if op.is_matrix() && spaces.len() > 1 => {
+                refuse!("a matrix's pointer may be to several address spaces")
+            }
             _ => dispatch(b, &inst, &spaces)
                 .first()
                 .map_or(Rewrite::Remove, |&result| Rewrite::Replace(result)),
@@ -66,10 +68,7 @@ fn dispatch(b: &mut Builder, inst: &Inst, spaces: &[Space]) -> Values {
     let [space, ref others @ ..] = *spaces else { unreachable!("a pointer has at least one space") };
     let access = |b: &mut Builder| {
         let mem = Mem { space, ..inst.op.mem().expect("only accesses are dispatched") };
-        let result = match inst.op {
-            Op::Atomic(op, _) if space == Space::Private => unshared_atomic(b, op, mem, inst),
-            op => b.emit(op.with_mem(mem), inst.ty, &inst.args),
-        };
+        let result = b.emit(inst.op.with_mem(mem), inst.ty, &inst.args);
         (inst.ty != Ty::VOID).then_some(result).into_iter().collect()
     };
     if others.is_empty() {
@@ -77,31 +76,4 @@ fn dispatch(b: &mut Builder, inst: &Inst, spaces: &[Space]) -> Values {
     }
     let inside = has_tag(b, inst.args[0], space);
     b.if_else(inside, access, |b| dispatch(b, inst, others))
-}
-
-/// No other work-item sees private memory, so a load and a store are atomic enough.
-fn unshared_atomic(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
-    let (pointer, operand) = (inst.args[0], inst.args.get(3).copied());
-    let ty = operand.map_or(inst.ty, |operand| b.ty(operand));
-    let old = b.load(ty, pointer, mem);
-    let Some(operand) = operand else { return old };
-    let combine = match op {
-        Spv::AtomicIAdd => Some(Op::Bin(BinOp::Add)),
-        Spv::AtomicISub => Some(Op::Bin(BinOp::Sub)),
-        Spv::AtomicAnd => Some(Op::Bin(BinOp::And)),
-        Spv::AtomicOr => Some(Op::Bin(BinOp::Or)),
-        Spv::AtomicXor => Some(Op::Bin(BinOp::Xor)),
-        Spv::AtomicSMin => Some(Op::Glsl(GlslStd450Op::SMin)),
-        Spv::AtomicUMin => Some(Op::Glsl(GlslStd450Op::UMin)),
-        Spv::AtomicSMax => Some(Op::Glsl(GlslStd450Op::SMax)),
-        Spv::AtomicUMax => Some(Op::Glsl(GlslStd450Op::UMax)),
-        _ => None,
-    };
-    let mut new = combine.map_or(operand, |combine| b.emit(combine, ty, &[old, operand]));
-    if let Some(&expected) = inst.args.get(4) {
-        let matches = b.cmp(CmpOp::Eq, old, expected);
-        new = b.select(matches, new, old);
-    }
-    b.store(pointer, new, mem);
-    old
 }

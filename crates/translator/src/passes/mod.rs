@@ -1,6 +1,7 @@
 //! The passes, and the order in which they run.
 
 mod arguments;
+mod atomics;
 mod copy;
 mod dead_code;
 mod disguise;
@@ -14,6 +15,7 @@ mod printf;
 mod promote;
 mod provenance;
 mod simplify;
+mod subnormal;
 mod tidy;
 mod unroll;
 mod widen;
@@ -50,7 +52,7 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 14] = [
+const PASSES: [(&str, Pass); 16] = [
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
@@ -58,6 +60,8 @@ const PASSES: [(&str, Pass); 14] = [
     ("images", images::resolve),
     ("printf", printf::lower),
     ("generic", generic::resolve),
+    ("atomics", atomics::lower),
+    ("subnormal", subnormal::keep),
     ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
     ("memory", lower_memory::lower),

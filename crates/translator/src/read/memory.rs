@@ -85,7 +85,7 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
 
 impl Pointer {
     /// Applies an instruction's memory operands.
-    fn with_access(mut self, operands: &[u32]) -> Pointer {
+    pub(super) fn with_access(mut self, operands: &[u32]) -> Pointer {
         let access = MemoryAccess::from_bits_retain(operands.first().copied().unwrap_or(0));
         self.mem.volatile |= access.contains(MemoryAccess::VOLATILE);
         if let (true, Some(&align @ 1..)) = (access.contains(MemoryAccess::ALIGNED), operands.get(1)) {

@@ -10,6 +10,7 @@ mod constants;
 mod control;
 mod groups;
 mod images;
+mod matrices;
 mod memory;
 mod work_items;
 
@@ -17,6 +18,7 @@ use rspirv::spirv::{FunctionParameterAttribute, Op as Spv, OpenclStd100Op};
 use rustc_hash::FxHashMap;
 
 pub(crate) use constants::{Initial, evaluate, initial_values};
+pub(crate) use matrices::declare_matrix;
 pub(crate) use memory::Pointer;
 pub(crate) use work_items::group_items;
 
@@ -163,6 +165,8 @@ impl<'a> Reader<'a> {
         match self.linked.and_then(|linked| Some((linked, *linked.functions.get(&name)?))) {
             Some((linked, callee)) => self.emit_call(callee, linked.unit(callee), &args),
             None if self.unit.library => builtins::intrinsic(self, inst, &name, &args),
+            None if name == "__clinker_clock" => Ok([self.clock(inst, 1)?][..].into()),
+            None if name.contains("__clinker_matrix_") => matrices::call(self, inst, &name),
             None => refuse!("undefined function {}{}", module.describe(id), module.place(inst.id)),
         }
     }
@@ -190,8 +194,9 @@ impl<'a> Reader<'a> {
     /// Decodes an instruction that does not end a block, and checks its result against its type.
     fn instruction(&mut self, inst: Instruction) -> Result<Values> {
         type Family = fn(&mut Reader, Instruction) -> Result<Option<Values>>;
-        const FAMILIES: [Family; 7] = [
+        const FAMILIES: [Family; 8] = [
             memory::read,
+            matrices::read,
             arithmetic::read,
             composites::read,
             atomics::read,

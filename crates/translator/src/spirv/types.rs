@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Instruction, Module};
-use crate::ir::{Space, Ty};
+use crate::ir::{Matrix, Space, Ty};
 use crate::{Diagnostic, ImageAccess, ImageShape, limits, refuse};
 
 /// One member of a composite.
@@ -47,12 +47,14 @@ pub(crate) struct Type {
     pub align: u32,
     /// How many scalars a value splits into.
     pub lanes: u64,
+    /// A cooperative matrix is otherwise a vector of one work-item's elements.
+    pub matrix: Option<Matrix>,
     depth: u32,
 }
 
 impl Type {
     fn new(shape: Shape, size: u32, lanes: u64) -> Type {
-        Type { shape, size: size.into(), align: size.max(1), lanes, depth: 0 }
+        Type { shape, size: size.into(), align: size.max(1), lanes, matrix: None, depth: 0 }
     }
 
     fn scalar(ty: Ty) -> Type {
@@ -110,6 +112,18 @@ impl Types {
         Ok(())
     }
 
+    /// Records a cooperative matrix type, of which each work-item holds `share` elements.
+    pub fn declare_matrix(
+        &mut self,
+        inst: Instruction,
+        matrix: Matrix,
+        share: usize,
+    ) -> Result<(), Diagnostic> {
+        let ty = Type { matrix: Some(matrix), ..self.sequence(inst.word(0)?, share as u64, true)? };
+        self.0.insert(inst.id, ty);
+        Ok(())
+    }
+
     fn vector(&self, element: u32, length: u32) -> Result<Type, Diagnostic> {
         if !matches!(self.get(element)?.shape, Shape::Scalar(_) | Shape::Pointer { .. })
             || !(2..=16).contains(&length)
@@ -128,6 +142,7 @@ impl Types {
             size: inner.size.saturating_mul(length),
             align: inner.align,
             lanes: inner.lanes.saturating_mul(length),
+            matrix: None,
             depth: inner.depth + 1,
         })
     }

@@ -48,6 +48,7 @@ fn compile(source: &str) -> Vec<u8> {
     let names = |list: &str| list.split(' ').map(String::from).collect();
     let dialect = Dialect {
         opencl_version: 300,
+        subgroup_size: 32,
         extensions: names("cl_khr_fp16 cl_khr_fp64 cl_khr_subgroups cl_khr_subgroup_ballot"),
         features: names(
             "__opencl_c_int64 __opencl_c_fp64 __opencl_c_images __opencl_c_generic_address_space \

@@ -59,7 +59,7 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     {
         private_accesses.insert(value, array_of.get(&provenance.class(inst.args[0])).copied());
     }
-    func.values.iter_mut().filter(|inst| inst.ty == Ty::PTR).for_each(|inst| inst.ty = Ty::I64);
+    func.retype(Ty::PTR, Ty::I64);
     let body = std::mem::take(&mut func[Block::ENTRY].insts);
     let mut b = Builder::new(func);
     for &(object, _) in &provenance.objects {
@@ -76,6 +76,9 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
         Op::Alias(_) => Ok(Rewrite::Remove),
         Op::PtrAdd => Ok(Rewrite::Replace(b.bin(BinOp::Add, b.func[value].args[0], b.func[value].args[1]))),
         op => match (op.mem().map(|mem| mem.space), private_accesses.get(&value)) {
+            (Some(Space::Private), _) if op.is_matrix() => {
+                refuse!("a matrix is loaded from or stored to private memory")
+            }
             (Some(Space::Local), _) => elements::access_local(b, value, arrays.local_element),
             (Some(Space::Global), _) if cx.target.lacks(b.func.accessed(value)) => {
                 Ok(elements::access_global(b, value))

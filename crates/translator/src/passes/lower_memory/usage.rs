@@ -19,8 +19,10 @@ pub(super) fn record(cx: Context, kernel: &mut Kernel, provenance: &Provenance) 
     let mut by_class = FxHashMap::<Class, Access>::default();
     for value in accesses_to(func, Space::Global) {
         let access = match func[value].op {
-            Op::Load(_) | Op::Atomic(rspirv::spirv::Op::AtomicLoad, _) => Access { read: true, write: false },
-            Op::Store(_) => Access { read: false, write: true },
+            Op::Load(_) | Op::MatrixLoad(..) | Op::Atomic(rspirv::spirv::Op::AtomicLoad, _) => {
+                Access { read: true, write: false }
+            }
+            Op::Store(_) | Op::MatrixStore(..) => Access { read: false, write: true },
             _ => Access { read: true, write: true },
         };
         let pointer = func[value].args[0];

@@ -1,0 +1,45 @@
+//! The matrix products that a device's sub-groups can compute together.
+
+use ash::{khr, vk};
+
+use crate::Channel;
+
+/// `A * B + C`, where `A` is `m` by `k`, `B` is `k` by `n`, and the result is like `C`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixProduct {
+    /// `m`, `n` and `k`.
+    pub size: [u32; 3],
+    /// The elements of `A`, `B` and `C`.
+    pub elements: [Channel; 3],
+}
+
+/// Needs `VK_KHR_cooperative_matrix`.
+pub(crate) fn products(
+    entry: &ash::Entry,
+    instance: &ash::Instance,
+    raw: vk::PhysicalDevice,
+) -> Vec<MatrixProduct> {
+    let functions = khr::cooperative_matrix::Instance::new(entry, instance);
+    // SAFETY: the device has the extension.
+    let offered = unsafe { functions.get_physical_device_cooperative_matrix_properties(raw) };
+    let product = |offer: &vk::CooperativeMatrixPropertiesKHR<'_>| {
+        let elements = [element(offer.a_type)?, element(offer.b_type)?, element(offer.c_type)?];
+        let is_plain = offer.scope == vk::ScopeKHR::SUBGROUP
+            && offer.saturating_accumulation == 0
+            && offer.c_type == offer.result_type;
+        is_plain.then_some(MatrixProduct { size: [offer.m_size, offer.n_size, offer.k_size], elements })
+    };
+    offered.iter().flatten().filter_map(product).collect()
+}
+
+fn element(component: vk::ComponentTypeKHR) -> Option<Channel> {
+    Some(match component {
+        vk::ComponentTypeKHR::FLOAT16 => Channel::Float16,
+        vk::ComponentTypeKHR::FLOAT32 => Channel::Float32,
+        vk::ComponentTypeKHR::SINT8 => Channel::Sint8,
+        vk::ComponentTypeKHR::UINT8 => Channel::Uint8,
+        vk::ComponentTypeKHR::SINT32 => Channel::Sint32,
+        vk::ComponentTypeKHR::UINT32 => Channel::Uint32,
+        _ => return None,
+    })
+}

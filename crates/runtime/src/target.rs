@@ -1,0 +1,60 @@
+//! What the translator is told of a device: its Vulkan features, and what is known of its driver.
+
+use clinker_executor::{Channel, Driver, Properties};
+use clinker_translator::{Element, FloatControls, MatrixProduct, Target};
+
+pub(crate) fn describe(device: &Properties) -> Target {
+    let features = &device.features;
+    let (nvidia, lavapipe) = (features.driver == Driver::Nvidia, features.driver == Driver::Lavapipe);
+    // The translator must know how many elements each work-item holds, which Vulkan does not tell the host.
+    // These drivers share them out evenly.
+    let has_matrices = (nvidia || lavapipe)
+        && features.explicit_local_layout
+        && features.int8
+        && features.int16
+        && features.float16;
+    Target {
+        push_constant_bytes: features.push_constant_bytes,
+        int8: features.int8,
+        int16: features.int16,
+        float16: features.float16,
+        float64: features.float64,
+        int64_atomics: features.int64_atomics,
+        float_atomic_add: features.float_atomic_add,
+        subgroup_clock: features.subgroup_clock,
+        device_clock: features.device_clock,
+        dot_product: features.dot_product.is_some(),
+        matrix_products: device.matrix_products.iter().filter(|_| has_matrices).map(matrix_product).collect(),
+        explicit_local_layout: features.explicit_local_layout,
+        memory_model: features.memory_model,
+        maximal_reconvergence: features.maximal_reconvergence,
+        fused_fma: features.fused_fma,
+        exact_f64_divide_sqrt: (nvidia || lavapipe) && features.beyond_vulkan,
+        accurate_exp2: nvidia && features.beyond_vulkan,
+        flushes_doubles: !(features.float_controls[2].denormals || nvidia && features.beyond_vulkan),
+        miscompiles_narrow_values: nvidia,
+        unguarded_uniform_loads: lavapipe,
+        unfused_f16_fma: lavapipe,
+        partial_f64_rounding: lavapipe,
+        unflushed_min_max: lavapipe,
+        subgroup_size: features.subgroup_size,
+        float_controls: features.float_controls.map(|controls| FloatControls {
+            special_values: controls.special_values,
+            denormals: controls.denormals,
+            round_to_even: controls.round_to_even,
+        }),
+    }
+}
+
+fn matrix_product(product: &clinker_executor::MatrixProduct) -> MatrixProduct {
+    let element = |channel| match channel {
+        Channel::Float16 => Element::Half,
+        Channel::Float32 => Element::Float,
+        Channel::Sint8 => Element::Char,
+        Channel::Uint8 => Element::Uchar,
+        Channel::Sint32 => Element::Int,
+        Channel::Uint32 => Element::Uint,
+        other => unreachable!("no matrix has elements of {other:?}"),
+    };
+    MatrixProduct { size: product.size, elements: product.elements.map(element) }
+}

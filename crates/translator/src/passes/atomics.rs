@@ -1,0 +1,109 @@
+//! Replaces the atomic operations that the device does not have.
+//!
+//! Needs: generic pointers resolved.
+//! Leaves: no atomic operation on private memory, and on floats only the additions of [`Target`].
+
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
+use smallvec::smallvec;
+
+use super::{Context, Kernel, Result, optimize};
+use crate::Target;
+use crate::ir::{self, BinOp, Builder, CmpOp, Inst, Mem, Op, Rewrite, Space, Ty, Value};
+
+pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
+    if kernel.func.insts().all(|(_, inst)| is_native(cx.target, inst)) {
+        return Ok(());
+    }
+    ir::rewrite(&mut kernel.func, |b, value| {
+        let inst = b.func[value].clone();
+        Ok(match inst.op {
+            Op::Atomic(op, mem @ Mem { space: Space::Private, .. }) => {
+                Rewrite::Replace(unshared(b, op, mem, &inst))
+            }
+            Op::Atomic(op, mem) if !is_native(cx.target, &inst) => {
+                Rewrite::Replace(by_exchange(b, op, mem, &inst))
+            }
+            _ => Rewrite::Keep,
+        })
+    })?;
+    optimize(cx, &mut kernel.func)
+}
+
+fn is_native(target: &Target, inst: &Inst) -> bool {
+    let Op::Atomic(op, Mem { space, .. }) = inst.op else { return true };
+    let adds = op == Spv::AtomicFAddEXT
+        && (space == Space::Global || target.explicit_local_layout)
+        && if inst.ty == Ty::F64 {
+            target.float_atomic_add[1] && !target.flushes_doubles
+        } else {
+            target.float_atomic_add[0]
+        };
+    space != Space::Private && (adds || !inst.ty.is_float())
+}
+
+/// What an operation leaves in memory that held `old`.
+fn combine(b: &mut Builder, op: Spv, old: Value, operand: Value) -> Value {
+    let op = match op {
+        Spv::AtomicIAdd => Op::Bin(BinOp::Add),
+        Spv::AtomicISub => Op::Bin(BinOp::Sub),
+        Spv::AtomicAnd => Op::Bin(BinOp::And),
+        Spv::AtomicOr => Op::Bin(BinOp::Or),
+        Spv::AtomicXor => Op::Bin(BinOp::Xor),
+        Spv::AtomicFAddEXT => Op::Bin(BinOp::FAdd),
+        Spv::AtomicSMin => Op::Glsl(Glsl::SMin),
+        Spv::AtomicUMin => Op::Glsl(Glsl::UMin),
+        Spv::AtomicSMax => Op::Glsl(Glsl::SMax),
+        Spv::AtomicUMax => Op::Glsl(Glsl::UMax),
+        Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT => return extreme(b, op == Spv::AtomicFMaxEXT, old, operand),
+        _ => return operand,
+    };
+    b.emit(op, b.ty(old), &[old, operand])
+}
+
+/// Compares bits, because here -0 is less than +0. A NaN gives way to a number.
+fn extreme(b: &mut Builder, greater: bool, old: Value, operand: Value) -> Value {
+    let [old_key, new_key] = [old, operand].map(|value| {
+        let (bits, ty) = (b.bits(value), b.ty(value));
+        let signs = b.bin_imm(BinOp::AShr, bits, (ty.bits() - 1).into());
+        let flips = b.bin_imm(BinOp::LShr, signs, 1);
+        b.bin(BinOp::Xor, bits, flips)
+    });
+    let beyond =
+        if greater { b.cmp(CmpOp::SLt, old_key, new_key) } else { b.cmp(CmpOp::SLt, new_key, old_key) };
+    let [old_is_nan, new_is_nan] = [old, operand].map(|value| b.cmp(CmpOp::FNe, value, value));
+    let replaces = b.bin(BinOp::Or, beyond, old_is_nan);
+    let chosen = b.select(replaces, operand, old);
+    b.select(new_is_nan, old, chosen)
+}
+
+/// No other work-item sees private memory, so a load and a store are atomic enough.
+fn unshared(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
+    let (pointer, operand) = (inst.args[0], inst.args.get(3).copied());
+    let ty = operand.map_or(inst.ty, |operand| b.ty(operand));
+    let old = b.load(ty, pointer, mem);
+    let Some(operand) = operand else { return old };
+    let mut new = combine(b, op, old, operand);
+    if let Some(&expected) = inst.args.get(4) {
+        let matches = b.cmp(CmpOp::Eq, old, expected);
+        new = b.select(matches, new, old);
+    }
+    b.store(pointer, new, mem);
+    old
+}
+
+/// Exchanges the bits of the result for those it was computed from, until no other work-item has interfered.
+fn by_exchange(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
+    let ([pointer, scope, semantics, operand], word) =
+        ([0, 1, 2, 3].map(|index| inst.args[index]), inst.ty.as_int());
+    let relaxed = b.u32(0);
+    let state = [b.emit(Op::Atomic(Spv::AtomicLoad, mem), word, &[pointer, scope, relaxed]), b.bool(true)];
+    let attempt = |b: &mut Builder, state: &[Value]| {
+        let old = b.bitcast(state[0], inst.ty);
+        let new = combine(b, op, old, operand);
+        let args = [pointer, scope, semantics, b.bits(new), state[0]];
+        let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, mem), word, &args);
+        smallvec![seen, b.cmp(CmpOp::Ne, seen, state[0])]
+    };
+    let old = b.repeat(&state, |_, state| state[1], attempt)[0];
+    b.bitcast(old, inst.ty)
+}
