@@ -182,7 +182,9 @@ impl<'a> Bits<'a> {
             match encoding {
                 Encoding::Array => {
                     let element = encodings.next()?;
-                    for _ in 0..self.variable(6)? {
+                    // Elements may take no bits, so the end of the file would not stop a wild count.
+                    let count = self.variable(6).filter(|&count| count <= self.file.len() as u64 * 8)?;
+                    for _ in 0..count {
                         record.fields.push(self.field(element)?);
                     }
                 }

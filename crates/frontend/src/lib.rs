@@ -5,6 +5,8 @@
 
 mod arguments;
 mod bitcode;
+#[cfg(test)]
+mod fuzz;
 mod includes;
 mod options;
 mod pipeline;

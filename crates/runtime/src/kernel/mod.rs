@@ -1,6 +1,8 @@
 //! Kernels and their arguments.
 
 mod format;
+#[cfg(test)]
+mod fuzz;
 mod grid;
 mod launch;
 mod printf;

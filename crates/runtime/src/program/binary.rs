@@ -188,6 +188,25 @@ mod tests {
     }
 
     #[test]
+    fn fuzz_binaries() {
+        let mut binary = sample();
+        binary.units.push(Unit::from_il([].into(), [(1, 2), (3, u64::MAX)].into(), &Options::default()));
+        let encoded = binary.encode();
+        let body = &encoded[..encoded.len() - blake3::OUT_LEN];
+
+        clinker_fuzz::run(20_000, |random| {
+            let mut bytes = clinker_fuzz::mutate(random, body, &[]);
+            bytes.extend(blake3::hash(&bytes).as_bytes());
+            let decoded = Binary::decode(&bytes);
+            match &decoded {
+                Ok(binary) => assert_eq!(Binary::decode(&binary.encode()).as_ref(), Ok(binary)),
+                Err(error) => assert_eq!(error.code(), CL_INVALID_BINARY),
+            }
+            decoded.is_ok().into()
+        });
+    }
+
+    #[test]
     fn any_damage_is_noticed() {
         let good = sample().encode();
         for at in 0..good.len() {

@@ -3,6 +3,9 @@
 //! Nothing here fails. A torn, corrupt or foreign entry is a miss, and a write that cannot be made is
 //! skipped, so there are no temporary files and no recovery step.
 
+#[cfg(test)]
+mod fuzz;
+
 use std::{
     env,
     ffi::c_void,

@@ -10,7 +10,7 @@ use super::cache::{self, Key};
 use crate::{Capability, Device, Error, Result};
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+pub(super) struct Entry {
     /// Each file that mattered, with its digest or its absence.
     inputs: Vec<(OsString, Option<Key>)>,
     log: String,

@@ -54,7 +54,7 @@ pub(crate) struct Placed {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Translation {
+pub(super) struct Translation {
     kernels: Vec<(KernelInfo, Shader)>,
     data: Data,
 }

@@ -1,16 +1,25 @@
 //! A damaged module is refused or translated into a valid shader, and never causes a panic.
-//!
-//! `CLINKER_FUZZ_SEEDS=FIRST..END` tries other damage.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;
-use std::panic::catch_unwind;
+use std::sync::Arc;
 
+use clinker_fuzz::{Rng, Verdict};
+use clinker_translator::{Diagnostic, Module, Object, Options, Program, Shader, Target};
+use rspirv::spirv::{GroupOperation, Op};
 use rustc_hash::FxBuildHasher;
 
-use crate::{compile, full_target, plain_target, translate, validate};
+use crate::{compile, full_target, plain_target, spirv_tool, translate, validate};
 
-const SOURCES: [&str; 4] = [
+const HEADER_WORDS: usize = 5;
+
+/// Modules that clang would not write: specialization constants, and phis.
+const ASSEMBLY: [&str; 2] = [
+    include_str!("../../../../tests/e2e/spec_constants.spvasm"),
+    include_str!("../../../../tests/kernels/spirv/phis-swap-in-a-loop.spvasm"),
+];
+
+const SOURCES: [&str; 5] = [
     "typedef struct { char c; float3 v; int a[3]; } S;
      constant char *constant names[2] = {\"one\", \"three\"};
      global int count = 4;
@@ -40,53 +49,109 @@ const SOURCES: [&str; 4] = [
          *d = fma(*d, *d, (double)dot(whole, part)) + convert_short_sat_rtp(*d) + isnan(*f);
          vstore_half_rtz(clamp(*f / 3, 0.f, 1.f) + popcount(mul_hi(u, u)).y + as_int(shuffle(u, u)), 1, h);
      }",
+    "typedef union { long l; uchar b[8]; short2 s; } U;
+     kernel void k(global long *a, local U *l, int n) {
+         U own[4] = {{1}};
+         if (n & 1) goto inside;
+         for (n = 0; n < 3; n++) {
+             own[n].b[*a & 7] = l[n].s.y >> n;
+         inside:
+             if (atomic_inc((global int *)a) > 3) continue;
+             l[n] = own[a[1] % 4];
+         }
+     }",
 ];
 
-/// Damage that asks for a ballot's bits in clusters, which few seeds find.
-const HARD_SEEDS: [u64; 1] = [149_977];
-
-/// Changes a few words: most often to what another word holds, which keeps ids and opcodes plausible.
-fn damage(spirv: &[u8], seed: u64) -> Vec<u8> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut words: Vec<u32> = spirv.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    for _ in 0..random.usize(1..=2) {
-        let (at, other) = (random.usize(..words.len()), words[random.usize(..words.len())]);
-        words[at] = match random.u8(..8) {
-            0..=2 => words[at] & !0xffff | other & 0xffff,
-            3..=5 => words[at].wrapping_add_signed(random.i32(-4..=4)),
-            6 => words[at] ^ 1 << random.u32(..32),
-            _ => random.choice([0, 1, u32::MAX, 1 << 31]).unwrap(),
-        };
+/// A module's header, and then each of its instructions.
+fn split(spirv: &[u8]) -> Vec<Vec<u32>> {
+    let words: Vec<u32> = spirv.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let (header, mut rest) = words.split_at(HEADER_WORDS);
+    let mut parts = vec![header.to_vec()];
+    while let Some(first) = rest.first() {
+        parts.push(rest.split_off(..(first >> 16) as usize).unwrap().to_vec());
     }
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    parts
+}
+
+fn join(parts: &[Vec<u32>]) -> Vec<u8> {
+    parts.iter().flatten().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// Changes one word or instruction: most often to what a similar one holds, which keeps it plausible.
+fn damage(random: &mut Rng, parts: &mut Vec<Vec<u32>>) {
+    let (at, anywhere) = (random.usize(..parts.len()), random.usize(..parts.len()));
+    let nearby = at.saturating_add_signed(random.isize(-8..=8)).min(parts.len() - 1);
+    let alike: Vec<_> = (0..parts.len()).filter(|&other| parts[other][0] == parts[at][0]).collect();
+    let alike = random.choice(alike).unwrap();
+    let other = parts[random.choice([anywhere, nearby, alike]).unwrap()].clone();
+
+    let part = &mut parts[at];
+    let place = random.usize(..part.len());
+    match random.u8(..16) {
+        0..=3 => part[place] = other[place.min(other.len() - 1)],
+        4..=5 => part[place] = part[place] & !0xffff | other[random.usize(..other.len())] & 0xffff,
+        6..=8 => part[place] = part[place].wrapping_add_signed(random.i32(-4..=4)),
+        9 => part[place] ^= 1 << random.u32(..32),
+        10 => part[place] = random.choice([0, 1, u32::MAX, 1 << 31]).unwrap(),
+        11 => part[0] = part[0] & !0xffff | random.u32(..404),
+        12 => {
+            part.resize(random.usize(1..part.len() + 3), other[other.len() - 1]);
+            part[0] = (part.len() as u32) << 16 | part[0] & 0xffff;
+        }
+        13 => drop(parts.remove(at)),
+        14 => parts.insert(at, other),
+        _ => parts.swap(at, nearby),
+    }
+}
+
+fn translate_any_way(random: &mut Rng, spirv: &[u8], target: &Target) -> Result<Vec<Shader>, Diagnostic> {
+    let module = Arc::new(Module::parse(spirv)?);
+    let values = module.spec_constants().iter().filter_map(|constant| {
+        let value = random.choice([None, None, Some(0), Some(7), Some(1 << 31), Some(u64::MAX)]).unwrap();
+        Some((constant.id, value?))
+    });
+    let object = Object { spec_values: values.collect(), module };
+    let mut options = Options::default();
+    (options.fast_math, options.exact_divide_sqrt) = (random.bool(), random.bool());
+    let program = Program::link(&[object], target, options)?;
+    (0..program.kernels().len()).map(|kernel| program.translate(kernel)).collect()
 }
 
 #[test]
-fn damage_never_gives_a_panic_or_an_invalid_shader() {
-    let seeds = std::env::var("CLINKER_FUZZ_SEEDS").unwrap_or("0..4000".into());
-    let (first, end) = seeds.split_once("..").expect("seeds are FIRST..END");
-    let (modules, targets) = (SOURCES.map(compile), [full_target(), plain_target()]);
-    for (module, target) in
-        modules.iter().flat_map(|module| targets.iter().map(move |target| (module, target)))
-    {
-        validate(&translate(module, target).unwrap()[0]).unwrap();
+fn fuzz_spirv() {
+    let assemble =
+        |text: &str| spirv_tool("spirv-as", &["--target-env", "spv1.2", "-o", "-"], text.as_bytes()).unwrap();
+    let modules = [&SOURCES.map(compile)[..], &ASSEMBLY.map(assemble)].concat();
+    let without_narrow_types = Target { int8: false, int16: false, float16: false, ..plain_target() };
+    let targets = [full_target(), plain_target(), without_narrow_types];
+    for module in &modules {
+        targets[..2].iter().for_each(|target| validate(&translate(module, target).unwrap()[0]).unwrap());
     }
 
-    let (mut validated, mut refused, mut faults) = (HashSet::new(), 0, Vec::new());
-    for seed in (first.parse().unwrap()..end.parse().unwrap()).chain(HARD_SEEDS) {
-        let (module, target) = (&modules[seed as usize % 4], &targets[seed as usize / 4 % 2]);
-        match catch_unwind(|| translate(&damage(module, seed), target)) {
-            Err(_) => faults.push(format!("seed {seed}: panic")),
-            Ok(Err(_)) => refused += 1,
-            Ok(Ok(shaders)) => {
-                let new =
-                    shaders.iter().filter(|shader| validated.insert(FxBuildHasher.hash_one(&shader.spirv)));
-                faults.extend(
-                    new.filter_map(|shader| validate(shader).err()).map(|why| format!("seed {seed}: {why}")),
-                );
-            }
+    let mut validated = HashSet::new();
+    clinker_fuzz::run(3_000, |random| {
+        let (module, target) = (random.choice(&modules).unwrap(), random.choice(&targets).unwrap());
+        let spirv = if random.u8(..16) == 0 {
+            clinker_fuzz::mutate(random, module, &[])
+        } else {
+            let mut parts = split(module);
+            (0..random.usize(1..=3)).for_each(|_| damage(random, &mut parts));
+            join(&parts)
+        };
+        let Ok(shaders) = translate_any_way(random, &spirv, target) else { return Verdict::Refused };
+        for shader in shaders.iter().filter(|shader| validated.insert(FxBuildHasher.hash_one(&shader.spirv)))
+        {
+            validate(shader).unwrap();
         }
-    }
-    assert!(faults.is_empty(), "{}", faults.join("\n"));
-    assert!(refused > 0 && validated.len() > 8, "the damage must both break and change modules");
+        Verdict::Accepted
+    });
+    println!("spirv-val checked {} different shaders", validated.len());
+}
+
+#[test]
+fn a_clustered_count_of_a_ballot_is_refused() {
+    let mut parts = split(&compile(SOURCES[1]));
+    let count = parts.iter_mut().find(|part| part[0] & 0xffff == Op::GroupNonUniformBallotBitCount as u32);
+    count.unwrap()[4] = GroupOperation::ClusteredReduce as u32;
+    assert!(translate(&join(&parts), &full_target()).is_err());
 }
