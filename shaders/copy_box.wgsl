@@ -30,9 +30,9 @@ fn load(offset: u32, count: u32) -> u32 {
     return bytes;
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    for (var index = id.x; index < box.words; index += groups.x * 256u) {
+    for (var index = id.x; index < box.words; index += groups.x * GROUP_SIZE) {
         let line = index / box.row_words;
         let slice = line / box.rows;
         let row = line - slice * box.rows;

@@ -25,9 +25,9 @@ var<immediate> box: Box;
 @group(0) @binding(0) var<storage, read_write> words: array<u32>;
 @group(0) @binding(1) var image: Image;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    for (var index = id.x; index < box.pieces; index += groups.x * 256u) {
+    for (var index = id.x; index < box.pieces; index += groups.x * GROUP_SIZE) {
         let line = index / box.row_pieces;
         let at = vec3(index - line * box.row_pieces, line % box.rows, line / box.rows);
         let word = box.start + at.x * PIECE_WORDS + at.y * box.row + at.z * box.slice;

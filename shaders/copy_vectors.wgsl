@@ -17,9 +17,9 @@ var<immediate> box: Box;
 @group(0) @binding(0) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(1) var<storage, read_write> dest: array<vec4<u32>>;
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(GROUP_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
-    for (var index = id.x; index < box.length; index += groups.x * 256u) {
+    for (var index = id.x; index < box.length; index += groups.x * GROUP_SIZE) {
         var at = vec3(index, 0u, 0u);
         if box.row_length != box.length {
             let line = index / box.row_length;

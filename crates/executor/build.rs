@@ -35,7 +35,13 @@ fn read(name: &str) -> Result<String> {
     Ok(fs::read_to_string(path)?)
 }
 
+/// The shader for work-groups of 128, which is all that Vulkan promises, and for those of 256.
 fn compile(source: &str) -> Result<String> {
+    let [least, usual] = [128, 256].map(|size| words(&format!("{source} const GROUP_SIZE = {size}u;")));
+    Ok(format!("[{}, {}]", least?, usual?))
+}
+
+fn words(source: &str) -> Result<String> {
     let module = wgsl::parse_str(source).map_err(|error| error.emit_to_string(source))?;
     let info = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::IMMEDIATES)
         .validate(&module)?;

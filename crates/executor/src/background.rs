@@ -115,6 +115,10 @@ fn watch(gpu: &'static Gpu) {
             quiet_ticks = 0;
         }
     }
+    process::unless_exiting(|| gpu.abandon_batches());
+    loop {
+        sleep(gpu, background.steps.load(SeqCst));
+    }
 }
 
 /// Sleeps until one more batch is retired, if there is one.
@@ -166,6 +170,9 @@ fn call_back(gpu: &'static Gpu) {
         };
         let callback = first.remove();
         drop(callbacks);
+        if outcome.is_err() {
+            gpu.finish_deliveries();
+        }
 
         if panic::catch_unwind(AssertUnwindSafe(|| callback(outcome))).is_err() {
             log::error!("a completion callback panicked");

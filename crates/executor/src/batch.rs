@@ -58,7 +58,7 @@ impl Batch {
                     .query_count(MAX_STAMPS);
                 // SAFETY: `hostQueryReset` is enabled, and nothing uses the new pool yet.
                 unsafe {
-                    self.queries = gpu.raw.create_query_pool(&info, None)?;
+                    self.queries = gpu.insist(|| gpu.raw.create_query_pool(&info, None))?;
                     gpu.raw.reset_query_pool(self.queries, 0, MAX_STAMPS);
                 }
             }
@@ -90,7 +90,7 @@ impl Batch {
             .descriptor_pool(self.descriptor_pools[self.pools_used - 1])
             .set_layouts(&layouts);
         // SAFETY: only this batch uses the pool.
-        Ok(unsafe { gpu.raw.allocate_descriptor_sets(&info) }?[0])
+        Ok(gpu.insist(|| unsafe { gpu.raw.allocate_descriptor_sets(&info) })?[0])
     }
 
     /// Hands over the results of a batch that has run.
@@ -108,7 +108,7 @@ impl Batch {
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
             // SAFETY: the batch wrote these queries and has finished.
             unsafe {
-                gpu.raw.get_query_pool_results(self.queries, 0, &mut ticks, flags)?;
+                gpu.insist(|| gpu.raw.get_query_pool_results(self.queries, 0, &mut ticks, flags))?;
                 gpu.raw.reset_query_pool(self.queries, 0, ticks.len() as u32);
             }
         }
@@ -146,5 +146,5 @@ fn create_descriptor_pool(gpu: &Gpu) -> Result<vk::DescriptorPool> {
     .map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: POOL_DESCRIPTORS });
     let info = vk::DescriptorPoolCreateInfo::default().max_sets(POOL_DESCRIPTORS).pool_sizes(&sizes);
     // SAFETY: no count is zero.
-    Ok(unsafe { gpu.raw.create_descriptor_pool(&info, None) }?)
+    Ok(gpu.insist(|| unsafe { gpu.raw.create_descriptor_pool(&info, None) })?)
 }

@@ -36,10 +36,7 @@ impl Lease {
     pub fn new(gpu: &'static Gpu, size: u64, memory: Memory) -> Result<Lease> {
         let block = match gpu.heap.recycled(size, memory) {
             Some(block) => block,
-            None => Block::new(gpu, size, memory).or_else(|_| {
-                gpu.heap.trim();
-                Block::new(gpu, size, memory)
-            })?,
+            None => gpu.insist(|| Block::new(gpu, size, memory))?,
         };
         Ok(Lease { block: ManuallyDrop::new(block), size })
     }

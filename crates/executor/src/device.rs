@@ -33,8 +33,7 @@ pub(crate) struct Gpu {
 impl Gpu {
     fn open(physical: &'static Physical) -> Result<&'static Gpu> {
         let raw = physical.create_device()?;
-        #[cfg(test)]
-        let raw = crate::faults::interpose(physical, raw);
+
         let parts = Heap::new(physical, &raw).and_then(|heap| Ok((heap, Stream::new(physical, &raw)?)));
         // SAFETY: after a failure nothing made from the device remains.
         let (heap, stream) = parts.inspect_err(|_| unsafe { raw.destroy_device(None) })?;
@@ -78,9 +77,9 @@ impl Device {
         &self.physical.properties
     }
 
-    /// Makes the logical device now, to learn whether that works.
+    /// Makes the logical device now, to learn whether that works and it has not been lost.
     pub fn open(&'static self) -> Result<()> {
-        self.gpu().map(drop)
+        self.gpu()?.stream.check()
     }
 
     /// Makes a buffer with undefined contents. Released memory is recycled, so this is cheap.
@@ -110,8 +109,9 @@ impl Device {
     /// The SPIR-V must be valid for this device, and agree with the rest of the description.
     pub unsafe fn create_pipeline(&'static self, desc: &PipelineDesc<'_>) -> Result<Pipeline> {
         let types: Vec<_> = desc.bindings.iter().map(|binding| binding.raw()).collect();
+        let gpu = self.gpu()?;
         // SAFETY: the caller vouches for the shader.
-        unsafe { Pipeline::new(self.gpu()?, desc, &types) }
+        gpu.retry_with_more_memory(|| unsafe { Pipeline::new(gpu, desc, &types) })
     }
 
     /// Appends a command to the stream. It starts promptly with no further call. With `timed`, the ticket

@@ -233,7 +233,7 @@ impl Image {
             return Err(Error::Invalid("an image's size does not fit its shape"));
         }
         Ok(Image(if desc.shape == Shape::D1Buffer {
-            Pixels::Buffer(Arc::new(TexelBuffer::new(gpu, desc, support)?))
+            Pixels::Buffer(Arc::new(gpu.insist(|| TexelBuffer::new(gpu, desc, support))?))
         } else {
             Pixels::Texture(Arc::new(gpu.retry_with_more_memory(|| Texture::new(gpu, desc, support))?))
         }))

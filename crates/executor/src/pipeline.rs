@@ -83,6 +83,7 @@ impl Pipeline {
         {
             return Err(Error::Invalid("the push constants do not fit"));
         }
+        gpu.physical.check_bindings(bindings)?;
         let mut compiled = Compiled::with_layout(gpu, desc, bindings)?;
 
         let entries: Vec<_> = (0..desc.constants.len() as u32)
@@ -193,7 +194,7 @@ impl PipelineCache {
             && data.get(16..32) == Some(&properties.pipeline_cache_uuid);
         let info = vk::PipelineCacheCreateInfo::default().initial_data(if ours { data } else { &[] });
         // SAFETY: the data is empty, or came from this driver and device.
-        let raw = unsafe { gpu.raw.create_pipeline_cache(&info, None) }?;
+        let raw = gpu.insist(|| unsafe { gpu.raw.create_pipeline_cache(&info, None) })?;
         Ok(PipelineCache { gpu, raw })
     }
 

@@ -109,7 +109,7 @@ pub(crate) fn unless_exiting<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Starts a thread that takes none of the signals meant for the application.
-pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<Thread> {
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<Thread> {
     let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` initialises `blocked`, and `pthread_sigmask` initialises `before`.
     unsafe {

@@ -14,8 +14,8 @@ use crate::{
     recorder::{Job, Recorder, Then, Touch},
 };
 
-/// The work-group size of the shaders that loop over their work.
-const GROUP_SIZE: u64 = 256;
+/// The work-group sizes for which the shaders that loop over their work are compiled.
+const GROUP_SIZES: [u32; 2] = [128, 256];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Shader {
@@ -30,8 +30,8 @@ pub(crate) enum Shader {
 pub(crate) type Shaders = FxHashMap<Shader, Pipeline>;
 
 impl Shader {
-    fn spirv(self) -> &'static [u32] {
-        const COPY_PIXELS: [&[u32]; 10] = include!(concat!(env!("OUT_DIR"), "/copy_pixels.rs"));
+    fn spirv(self) -> [&'static [u32]; GROUP_SIZES.len()] {
+        const COPY_PIXELS: [[&[u32]; 2]; 10] = include!(concat!(env!("OUT_DIR"), "/copy_pixels.rs"));
         match self {
             Shader::CopyBox => include!(concat!(env!("OUT_DIR"), "/copy_box.rs")),
             Shader::CopyVectors => include!(concat!(env!("OUT_DIR"), "/copy_vectors.rs")),
@@ -70,21 +70,23 @@ impl Recorder<'_> {
     ) -> Result<()> {
         let (types, descriptors): (SmallVec<[_; 3]>, SmallVec<[_; 3]>) =
             bindings.iter().map(describe).unzip();
+        let variant = usize::from(self.gpu.physical.properties.max_group_size[0] >= GROUP_SIZES[1]);
         let pipeline = match self.state.shaders.entry(shader) {
             Entry::Occupied(entry) => entry.get().clone(),
             Entry::Vacant(entry) => {
                 let desc = PipelineDesc {
-                    spirv: shader.spirv(),
+                    spirv: shader.spirv()[variant],
                     push_bytes: arguments.len() as u32,
                     ..Default::default()
                 };
                 // SAFETY: naga validated the shader, and its one caller passes what it declares.
-                entry.insert(unsafe { Pipeline::new(self.gpu, &desc, &types) }?).clone()
+                let pipeline = self.gpu.insist(|| unsafe { Pipeline::new(self.gpu, &desc, &types) })?;
+                entry.insert(pipeline).clone()
             }
         };
         self.prepare(bindings, Access::NONE);
         let max_groups = self.gpu.physical.properties.max_group_count[0];
-        let groups = [max_groups.min(items.div_ceil(GROUP_SIZE) as u32), 1, 1];
+        let groups = [max_groups.min(items.div_ceil(GROUP_SIZES[variant].into()) as u32), 1, 1];
         self.dispatch(&Dispatch { pipeline: &pipeline, arguments, groups }, &descriptors)
     }
 }
@@ -109,8 +111,7 @@ pub(crate) fn finishes_long_loops(gpu: &'static Gpu) -> Result<bool> {
 mod tests {
     #[test]
     fn a_sound_driver_passes_the_loop_test() {
-        crate::faults::alone(|device, _| {
-            assert_eq!(device.gpu().and_then(super::finishes_long_loops), Ok(true))
-        });
+        let device = crate::devices(crate::Mask::MINIMAL)[0];
+        assert_eq!(device.gpu().and_then(super::finishes_long_loops), Ok(true));
     }
 }

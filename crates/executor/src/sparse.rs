@@ -42,6 +42,9 @@ pub(crate) unsafe fn bind(gpu: &Gpu, info: vk::BindSparseInfo<'_>) -> Result<()>
         let fence = gpu.raw.create_fence(&vk::FenceCreateInfo::default(), None)?;
         let queued = gpu.raw.queue_bind_sparse(*lock(&gpu.queue), &[info], fence);
         let bound = queued.and_then(|()| gpu.raw.wait_for_fences(&[fence], true, u64::MAX));
+        if bound.is_err() {
+            gpu.wait_until_idle();
+        }
         gpu.raw.destroy_fence(fence, None);
         Ok(bound?)
     }

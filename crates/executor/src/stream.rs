@@ -71,6 +71,13 @@ pub(crate) struct State {
     pub promised: VecDeque<(u64, Range<u64>)>,
 }
 
+impl State {
+    /// The batches that are open or in flight.
+    pub fn take_unfinished(&mut self) -> Vec<Batch> {
+        self.in_flight.drain(..).chain(self.open.take()).map(|batch| *batch).collect()
+    }
+}
+
 impl Stream {
     pub fn new(physical: &Physical, device: &ash::Device) -> Result<Stream> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
@@ -133,12 +140,12 @@ impl Gpu {
                 let info =
                     vk::CommandBufferAllocateInfo::default().command_pool(state.pool).command_buffer_count(1);
                 // SAFETY: the state lock guards the pool.
-                Box::new(Batch::new(unsafe { self.raw.allocate_command_buffers(&info) }?[0]))
+                Box::new(Batch::new(self.insist(|| unsafe { self.raw.allocate_command_buffers(&info) })?[0]))
             }
         };
         let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
-        if let Err(error) = unsafe { self.raw.begin_command_buffer(batch.commands, &info) } {
+        if let Err(error) = self.insist(|| unsafe { self.raw.begin_command_buffer(batch.commands, &info) }) {
             state.spare.push(batch);
             return Err(error.into());
         }
@@ -168,14 +175,7 @@ impl Gpu {
         unsafe { self.raw.end_command_buffer(commands[0]) }.map_err(|error| self.stream.fail(error))?;
         // SAFETY: the batch holds all that its commands use, the serial only grows, and the queue is locked.
         let submit = || unsafe { self.raw.queue_submit(*lock(&self.queue), &info, vk::Fence::null()) };
-        match submit() {
-            Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY) => {
-                self.heap.trim();
-                submit()
-            }
-            outcome => outcome,
-        }
-        .map_err(|error| self.stream.fail(error))?;
+        self.insist(submit).map_err(|error| self.stream.fail(error))?;
         self.stream.submitted.store(serials[0], Release);
         state.pacing.served(start, now());
         Ok(())
@@ -184,7 +184,7 @@ impl Gpu {
     /// The last batch that the device has run.
     fn reached(&self) -> Result<u64> {
         // SAFETY: the semaphore is a timeline, and is never destroyed.
-        match unsafe { self.raw.get_semaphore_counter_value(self.stream.timeline) } {
+        match self.insist(|| unsafe { self.raw.get_semaphore_counter_value(self.stream.timeline) }) {
             // Some drivers report a lost device by signalling the highest value.
             Ok(u64::MAX) => Err(self.stream.fail(Error::DeviceLost)),
             Ok(serial) => Ok(serial),
@@ -247,7 +247,7 @@ impl Gpu {
         self.stream.waiters.fetch_add(1, Relaxed);
         let outcome = self.wait_spinning(serial, self.stream.spin_ns);
         self.stream.waiters.fetch_sub(1, Relaxed);
-        outcome
+        outcome.inspect_err(|_| self.finish_deliveries())
     }
 
     /// Like [`Gpu::wait`], on behalf of the application, whose habits set the pace of submission.
@@ -296,7 +296,7 @@ impl Gpu {
         let (timelines, serials) = ([self.stream.timeline], [serial]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&serials);
         // SAFETY: the semaphore is a timeline, and is never destroyed.
-        match unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) } {
+        match self.insist(|| unsafe { self.raw.wait_semaphores(&info, timeout.as_nanos() as u64) }) {
             Ok(()) | Err(vk::Result::TIMEOUT) => Ok(()),
             Err(error) => Err(self.stream.fail(error)),
         }
@@ -324,18 +324,6 @@ impl Gpu {
                 return Ok(());
             }
             self.wait(retired + 1)?;
-        }
-    }
-
-    /// If memory runs out, tries again once commands and the cache have let go of theirs.
-    pub fn retry_with_more_memory<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
-        match attempt() {
-            Err(Error::OutOfDeviceMemory | Error::OutOfHostMemory) => {
-                self.drain()?;
-                self.heap.trim();
-                attempt()
-            }
-            outcome => outcome,
         }
     }
 }

@@ -20,7 +20,7 @@ impl Ticket {
     pub fn poll(&self) -> Result<bool> {
         if !self.is_retired() {
             process::check_not_forked()?;
-            self.gpu.hurry()?;
+            self.gpu.hurry().inspect_err(|_| self.gpu.finish_deliveries())?;
         }
         Ok(self.is_retired())
     }

@@ -139,6 +139,20 @@ impl Drop for Child {
     }
 }
 
+/// Blocks every signal during a call, so that a thread that it starts takes none of the application's.
+pub(crate) fn without_signals<T>(call: impl FnOnce() -> T) -> T {
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` initialises `all`, and `pthread_sigmask` initialises `before`.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
+    }
+    let result = call();
+    // SAFETY: `before` was initialised above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    result
+}
+
 fn duplicate(file: BorrowedFd<'_>, lowest: i32) -> io::Result<OwnedFd> {
     // SAFETY: `file` is open, and the result is a new descriptor.
     unsafe { adopt(libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest)) }

@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{pipeline::Pipeline, toolchain::Toolchain};
+use crate::{pipeline::Pipeline, process, toolchain::Toolchain};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(10);
 
@@ -91,8 +91,10 @@ impl Pool {
         }
         self.wanted = Some(toolchain.clone());
         WANTED.notify_one();
-        self.has_keeper =
-            self.has_keeper || thread::Builder::new().name("clinker-spares".into()).spawn(keep).is_ok();
+        self.has_keeper = self.has_keeper
+            || process::without_signals(|| {
+                thread::Builder::new().name("clinker-spares".into()).spawn(keep).is_ok()
+            });
     }
 
     fn retire(&mut self) {

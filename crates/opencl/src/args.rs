@@ -34,6 +34,18 @@ pub(crate) unsafe fn list<'a, T>(count: cl_uint, items: *const T, code: cl_int) 
     }
 }
 
+/// A source, module, binary or list that is given with its size.
+///
+/// # Safety
+/// `from` is null or holds `size` bytes, unless that size is absurd.
+pub(crate) unsafe fn bytes<'a>(from: *const c_void, size: usize, name: &str) -> Result<&'a [u8]> {
+    ensure!(!from.is_null(), CL_INVALID_VALUE, "{name} is null");
+    // Such a size is a negative number by mistake.
+    ensure!(size <= i32::MAX as usize, CL_INVALID_VALUE, "{name} has {size} bytes, and the limit is 2 GiB");
+    // SAFETY: the caller's contract.
+    Ok(unsafe { slice::from_raw_parts(from.cast(), size) })
+}
+
 /// A value passed by a pointer that must not be null.
 ///
 /// # Safety
@@ -115,6 +127,13 @@ pub(crate) fn host_pointer(pointer: *const c_void) -> Result<HostPointer> {
     Ok(HostPointer::new(pointer))
 }
 
+/// A pointer to the application's data, which reaches `span` bytes beyond it.
+pub(crate) fn host_range(pointer: *const c_void, span: usize) -> Result<HostPointer> {
+    let fits = pointer.addr().checked_add(span).is_some_and(|end| end <= isize::MAX as usize);
+    ensure!(fits, CL_INVALID_VALUE, "{span} bytes at {pointer:p} run past the end of memory");
+    host_pointer(pointer)
+}
+
 /// A fill pattern, checked against the start and size of the range to fill.
 ///
 /// # Safety
@@ -153,6 +172,7 @@ pub(crate) unsafe fn destructor(
     user_data: *mut c_void,
 ) -> Result<impl FnOnce() + Send> {
     let Some(callback) = callback else { bail!(CL_INVALID_VALUE, "the callback is null") };
+    clinker_runtime::make_room_for_callback()?;
     let (handle, user_data) = (UserData::new(handle), UserData::new(user_data));
     // SAFETY: the caller's contract.
     Ok(move || unsafe { callback(handle.get(), user_data.get()) })

@@ -58,6 +58,7 @@ entry!(
         let Some(callback) = callback else { bail!(CL_INVALID_VALUE, "the callback is null") };
         let has_callbacks = matches!(status, CL_SUBMITTED | CL_RUNNING | CL_COMPLETE);
         ensure!(has_callbacks, CL_INVALID_VALUE, "there are no callbacks for status {status}");
+        clinker_runtime::make_room_for_callback()?;
         // SAFETY: the application gave this callback to be called so.
         event.on_status(status, move |status| unsafe { callback(handle.get(), status, user_data.get()) });
         Ok(())

@@ -1,6 +1,6 @@
 //! Kernels: making them, setting their arguments and launching them.
 
-use std::{array, ffi::c_char, slice};
+use std::{array, ffi::c_char};
 
 use clinker_runtime::{AddressKind, Kernel, NdRange, Program};
 
@@ -54,9 +54,9 @@ pub(crate) unsafe fn set_exec_info(
     let kind =
         if name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT { AddressKind::Device } else { AddressKind::Svm };
     kernel.check_supported(kind)?;
-    ensure!(size == 0 || !value.is_null(), CL_INVALID_VALUE, "the value is null");
+
     // SAFETY: `value` has `size` bytes.
-    let bytes = if size == 0 { &[] } else { unsafe { slice::from_raw_parts(value.cast::<u8>(), size) } };
+    let bytes = if size == 0 { &[] } else { unsafe { args::bytes(value, size, "the value") }? };
     match (name, bytes.as_chunks()) {
         (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (addresses, [])) => {
             kernel.set_reachable(kind, addresses.iter().copied().map(u64::from_ne_bytes).collect())

@@ -1,9 +1,6 @@
 //! Programs: making, building and querying them.
 
-use std::{
-    ffi::{CStr, c_char},
-    slice,
-};
+use std::ffi::{CStr, c_char};
 
 use clinker_runtime::{Binary, Platform, Program};
 
@@ -84,7 +81,7 @@ entry!(
             pieces.push(Vec::from(unsafe {
                 match if lengths.is_null() { 0 } else { *lengths.add(index) } {
                     0 => c_bytes(string),
-                    length => slice::from_raw_parts(string.cast(), length),
+                    length => args::bytes(string.cast(), length, "a string")?,
                 }
             }));
         }
@@ -94,9 +91,9 @@ entry!(
     #[version("2.1")]
     fn clCreateProgramWithIL(context: cl_context, il: *const c_void, length: usize) -> Result<cl_program> {
         let context = Context::from_handle(context)?;
-        ensure!(!il.is_null() && length != 0, CL_INVALID_VALUE, "the SPIR-V is null or empty");
+        ensure!(length != 0, CL_INVALID_VALUE, "the SPIR-V is empty");
         // SAFETY: `il` has `length` bytes.
-        Ok(Program::from_il(context, unsafe { slice::from_raw_parts(il.cast(), length) })?.into_handle())
+        Ok(Program::from_il(context, unsafe { args::bytes(il, length, "the SPIR-V") }?)?.into_handle())
     }
 
     #[version("1.0")]
@@ -118,9 +115,9 @@ entry!(
             )
         };
         let decode = |(&bytes, &length): (&*const u8, &usize)| {
-            ensure!(!bytes.is_null() && length != 0, CL_INVALID_VALUE, "a binary is null or empty");
+            ensure!(length != 0, CL_INVALID_VALUE, "a binary is empty");
             // SAFETY: each binary has its length.
-            Binary::decode(unsafe { slice::from_raw_parts(bytes, length) })
+            Binary::decode(unsafe { args::bytes(bytes.cast(), length, "a binary") }?)
         };
         let decoded: Vec<_> = binaries.iter().zip(lengths).map(decode).collect();
         for (index, binary) in decoded.iter().enumerate().filter(|_| !binary_status.is_null()) {
@@ -176,9 +173,8 @@ entry!(
         value: *const c_void,
     ) -> Result<()> {
         Program::from_handle(program)?.set_spec_constant(id, size, || {
-            ensure!(!value.is_null(), CL_INVALID_VALUE, "the constant's value is null");
             // SAFETY: `value` has `size` bytes.
-            Ok(unsafe { slice::from_raw_parts(value.cast::<u8>(), size) }.to_vec())
+            Ok(unsafe { args::bytes(value, size, "the constant's value") }?.to_vec())
         })
     }
 

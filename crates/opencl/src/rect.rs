@@ -20,7 +20,9 @@ fn in_buffer(buffer: Arc<Memory>, rect: &Rect) -> Result<Location> {
 /// `host` is null or holds the box until the command is complete.
 unsafe fn in_host(host: *const c_void, rect: &Rect) -> Result<Location> {
     // SAFETY: the caller's contract.
-    Ok(unsafe { Location::host(args::host_pointer(host)?.plus(rect.start), rect.pitch) })
+    Ok(unsafe {
+        Location::host(args::host_range(host, rect.start + rect.span)?.plus(rect.start), rect.pitch)
+    })
 }
 
 /// The work of a copy between buffers, each given with its origin and pitches.

@@ -29,7 +29,7 @@ unsafe fn svm_call(
 /// `pointer` is null, in an SVM allocation, or holds `size` bytes until the command is complete.
 unsafe fn location(call: &Enqueue, pointer: *const c_void, size: usize) -> Result<Location> {
     // SAFETY: the caller's contract.
-    unsafe { call.queue.context().svm_location(call.queue.device(), args::host_pointer(pointer)?, size) }
+    unsafe { call.queue.context().svm_location(call.queue.device(), args::host_range(pointer, size)?, size) }
 }
 
 /// Fails with `CL_INVALID_VALUE` unless a range lies within one SVM allocation.

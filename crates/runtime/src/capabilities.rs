@@ -97,7 +97,7 @@ pub(crate) fn c_features(device: &Properties) -> Vec<Capability> {
         ("__opencl_c_generic_address_space", true),
         ("__opencl_c_program_scope_global_variables", true),
         ("__opencl_c_subgroups", has_subgroups(device)),
-        ("__opencl_c_work_group_collective_functions", true),
+        ("__opencl_c_work_group_collective_functions", has_subgroups(device)),
         ("__opencl_c_ext_fp32_global_atomic_add", true),
         ("__opencl_c_ext_fp32_global_atomic_min_max", true),
         ("__opencl_c_ext_fp32_local_atomic_add", true),

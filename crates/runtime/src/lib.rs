@@ -4,6 +4,7 @@
 //! through a [`Queue`], which holds back those that must wait for the host and hands the rest straight to
 //! the device's stream.
 
+mod backlog;
 mod callbacks;
 mod capabilities;
 pub mod command_buffer;
@@ -23,7 +24,7 @@ mod stream;
 mod target;
 mod versions;
 
-pub use callbacks::Destructors;
+pub use callbacks::{Destructors, make_room_for_callback};
 pub use capabilities::{Capability, version};
 pub use context::{Context, Notify};
 pub use device::Device;

@@ -16,7 +16,7 @@ use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
-    BoxedWork, Context, Device, Error, Event, Handle, Result, Stream, Work,
+    BoxedWork, Context, Device, Error, Event, Handle, Result, Stream, Work, backlog,
     callbacks::{self, Callback},
     event::{Clearance, Effects, status_of},
     object,
@@ -135,9 +135,11 @@ impl Queue {
             Stream::run(&self.context, self.device, queued_at.is_some(), awaited, work)?;
         if host_step.is_some() {
             let (number, event) = self.open(&mut state, request.kind, queued_at);
+            let length = state.open.len();
             let mut effects = Effects::default();
             self.record(state, number, &event, (submission, host_step), &mut effects);
             effects.run();
+            backlog::keep_up(&self.context, length, backlog::HOST_STEPS, || self.state.lock().open.len());
             return conclude(request, event);
         }
         let event = request
@@ -212,6 +214,7 @@ impl Queue {
         queued_at: Option<u64>,
         work: BoxedWork,
     ) -> Result<Option<Arc<Event>>> {
+        backlog::check_room(state.open.len())?;
         let mut leaders = request.waits.to_vec();
         // In order, the gate stands for every open command.
         let in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
@@ -221,6 +224,7 @@ impl Queue {
             leaders.extend(state.gate.map(|gate| state.open[&gate].clone()));
         }
         let (number, event) = self.open(&mut state, request.kind, queued_at);
+        let length = state.open.len();
         drop(state);
 
         let command = Arc::new(Held {
@@ -235,6 +239,7 @@ impl Queue {
         leaders.into_iter().for_each(|leader| leader.add_follower(command.clone(), &mut effects));
         effects.release(command, false);
         effects.run();
+        backlog::keep_up(&self.context, length, backlog::HELD_COMMANDS, || self.state.lock().open.len());
         conclude(request, event)
     }
 

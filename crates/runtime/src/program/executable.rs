@@ -71,6 +71,12 @@ impl Executable {
             }
             None => translate(device, binary).inspect(|translation| cache::store(key, translation))?,
         };
+        for (info, shader) in &translation.kernels {
+            let refused =
+                |why| Error::new(CL_BUILD_PROGRAM_FAILURE, format!("error: in kernel {}: {why}", info.name));
+            device.properties().check_shader(&shader.spirv).map_err(refused)?;
+        }
+
         let global_bytes = translation.data.global_bytes;
         let has_data = !translation.data.bytes.is_empty();
         let data = has_data.then(|| Placed::new(device, translation.data)).transpose()?;
