@@ -1,17 +1,15 @@
 //! What building and `printf` do to the process around them. Each test runs itself again as a child.
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-    process::Command,
-    ptr, thread,
-};
+use std::{env, fs, path::Path, process::Command, ptr, thread};
 
 use clinker_examples::Session;
 
 use clinker_tests::{Seen, watching_environment};
 
-use crate::harness::library_path;
+use crate::{
+    harness::library_path,
+    trial::{files_in, processes_marked},
+};
 
 const IN_CHILD: &str = "CLINKER_TEST_CHILD";
 
@@ -42,17 +40,6 @@ fn build_and_run(cl: &Session, value: i32) {
     kernel.set_args(&[&out]).unwrap();
     cl.queue.task(&kernel).unwrap();
     assert_eq!(cl.queue.read::<i32>(&out).unwrap(), [value]);
-}
-
-fn files_in(dir: &Path) -> Vec<PathBuf> {
-    fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()).collect()
-}
-
-/// The processes whose environment has a marker.
-fn processes_marked(marker: &str) -> usize {
-    let environments =
-        files_in(Path::new("/proc")).into_iter().filter_map(|dir| fs::read(dir.join("environ")).ok());
-    environments.filter(|bytes| String::from_utf8_lossy(bytes).contains(marker)).count()
 }
 
 #[test]

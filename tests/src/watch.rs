@@ -16,9 +16,10 @@ pub fn skips(check: &str) -> bool {
 pub fn watching_environment(dir: &Path) -> Vec<(&'static str, PathBuf)> {
     fs::create_dir_all(dir.join("modules")).unwrap();
     let mut variables = vec![("CLINKER_DUMP", dir.join("modules")), ("CLINKER_CACHE_DIR", dir.join("cache"))];
+    let mut layers = Vec::new();
     if !skips("validation-layer") {
+        layers.push("VK_LAYER_KHRONOS_validation");
         variables.extend([
-            ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
             ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
             ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
             // With NVIDIA's driver this comes at start-up, about a video function that Clinker never asks for.
@@ -27,6 +28,11 @@ pub fn watching_environment(dir: &Path) -> Vec<(&'static str, PathBuf)> {
             ("VK_KHRONOS_VALIDATION_LOG_FILENAME", dir.join("validation.log")),
         ]);
     }
+    if env::var_os("CLINKER_TEST_PROFILE").is_some() {
+        layers.push(clinker_layer::NAME);
+        variables.push(("VK_ADD_LAYER_PATH", clinker_layer::install(dir)));
+    }
+    variables.push(("VK_INSTANCE_LAYERS", layers.join(":").into()));
     variables
 }
 

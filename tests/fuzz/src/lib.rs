@@ -48,9 +48,20 @@ impl From<bool> for Verdict {
 
 thread_local!(static SEED: Cell<Option<u64>> = const { Cell::new(None) });
 
-/// Calls `target` with a generator for each seed below `count`, or those that the environment asks for.
-/// Fails with the seeds that panic, abort or hang, and if the inputs are all accepted or all refused.
+/// Runs a target as [`for_each_seed`] does, and also fails if the inputs are all accepted or all refused.
 pub fn run(count: u64, mut target: impl FnMut(&mut Rng) -> Verdict) {
+    let (mut accepted, mut refused) = (0, 0);
+    for_each_seed(count, |random| match target(random) {
+        Verdict::Accepted => accepted += 1,
+        Verdict::Refused => refused += 1,
+    });
+    println!("{accepted} accepted, {refused} refused");
+    assert!(accepted + refused < count || accepted.min(refused) > 0, "the inputs must get both verdicts");
+}
+
+/// Calls `case` with a generator for each seed below `count`, or those that the environment asks for.
+/// Fails with the seeds that panic, abort or hang.
+pub fn for_each_seed(count: u64, mut case: impl FnMut(&mut Rng)) {
     let seconds =
         env::var("CLINKER_FUZZ_SECONDS").ok().map(|text| text.parse().expect("a number of seconds"));
     let seeds = chosen_seeds().unwrap_or(0..if seconds.is_some() { u64::MAX } else { count });
@@ -60,20 +71,16 @@ pub fn run(count: u64, mut target: impl FnMut(&mut Rng) -> Verdict) {
     unsafe { libc::signal(libc::SIGABRT, name_the_seed as *const () as libc::sighandler_t) };
 
     let (current, started) = (AtomicU64::new(seeds.start), Instant::now());
-    let (mut accepted, mut refused, mut failures) = (0u64, 0u64, Vec::new());
+    let mut failures = Vec::new();
     thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
         scope.spawn(|| watch(&name, &current, ended));
         for seed in seeds.clone() {
             current.store(seed, Relaxed);
             SEED.set(Some(seed));
-            match catch_unwind(AssertUnwindSafe(|| target(&mut Rng::with_seed(seed)))) {
-                Ok(Verdict::Accepted) => accepted += 1,
-                Ok(Verdict::Refused) => refused += 1,
-                Err(_) => {
-                    eprintln!("that was seed {seed}");
-                    failures.push(seed);
-                }
+            if catch_unwind(AssertUnwindSafe(|| case(&mut Rng::with_seed(seed)))).is_err() {
+                eprintln!("that was seed {seed}");
+                failures.push(seed);
             }
             if failures.len() == MAX_FAILURES || started.elapsed() >= limit {
                 break;
@@ -84,11 +91,8 @@ pub fn run(count: u64, mut target: impl FnMut(&mut Rng) -> Verdict) {
 
     let (wall, cpu) = (started.elapsed().as_secs_f32(), thread_cpu_time().as_secs_f32());
     let tried = seeds.start..current.into_inner() + 1;
-    println!(
-        "{name}: seeds {tried:?}, {accepted} accepted, {refused} refused, {wall:.0} s, {cpu:.0} s of CPU"
-    );
+    println!("{name}: seeds {tried:?}, {wall:.0} s, {cpu:.0} s of CPU");
     assert!(failures.is_empty(), "these seeds fail: {failures:?}");
-    assert!(accepted + refused < count || accepted.min(refused) > 0, "the inputs must get both verdicts");
 }
 
 fn chosen_seeds() -> Option<Range<u64>> {

@@ -1,0 +1,47 @@
+//! Programs that end, fork or unload the library at awkward times. `tests/trials/host.rs` has them.
+
+use crate::trial::{Trials, passes};
+
+fn is_quiet_and_tidy(trial: &str) {
+    let trials = Trials::new();
+    assert_eq!(
+        passes(trials.command(trial).env("CLINKER_MASK", "unified").env_remove("VK_INSTANCE_LAYERS")),
+        ""
+    );
+    assert!(!trials.have_left_something());
+}
+
+#[test]
+fn static_destructors_may_release_objects() {
+    is_quiet_and_tidy("static-destructors");
+}
+
+#[test]
+fn the_main_thread_may_exit_with_work_in_flight() {
+    is_quiet_and_tidy("exit-busy main");
+}
+
+#[test]
+fn another_thread_may_exit_with_work_in_flight() {
+    is_quiet_and_tidy("exit-busy other");
+}
+
+#[test]
+fn the_library_may_be_closed_while_it_works_and_opened_again() {
+    is_quiet_and_tidy("dlclose");
+}
+
+#[test]
+fn children_forked_from_a_busy_process_get_errors_and_exit() {
+    is_quiet_and_tidy("fork");
+}
+
+#[test]
+fn everything_works_on_a_small_stack() {
+    is_quiet_and_tidy("small-stack");
+}
+
+#[test]
+fn the_threads_of_the_library_take_no_signals() {
+    is_quiet_and_tidy("signals");
+}

@@ -1,0 +1,75 @@
+//! The devices that the test layer imitates, with the validation layer holding the library to their limits.
+//!
+//! `CLINKER_TEST_PROFILE=NAME` runs any other test on one.
+
+use std::{env, thread};
+
+use clinker_examples::{KernelArg, Session, sys::*};
+use clinker_layer::{PROFILES, Profile};
+use clinker_tests::{Seen, watching_environment};
+
+use crate::{
+    harness::session,
+    raw::run_tests,
+    trial::{Trials, passes},
+};
+
+#[test]
+fn each_offers_only_what_it_has_and_runs_that() {
+    let Ok(name) = env::var("CLINKER_TEST_PROFILE") else {
+        // The layer's memory types need a driver whose first suits everything.
+        if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
+            let own = thread::current().name().unwrap().to_owned();
+            PROFILES.iter().for_each(|profile| run_tests(&[&own], &[("CLINKER_TEST_PROFILE", profile.name)]));
+        }
+        return;
+    };
+    let (cl, profile) = (session(), PROFILES.iter().find(|profile| profile.name == name).unwrap());
+    check_offer(&cl, profile);
+    check_what_it_lacks(&cl, profile);
+
+    let (trials, watched) = (Trials::new(), tempfile::tempdir().unwrap());
+    passes(trials.command("tour").envs(watching_environment(watched.path())));
+    assert_eq!(Seen::new().new_problems(watched.path()), "");
+}
+
+fn check_offer(cl: &Session, profile: &Profile) {
+    let has = |extension| cl.device.has_extension(extension).unwrap();
+    let number = |name| cl.device.info(name).unwrap().value::<u32>();
+    assert_eq!((has("cl_khr_fp64"), has("cl_khr_int64_base_atomics")), (profile.float64, profile.is_desktop));
+    assert_eq!([CL_DEVICE_MAX_READ_IMAGE_ARGS, CL_DEVICE_MAX_WRITE_IMAGE_ARGS].map(number), profile.images);
+    assert_eq!(
+        cl.device.info(CL_DEVICE_MAX_WORK_GROUP_SIZE).unwrap().value::<u64>(),
+        profile.group_items.into()
+    );
+    assert_eq!(number(CL_DEVICE_HOST_UNIFIED_MEMORY), u32::from(profile.name == "anv"));
+    let optional = [
+        has("cl_khr_fp16"),
+        has("cl_khr_subgroup_ballot"),
+        number(CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0,
+        number(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT) != 0,
+    ];
+    assert_eq!(optional, [profile.name != "minimal"; 4]);
+}
+
+/// Asking for more gives an error, and nothing invalid reaches the driver.
+fn check_what_it_lacks(cl: &Session, profile: &Profile) {
+    if profile.name == "minimal" {
+        let shuffle = "int __attribute__((overloadable)) __spirv_GroupNonUniformShuffle(int, int, uint);
+            kernel void k(global int *out) { *out = __spirv_GroupNonUniformShuffle(3, *out, 1u); }";
+        let log = cl.context.build(shuffle, "").unwrap_err().detail;
+        return assert!(log.contains("does not support sub-group shuffles"), "{log}");
+    }
+
+    let image = cl.context.image_2d(CL_RGBA, CL_FLOAT, [1, 1]).unwrap();
+    let most = profile.images[1] as usize;
+    for (count, code) in [(most.min(4), CL_SUCCESS), (most + 1, CL_OUT_OF_RESOURCES)] {
+        let each =
+            |text: &str| (0..count).map(|index| text.replace('#', &index.to_string())).collect::<Vec<_>>();
+        let (parameters, writes) =
+            (each("write_only image2d_t i#").join(","), each("write_imagef(i#, 0, 1);").concat());
+        let kernel = cl.kernel(&format!("kernel void k({parameters}) {{ {writes} }}"), "k").unwrap();
+        kernel.set_args(&vec![&image as &dyn KernelArg; count]).unwrap();
+        assert_eq!(cl.queue.task(&kernel).err().map_or(CL_SUCCESS, |error| error.code), code);
+    }
+}

@@ -1,0 +1,158 @@
+//! The tour, while the test layer makes Vulkan calls fail.
+
+use std::{
+    ffi::c_void,
+    path::Path,
+    sync::mpsc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use clinker_examples::{Context, Error, Fallible, Library, Session, checked, sys::*};
+use clinker_layer::{CALLS, Control, Fails, Fault};
+
+use crate::tour;
+
+const OUT_OF_HOST_MEMORY: i32 = -1;
+const OUT_OF_DEVICE_MEMORY: i32 = -2;
+const DEVICE_LOST: i32 = -4;
+
+/// When these fail no device has been opened, so there is no memory to give back before trying again.
+const OPENING: [&str; 3] = ["vkCreateDevice", "vkCreateSemaphore", "vkCreateCommandPool"];
+/// While these fail, commands that have been accepted cannot be run or finished.
+const VITAL: [&str; 4] =
+    ["vkQueueSubmit", "vkGetSemaphoreCounterValue", "vkWaitSemaphores", "vkGetQueryPoolResults"];
+/// If this fails even once, the commands in the buffer are gone.
+const FINAL: &str = "vkEndCommandBuffer";
+
+/// What a device keeps for good after the tour: its timeline and command pool, the pipelines of two of the
+/// executor's shaders, a buffer for `printf`, and a block of memory. That is, of each of a driver's types.
+const KEPT: [(&str, i64); 7] = [
+    ("vkCreateSemaphore", 1),
+    ("vkCreateCommandPool", 1),
+    ("vkCreateComputePipelines", 2),
+    ("vkCreatePipelineLayout", 2),
+    ("vkCreateDescriptorSetLayout", 2),
+    ("vkCreateBuffer", 1),
+    ("vkAllocateMemory", 3),
+];
+
+fn fault(name: &str, after: u32, times: u32, error: i32) -> Option<Fault> {
+    Some(Fault { call: CALLS.iter().position(|call| call.name == name)?, after, times, error })
+}
+
+/// Lists the calls that can fail, each with the number of times that a tour makes it.
+pub fn census(library: &Path) -> Fallible {
+    let (layer, cl) = (Control::load(), Session::open(library)?);
+    tour::all(&cl)?;
+    for (index, call) in CALLS.iter().enumerate().filter(|(_, call)| call.fails != Fails::Never) {
+        println!("{} {}", call.name, layer.calls(index));
+    }
+    check_for_leaks(layer, cl)
+}
+
+/// `kind` is `once` or `lasting`, for a lack of memory, or `lost`. Prints whether the fault was reached.
+pub fn inject(library: &Path, call: &str, after: u32, kind: &str) -> Fallible {
+    let (layer, device) = (Control::load(), Library::open(library)?.first_device()?);
+    let shortage = [OUT_OF_DEVICE_MEMORY, OUT_OF_HOST_MEMORY][(after as usize + kind.len()) % 2];
+    let (times, error, may_stop) = match kind {
+        "once" => (1, shortage, call == FINAL),
+        "lasting" => (u32::MAX, shortage, call == FINAL || VITAL.contains(&call)),
+        _ => (1, DEVICE_LOST, true),
+    };
+    layer.set_fault(fault(call, after, times, error));
+
+    let session = Session::new(device);
+    let errors: Vec<Error> = match &session {
+        Ok(cl) => tour::STOPS.iter().filter_map(|stop| stop(cl).err()).collect(),
+        Err(error) => vec![error.clone()],
+    };
+    layer.set_fault(None);
+    let injected = layer.injected() != 0;
+    println!("{}", if injected { "injected" } else { "not reached" });
+    errors.iter().for_each(check_code);
+    if !injected || kind == "once" && !may_stop && !OPENING.contains(&call) {
+        assert_eq!(errors, [], "a second try would have succeeded");
+    }
+
+    if injected && may_stop {
+        let Ok(cl) = session else { return Ok(()) };
+        assert!(tour::STOPS.iter().all(|stop| stop(&cl).inspect_err(check_code).is_err()));
+        assert_eq!(Context::new(&[device]).unwrap_err().code, CL_DEVICE_NOT_AVAILABLE);
+        return check_for_leaks(layer, cl);
+    }
+    let cl = session.or_else(|_| Session::new(device))?;
+    tour::all(&cl)?;
+    check_for_leaks(layer, cl)
+}
+
+fn check_code(error: &Error) {
+    let own = match error.call {
+        "clCreateContext" => CL_DEVICE_NOT_AVAILABLE,
+        "clBuildProgram" => CL_BUILD_PROGRAM_FAILURE,
+        "clEnqueueMapBuffer" => CL_MAP_FAILURE,
+        _ => CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+    };
+    let codes = [CL_OUT_OF_RESOURCES, CL_OUT_OF_HOST_MEMORY, CL_MEM_OBJECT_ALLOCATION_FAILURE, own];
+    assert!(codes.contains(&error.code), "{error}");
+}
+
+/// Checks that releasing the session destroys its context, and that no Vulkan object is left over.
+fn check_for_leaks(layer: &Control, cl: Session) -> Fallible {
+    extern "C" fn destroyed(_: cl_context, sender: *mut c_void) {
+        // SAFETY: this is the box below, and the callback runs once.
+        drop(unsafe { Box::from_raw(sender.cast::<mpsc::Sender<()>>()) });
+    }
+    let (sender, receiver) = mpsc::channel::<()>();
+    let sender = Box::into_raw(Box::new(sender)).cast();
+    // SAFETY: the callback expects this data.
+    unsafe {
+        checked!(cl.library, clSetContextDestructorCallback(cl.context.raw(), Some(destroyed), sender))
+    }?;
+
+    // Other threads may still be letting go of things.
+    let deadline = Instant::now() + Duration::from_secs(20);
+    layer.set_fault(fault("vkCreateBuffer", 0, u32::MAX, OUT_OF_DEVICE_MEMORY));
+    loop {
+        // A failed allocation empties the cache of released memory.
+        cl.context.buffer(12_345_678).unwrap_err();
+        let kept = |name| KEPT.iter().find(|(other, _)| *other == name).map_or(0, |(_, count)| *count);
+        let mut leaks = layer.live_objects();
+        leaks.retain(|&(name, count)| !(0..=kept(name)).contains(&count));
+        if leaks.is_empty() {
+            break;
+        }
+        assert!(Instant::now() < deadline, "these objects have leaked: {leaks:?}");
+        thread::sleep(Duration::from_millis(5));
+    }
+    drop(cl);
+    let outcome = receiver.recv_timeout(Duration::from_secs(20));
+    assert_eq!(outcome, Err(mpsc::RecvTimeoutError::Disconnected), "the context has leaked");
+    Ok(())
+}
+
+/// Allocates until the device is full, frees some of it, and goes on with the rest intact.
+pub fn fill_memory(library: &Path) -> Fallible {
+    const SIZE: usize = 48 << 20;
+    let (layer, cl) = (Control::load(), Session::open(library)?);
+    layer.set_budget(1 << 30);
+    let mut buffers = Vec::new();
+    let error = loop {
+        match cl.context.buffer(SIZE) {
+            Ok(buffer) => buffers.push(buffer),
+            Err(error) => break error,
+        }
+        cl.queue.write(&buffers[buffers.len() - 1], 0, &[buffers.len()])?;
+    };
+    assert_eq!((error.code, buffers.len() > 16), (CL_MEM_OBJECT_ALLOCATION_FAILURE, true));
+
+    buffers.truncate(8);
+    tour::all(&cl)?;
+    for (index, buffer) in buffers.iter().enumerate() {
+        let mut first = [0usize];
+        cl.queue.read_into(buffer, 0, &mut first)?;
+        assert_eq!(first, [index + 1]);
+    }
+    drop(buffers);
+    check_for_leaks(layer, cl)
+}

@@ -1,0 +1,143 @@
+//! What applications do to the process around the library.
+
+use std::{
+    any::Any,
+    ffi::CString,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::Path,
+    process, ptr,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    thread,
+};
+
+use clinker_examples::{Fallible, Library, Memory, Session, call, sys::*};
+
+use crate::tour;
+
+const SLOW: &str = "kernel void k(global uint *io) {
+    uint x = *io; for (uint i = 0; i < 200000; i++) x = x * x + i; *io = 1 + (x == 12345);
+}";
+
+/// Leaves launches running, with a callback behind them. They end by storing a 1.
+fn start_work(cl: &Session) -> Fallible<Memory> {
+    let (kernel, buffer) = (cl.kernel(SLOW, "k")?, cl.context.buffer_from(&[0u32])?);
+    kernel.set_args(&[&buffer])?;
+    (0..50).try_for_each(|_| cl.queue.task(&kernel))?;
+    tour::on_completion(cl, &cl.queue.marker(&[])?)?;
+    Ok(buffer)
+}
+
+/// A handler that is registered before the library is loaded runs after the library's and the driver's, as
+/// the destructor of a program's static object does.
+pub fn release_from_static_destructors(library: &Path) -> Fallible {
+    static STATICS: Mutex<Option<(Session, Box<dyn Any + Send>)>> = Mutex::new(None);
+    extern "C" fn destroy() {
+        let (cl, objects) = STATICS.lock().unwrap().take().unwrap();
+        cl.queue.finish().unwrap();
+        drop(objects);
+    }
+    // SAFETY: a panic in the handler aborts.
+    unsafe { libc::atexit(destroy) };
+
+    let cl = Session::open(library)?;
+    let (kernel, buffer) = (cl.kernel(SLOW, "k")?, start_work(&cl)?);
+    kernel.set_args(&[&buffer])?;
+    let done = cl.queue.launch_after(&kernel, &[], &[1], &[], &[])?;
+    let image = cl.context.image_2d(CL_RGBA, CL_UNORM_INT8, [8, 8])?;
+    let (other_queue, gate) = (cl.context.queue(cl.device, 0)?, cl.context.user_event()?);
+    let held = other_queue.launch_after(&kernel, &[], &[1], &[], &[&gate])?;
+    let objects = (kernel, buffer, done, image, other_queue, held, gate);
+    *STATICS.lock().unwrap() = Some((cl, Box::new(objects)));
+    Ok(())
+}
+
+/// Exits while the driver is compiling and running kernels, and while a command waits for ever.
+pub fn exit_with_work_in_flight(cl: Session, on_main_thread: bool) -> Fallible {
+    let work = move || -> Fallible {
+        let (buffer, gate) = (start_work(&cl)?, cl.context.user_event()?);
+        cl.queue.marker(&[&gate])?;
+        cl.queue.fill(&buffer, 0u32, 0, 4)?;
+        process::exit(0)
+    };
+    if on_main_thread { work() } else { thread::spawn(work).join().unwrap() }
+}
+
+pub fn close_and_reopen(library: &Path) -> Fallible {
+    let path = CString::new(library.as_os_str().as_bytes())?;
+    // SAFETY: with `RTLD_NOLOAD` no code runs.
+    let is_loaded = || unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NOLOAD) };
+    for _ in 0..2 {
+        let cl = Session::open(library)?;
+        let buffer = start_work(&cl)?;
+        let handle = is_loaded();
+        // SAFETY: one reference was taken just now, and the other is the session's, which is never closed.
+        assert_eq!(unsafe { [libc::dlclose(handle), libc::dlclose(handle)] }, [0, 0]);
+        assert_eq!(cl.queue.read::<u32>(&buffer)?, [1]);
+    }
+    Ok(())
+}
+
+/// Forks while another thread builds and launches. Each child gets errors, and leaves through `exit`.
+pub fn fork_while_busy(cl: &Session) -> Fallible {
+    let (buffer, stop) = (start_work(cl)?, AtomicBool::new(false));
+    let pending = cl.queue.marker(&[])?;
+    thread::scope(|scope| {
+        let busy = scope.spawn(|| {
+            while !stop.load(Relaxed) {
+                tour::STOPS[0](cl).unwrap();
+            }
+        });
+        for _ in 0..8 {
+            let mut status = -1;
+            // SAFETY: the child calls the library, which must cope, and the C library's `exit`.
+            unsafe {
+                let child = libc::fork();
+                if child == 0 {
+                    let codes = [
+                        call!(cl.library, clWaitForEvents(1, &pending.raw())),
+                        call!(cl.library, clFinish(cl.queue.raw())),
+                        call!(cl.library, clReleaseMemObject(buffer.raw())),
+                        call!(cl.library, clGetPlatformIDs(0, ptr::null_mut(), &mut 0)),
+                    ];
+                    libc::exit((codes != [CL_OUT_OF_RESOURCES; 4]).into());
+                }
+                libc::waitpid(child, &mut status, 0);
+            }
+            stop.fetch_or(status != 0, Relaxed);
+            assert_eq!(status, 0);
+        }
+        stop.store(true, Relaxed);
+        busy.join().unwrap();
+    });
+    assert_eq!(cl.queue.read::<u32>(&buffer)?, [1]);
+    Ok(())
+}
+
+/// Everything from listing the devices on.
+pub fn on_a_small_stack(library: &Path) -> Fallible {
+    let library = Library::open(library)?;
+    let work = move || tour::all(&Session::new(library.first_device()?)?);
+    Ok(thread::Builder::new().stack_size(128 << 10).spawn(work)?.join().unwrap()?)
+}
+
+/// A program that blocks a signal in its own threads, to take it with `sigwait`, dies if it reaches ours.
+pub fn keep_signals(cl: &Session) -> Fallible {
+    tour::all(cl)?;
+    let mut seen = 0;
+    for task in fs::read_dir("/proc/self/task")? {
+        let status = fs::read_to_string(task?.path().join("status")).unwrap_or_default();
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default().trim();
+        // The program's own threads have its name, which also starts with "clinker".
+        if field("Name:").starts_with("clinker") && field("Name:") != "clinker-trials" {
+            let blocked = u64::from_str_radix(field("SigBlk:"), 16)?;
+            assert!(blocked >> (libc::SIGTERM - 1) & 1 != 0, "{} takes signals", field("Name:"));
+            seen += 1;
+        }
+    }
+    assert!(seen >= 3, "the library's threads have other names");
+    Ok(())
+}

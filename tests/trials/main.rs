@@ -1,0 +1,44 @@
+//! Programs that need a process of their own: to meet faults, to end in awkward ways, or to bear a load.
+//! The end-to-end tests run them. Each fails by panicking, and only the loads print anything.
+
+mod faults;
+mod host;
+mod load;
+mod tour;
+
+use std::{env, path::Path, process::ExitCode};
+
+use clinker_examples::{Fallible, Session};
+
+const USAGE: &str = "usage: clinker-trials LIBRARY TRIAL, where a trial that is meant for people is one of
+    launches COUNT                   small launches, with memory use
+    builds source|binary COUNT       programs built and released, with memory use
+    threads ROUNDS                   32 threads on shared objects";
+
+fn main() -> Fallible<ExitCode> {
+    let arguments: Vec<String> = env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let library = Path::new(arguments.first().unwrap_or(&""));
+    let open = || Session::open(library);
+    match *arguments.get(1..).unwrap_or_default() {
+        ["tour"] => tour::all(&open()?)?,
+        ["census"] => faults::census(library)?,
+        ["fault", call, after, kind] => faults::inject(library, call, after.parse()?, kind)?,
+        ["full-memory"] => faults::fill_memory(library)?,
+        ["static-destructors"] => host::release_from_static_destructors(library)?,
+        ["exit-busy", thread] => host::exit_with_work_in_flight(open()?, thread == "main")?,
+        ["dlclose"] => host::close_and_reopen(library)?,
+        ["fork"] => host::fork_while_busy(&open()?)?,
+        ["small-stack"] => host::on_a_small_stack(library)?,
+        ["signals"] => host::keep_signals(&open()?)?,
+        ["launches", count] => load::launches(&open()?, count.parse()?)?,
+        ["builds", origin, count] => load::builds(&open()?, origin == "source", count.parse()?)?,
+        ["threads", rounds] => load::threads(&open()?, rounds.parse()?)?,
+        ["share-cache", seed, count] => load::share_cache(&open()?, seed.parse()?, count.parse()?)?,
+        _ => {
+            eprintln!("{USAGE}");
+            return Ok(ExitCode::from(2));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
