@@ -65,8 +65,8 @@ impl Emitter<'_> {
         let ty = self.func.accessed(value);
         let mut address = self.operand(inst.args[0]);
         let may_be_wild = matches!(inst.op, Op::Load(_) | Op::Atomic(Spv::AtomicLoad, _))
-            && matches!(mem.space, Space::Global | Space::Local)
-            && self.func.constant(inst.args[0]).is_none();
+            && (mem.space == Space::Global
+                || mem.space == Space::Local && self.func.constant(inst.args[0]).is_none());
         if self.target.unguarded_uniform_loads && self.scopes.has_branched() && may_be_wild {
             address = self.vary_by_lane(address, self.func[inst.args[0]].ty);
         }
