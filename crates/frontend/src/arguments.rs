@@ -12,7 +12,7 @@ use crate::{
 pub(crate) const HEADER_DIR: &str = "/<headers>";
 
 /// What logs call the program's own text.
-pub(crate) const SOURCE_NAME: &str = "<source>";
+pub const SOURCE_NAME: &str = "<source>";
 
 const COMMON: &[&str] = &[
     "-triple",
@@ -23,7 +23,6 @@ const COMMON: &[&str] = &[
     "-O0",
     "-disable-O0-optnone",
     "-disable-free",
-    "-discard-value-names",
     "-fno-gnu-inline-asm",
     "-finclude-default-header",
     "-fdeclare-opencl-builtins",
@@ -65,6 +64,8 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
     if request.line_tables {
         add(b"-debug-info-kind=line-tables-only");
         add(b"-fdebug-compilation-dir=.");
+    } else {
+        add(b"-discard-value-names");
     }
     add(b"-internal-isystem");
     add(toolchain.include_dir.as_os_str().as_bytes());

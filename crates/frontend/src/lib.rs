@@ -23,6 +23,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+pub use arguments::SOURCE_NAME;
 pub use options::{InvalidOptions, Options, Stage, Standard};
 use pipeline::{Job, Outcome, Pipeline};
 use process::Exit;
@@ -63,7 +64,7 @@ pub struct Request<'a> {
     pub options: &'a Options,
     /// The device's extensions and features.
     pub dialect: &'a Dialect,
-    /// Whether the SPIR-V should say which line each instruction comes from.
+    /// Whether the SPIR-V should say which line each instruction comes from, and name its variables.
     pub line_tables: bool,
 }
 

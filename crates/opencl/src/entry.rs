@@ -6,7 +6,10 @@ use std::{
     ptr,
 };
 
-use clinker_runtime::{Error, Result, process};
+use clinker_runtime::{
+    Error, Result, process,
+    trace::{self, Kind},
+};
 use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
 
 /// A pointer that is returned with its error code in `errcode_ret`.
@@ -69,7 +72,15 @@ pub(crate) use entry;
 
 #[inline]
 fn guard<T>(name: &str, call: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
-    let result = catch_unwind(AssertUnwindSafe(|| process::check_not_forked().and_then(|()| call())));
+    let result = catch_unwind(AssertUnwindSafe(|| {
+        process::check_not_forked()?;
+        let span = trace::span(Kind::Call, name);
+        let result = call();
+        if let (Some(mut span), Err(error)) = (span, &result) {
+            span.fail(error.code());
+        }
+        result
+    }));
     result
         .unwrap_or_else(|_| Err(Error::new(CL_OUT_OF_RESOURCES, "an internal error in Clinker")))
         .map_err(|error| report(name, &error))

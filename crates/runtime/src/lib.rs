@@ -7,6 +7,7 @@
 mod backlog;
 mod callbacks;
 mod capabilities;
+pub mod check;
 pub mod command_buffer;
 mod context;
 mod device;
@@ -22,6 +23,7 @@ mod queue;
 mod sampler;
 mod stream;
 mod target;
+pub mod trace;
 mod versions;
 
 pub use callbacks::{Destructors, make_room_for_callback};
@@ -34,7 +36,7 @@ pub use handle::{Handle, Object, Table, set_dispatch_table};
 pub use kernel::{AddressKind, Kernel, Launch, NdRange, Needs};
 pub use memory::Memory;
 pub use platform::Platform;
-pub use program::{Binary, BinaryKind, Build, Executable, Program};
+pub use program::{Binary, BinaryKind, Build, CacheUsage, Executable, Program, cache_usage, clear_cache};
 pub use queue::{Blocking, Queue, Request};
 pub use sampler::Sampler;
 pub use stream::{BoxedWork, Repeatable, Stream, Work};

@@ -21,21 +21,26 @@ impl log::Log for Stderr {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        let mut line = format!("clinker {}: ", record.level().as_str().to_lowercase());
-        // Messages quote the application's text, which must not drive the terminal.
-        for c in record.args().to_string().chars() {
-            if c.is_control() && !matches!(c, '\n' | '\t') {
-                line.extend(c.escape_default());
-            } else {
-                line.push(c);
-            }
-        }
-        line.push('\n');
+        let level = record.level().as_str().to_lowercase();
+        let line = format!("clinker {level}: {}\n", printable(&record.args().to_string()));
         // With standard error closed there is nowhere left to complain.
         let _ = std::io::stderr().write_all(line.as_bytes());
     }
 
     fn flush(&self) {}
+}
+
+/// Escapes control characters. Messages quote the application's text, which must not drive the terminal.
+pub fn printable(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_control() && !matches!(c, '\n' | '\t') {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 /// Sends the log to standard error at the level that `CLINKER_LOG` names, unless a logger is already set.

@@ -2,7 +2,7 @@
 
 use clinker_executor::{Command, Ticket, now};
 
-use crate::{Context, Device, Result, callbacks::Callback, command_buffer::Capture};
+use crate::{Context, Device, Result, callbacks::Callback, command_buffer::Capture, trace};
 
 /// The work of a command that had to wait.
 pub type BoxedWork = Box<dyn FnOnce(&mut Stream) -> Result<()> + Send>;
@@ -45,6 +45,8 @@ pub struct Stream {
     kept: Vec<Box<dyn Send>>,
     /// Takes the steps in place of the device.
     capture: Option<Box<Capture>>,
+    /// What a trace calls the launches.
+    kernel: String,
 }
 
 /// A command that the device has been given.
@@ -76,6 +78,7 @@ impl Stream {
             host_step: None,
             kept: Vec::new(),
             capture: None,
+            kernel: String::new(),
         }
     }
 
@@ -106,6 +109,7 @@ impl Stream {
         awaited: bool,
         work: impl Work,
     ) -> Result<(Submission, Option<Callback>)> {
+        let timed = timed || trace::is_on();
         let time = timed.then(now);
         let mut stream = Stream::new(device, timed, awaited);
         let pinned = context.pin_memory();
@@ -128,6 +132,14 @@ impl Stream {
         self.device
     }
 
+    /// Says which kernel the next steps launch.
+    #[inline]
+    pub(crate) fn name_kernel(&mut self, name: &str) {
+        if self.timed && trace::is_on() {
+            name.clone_into(&mut self.kernel);
+        }
+    }
+
     /// Adds a step to the command.
     ///
     /// # Safety
@@ -147,6 +159,9 @@ impl Stream {
                 executor.submit(step, self.timed)
             }
         }?;
+        if self.timed && trace::is_on() {
+            trace::submitted(self.device, step, &self.kernel, &ticket);
+        }
         let previous = self.last.replace(ticket);
         if self.timed && self.first.is_none() {
             self.first = previous;
@@ -157,7 +172,11 @@ impl Stream {
     /// Ends the command with a step on the host, which runs on another thread once the device's steps have
     /// succeeded. The command is not complete, and those that follow it do not start, until it returns.
     pub fn then(&mut self, step: impl FnOnce() + Send + 'static) {
-        self.host_step = Some(Box::new(step));
+        let earlier = self.host_step.take();
+        self.host_step = Some(Box::new(|| {
+            earlier.into_iter().for_each(|earlier| earlier());
+            step();
+        }));
     }
 
     /// Keeps a value alive until the device's steps are over. Unlike [`Stream::then`] it delays nothing.

@@ -97,6 +97,8 @@ pub struct Options {
     pub fast_math: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
     pub exact_divide_sqrt: bool,
+    /// Check accesses against the bounds of their objects, as [`Layout::checks`] describes.
+    pub check: bool,
 }
 
 /// A specialization constant that a module declares.
@@ -106,6 +108,8 @@ pub struct SpecConstant {
     pub id: u32,
     /// Its size in bytes; one for a bool.
     pub size: usize,
+    /// It is a floating-point number.
+    pub float: bool,
 }
 
 /// A kernel as the program declares it, on any device.
@@ -229,6 +233,8 @@ pub struct Layout {
     pub full_subgroups: bool,
     /// The `printf` calls, by the index that their records carry.
     pub printf: Vec<PrintfCall>,
+    /// The bounds checks, if [`Options::check`] asked for them.
+    pub checks: Option<crate::Checks>,
 }
 
 /// Where one argument goes, and what the kernel does with it.
@@ -283,6 +289,15 @@ pub enum Implicit {
     Spill,
     /// A property of the image at an argument index.
     Image(u32, ImageProperty),
+    /// For bounds checks: the size of the memory that the pointer at an argument index points into.
+    ArgBytes(u32),
+    /// For bounds checks: how far into that memory it points.
+    ArgStart(u32),
+    /// The device address of the records that [`Checks`](crate::Checks) describes.
+    Faults,
+    /// For bounds checks: the device address of a count, then the address and size of each range of global memory
+    /// that the launch may reach, all as `u64`. The ranges are sorted and apart, and the first starts at zero.
+    Reachable,
 }
 
 /// What a kernel can ask about an image.

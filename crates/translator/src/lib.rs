@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod builtins;
+mod checks;
 mod emit;
 mod interface;
 mod ir;
@@ -20,7 +21,9 @@ mod spirv;
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
+pub use checks::*;
 pub use interface::*;
+pub use passes::pass_names;
 pub use spirv::Module;
 
 use crate::ir::FuncId;

@@ -11,6 +11,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{
     AddressKind, Kernel, Owner, Value,
+    checked::Checked,
     grid::{Limits, Piece, Tiling},
     printf,
 };
@@ -62,6 +63,7 @@ pub struct Launch {
     pieces: SmallVec<[(Piece, Pipeline); 1]>,
     block: SmallVec<[u8; 256]>,
     bound: SmallVec<[Bound; 6]>,
+    checked: Option<Box<Checked>>,
 }
 
 /// An allocation that the kernel may touch.
@@ -94,6 +96,7 @@ impl Kernel {
             pieces: SmallVec::new(),
             block: smallvec![0; code.layout.block_bytes as usize],
             bound: SmallVec::new(),
+            checked: None,
         };
         for (index, value) in state.args.iter().enumerate() {
             self.capture(&mut launch, index, value)?;
@@ -104,6 +107,9 @@ impl Kernel {
                 let owner = self.owner(kind, address, self.context().index_of(device)?);
                 launch.bound.extend(owner.map(|owner| Bound { owner, access: Access::NONE, arg: None }));
             }
+        }
+        if code.layout.checks.is_some() {
+            launch.checked = self.prepare_checks(code, &state, &mut launch.block)?;
         }
         if range.global.contains(&0) {
             return Ok(launch);
@@ -251,10 +257,11 @@ fn tiling(code: &Code, range: &NdRange, chosen: &mut Option<([u64; 3], Tiling)>)
 impl Work for Launch {
     #[inline]
     fn submit(self, stream: &mut Stream) -> Result<()> {
-        let Launch { code, range, tiling, pieces, mut block, bound } = self;
+        let Launch { code, range, tiling, pieces, mut block, bound, checked } = self;
         if pieces.is_empty() {
             return Ok(());
         }
+        stream.name_kernel(&code.info.name);
         let layout = &code.layout;
         let output = (!layout.printf.is_empty()).then(|| printf::Output::new(code.device)).transpose()?;
         let other_memory = access(layout.other_memory);
@@ -272,6 +279,9 @@ impl Work for Launch {
         if let Some(output) = &output {
             uses.add_whole(&output.buffer, Access::READ_WRITE);
         }
+        if let Some(checked) = &checked {
+            checked.buffers().for_each(|buffer| uses.add_whole(buffer, Access::READ_WRITE));
+        }
         if let Some(spill) = &spill {
             uses.add_whole(spill, Access::READ_WRITE);
         }
@@ -279,6 +289,9 @@ impl Work for Launch {
         for &(implicit, offset) in &layout.implicit {
             let value = match implicit {
                 Implicit::Overflow | Implicit::FirstGlobalId(_) | Implicit::FirstGroupId(_) => continue,
+                Implicit::ArgBytes(_) | Implicit::ArgStart(_) | Implicit::Faults | Implicit::Reachable => {
+                    continue;
+                }
                 Implicit::GlobalOffset(axis) => range.offset[usize::from(axis)],
                 Implicit::GlobalSize(axis) => range.global[usize::from(axis)],
                 Implicit::GroupCount(axis) => tiling.group_count(range.global, axis.into()),
@@ -338,7 +351,7 @@ impl Work for Launch {
             // SAFETY: the step runs once the launch is complete.
             stream.then(move || unsafe { output.print(&code) });
         }
-        Ok(())
+        checked.map_or(Ok(()), |checked| checked.report_after(stream))
     }
 
     fn defer(self) -> BoxedWork {

@@ -1,5 +1,6 @@
 //! Kernels and their arguments.
 
+mod checked;
 mod format;
 #[cfg(test)]
 mod fuzz;
@@ -17,6 +18,7 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+pub(crate) use self::checked::fault_records;
 use self::launch::Recent;
 pub use self::launch::{Launch, NdRange};
 use crate::{

@@ -147,8 +147,12 @@ pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Repeatable +
 /// # Safety
 /// `from` holds the box for the length of this call.
 pub(crate) unsafe fn upload(device: &Device, from: Place<'_>, to: Place<'_>, extent: [u64; 3]) -> Result<()> {
+    let (command, traced) = (Command::Copy { from, to, extent }, crate::trace::is_on());
     // SAFETY: the caller's contract, with the wait below.
-    let ticket = unsafe { device.executor().submit(&Command::Copy { from, to, extent }, false) }?;
+    let ticket = unsafe { device.executor().submit(&command, traced) }?;
+    if traced {
+        crate::trace::submitted(device, &command, "", &ticket);
+    }
     if ticket.borrows_host_memory() {
         ticket.wait()?;
     }

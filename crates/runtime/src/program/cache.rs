@@ -8,7 +8,7 @@ mod fuzz;
 
 use std::{
     env,
-    ffi::c_void,
+    ffi::{OsString, c_void},
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
     hash::{Hash, Hasher},
     io::{self, Read, Write},
@@ -79,27 +79,17 @@ struct Cache {
 
 impl Cache {
     fn configured() -> io::Result<Option<Cache>> {
-        let setting = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let mebibytes = match setting("CLINKER_CACHE_SIZE") {
-            Some(text) => text.to_string_lossy().parse().map_err(|_| {
-                io::Error::other(format!("CLINKER_CACHE_SIZE={text:?} is not a number of mebibytes"))
-            })?,
-            None => DEFAULT_MEBIBYTES,
-        };
-        if mebibytes == 0 {
+        let limit = configured_limit()?;
+        if limit == 0 {
             return Ok(None);
         }
-        let root = (setting("CLINKER_CACHE_DIR").map(PathBuf::from))
-            .or_else(|| Some(Path::new(&setting("XDG_CACHE_HOME")?).join("clinker")))
-            .or_else(|| Some(env::home_dir()?.join(".cache/clinker")))
-            .ok_or_else(|| io::Error::other("there is no home directory"))?;
         let build = build_id().ok_or_else(|| io::Error::other("Clinker was linked without a build id"))?;
-        Cache::open(&root, mebibytes.saturating_mul(1 << 20), build).map(Some)
+        Cache::open(&configured_root()?, limit, build).map(Some)
     }
 
     /// Uses a directory of our own under `root`, so `root` may be shared or hold other files.
     fn open(root: &Path, limit: u64, build: Vec<u8>) -> io::Result<Cache> {
-        let dir = std::path::absolute(root)?.join(format!("user-{}", user()));
+        let dir = own_dir(root)?;
         create_private_dir(&dir)?;
         Ok(Cache { dir, limit, build })
     }
@@ -153,14 +143,7 @@ impl Cache {
 
     /// Deletes the entries used longest ago, and returns the bytes that remain.
     fn evict_down_to(&self, goal: u64) -> io::Result<u64> {
-        let mut entries = Vec::new();
-        for entry in fs::read_dir(&self.dir)? {
-            let entry = entry?;
-            if blake3::Hash::from_hex(entry.file_name().as_encoded_bytes()).is_ok() {
-                let status = entry.metadata()?;
-                entries.push((status.modified()?, status.len().max(1).next_multiple_of(BLOCK), entry.path()));
-            }
-        }
+        let mut entries = entries(&self.dir)?;
         entries.sort_unstable();
         let mut used = entries.iter().map(|(_, size, _)| size).sum();
         for (_, size, path) in entries {
@@ -172,6 +155,77 @@ impl Cache {
         }
         Ok(used)
     }
+}
+
+fn setting(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn configured_limit() -> io::Result<u64> {
+    let mebibytes = match setting("CLINKER_CACHE_SIZE") {
+        Some(text) => text.to_string_lossy().parse().map_err(|_| {
+            io::Error::other(format!("CLINKER_CACHE_SIZE={text:?} is not a number of mebibytes"))
+        })?,
+        None => DEFAULT_MEBIBYTES,
+    };
+    Ok(mebibytes.saturating_mul(1 << 20))
+}
+
+fn configured_root() -> io::Result<PathBuf> {
+    (setting("CLINKER_CACHE_DIR").map(PathBuf::from))
+        .or_else(|| Some(Path::new(&setting("XDG_CACHE_HOME")?).join("clinker")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/clinker")))
+        .ok_or_else(|| io::Error::other("there is no home directory"))
+}
+
+fn own_dir(root: &Path) -> io::Result<PathBuf> {
+    Ok(std::path::absolute(root)?.join(format!("user-{}", user())))
+}
+
+/// When each entry was last used, the bytes that it is charged, and its file.
+fn entries(dir: &Path) -> io::Result<Vec<(SystemTime, u64, PathBuf)>> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if blake3::Hash::from_hex(entry.file_name().as_encoded_bytes()).is_ok()
+            && let Ok(status) = entry.metadata()
+        {
+            entries.push((status.modified()?, status.len().max(1).next_multiple_of(BLOCK), entry.path()));
+        }
+    }
+    Ok(entries)
+}
+
+/// What is in this user's cache.
+pub struct CacheUsage {
+    /// The directory, which may not exist yet.
+    pub dir: PathBuf,
+    /// The number of entries.
+    pub entries: usize,
+    /// The bytes that they take.
+    pub bytes: u64,
+    /// The most bytes that it may take; zero if the cache is off.
+    pub limit: u64,
+}
+
+/// Measures the cache that the settings name. Fails if it could not be used.
+pub fn cache_usage() -> io::Result<CacheUsage> {
+    let (dir, limit) = (own_dir(&configured_root()?)?, configured_limit()?);
+    let found =
+        if dir.try_exists()? { create_private_dir(&dir).and_then(|()| entries(&dir))? } else { Vec::new() };
+    Ok(CacheUsage { dir, entries: found.len(), bytes: found.iter().map(|(_, size, _)| size).sum(), limit })
+}
+
+/// Deletes the cache's entries, and no other file. Returns what there was.
+pub fn clear_cache() -> io::Result<CacheUsage> {
+    let usage = cache_usage()?;
+    if usage.entries != 0 {
+        let ledger = private_file().write(true).create(true).open(usage.dir.join(LEDGER))?;
+        ledger.lock()?;
+        Cache { dir: usage.dir.clone(), limit: 0, build: Vec::new() }.evict_down_to(0)?;
+        ledger.write_all_at(&0u64.to_le_bytes(), 0)?;
+    }
+    Ok(usage)
 }
 
 /// Waits only briefly: the holder may be a stopped process.

@@ -7,7 +7,10 @@ use opencl_sys::CL_BUILD_PROGRAM_FAILURE;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{self, Key};
-use crate::{Capability, Device, Error, Result};
+use crate::{
+    Capability, Device, Error, Result, check,
+    trace::{self, Kind},
+};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
@@ -35,6 +38,7 @@ pub(super) fn compile(
 ) -> Result<Arc<[u8]>> {
     let failed = |error: clinker_frontend::Error| Error::new(CL_BUILD_PROGRAM_FAILURE, error.to_string());
     let compiler = Compiler::system().map_err(failed)?;
+    let line_tables = line_tables || check::is_on();
     let request = Request { source, headers, options, dialect: &device.dialect(), line_tables };
     let key = Key::of(&("source", compiler, request));
     let is_current = |entry: &Entry| entry.inputs.iter().all(|(path, then)| digest(path.as_ref()) == *then);
@@ -44,6 +48,7 @@ pub(super) fn compile(
             entry
         }
         None => {
+            let _span = trace::span(Kind::Build, "compile OpenCL C");
             let compiled = compiler.compile(&request).map_err(failed)?;
             let reusable = compiled.inputs.is_some();
             let inputs = compiled.inputs.into_iter().flatten();

@@ -16,7 +16,12 @@ use super::{
     cache::{self, Key},
     dump, workers,
 };
-use crate::{Device, Error, Result, ensure, memory};
+use crate::{
+    Device, Error, Result, ensure,
+    kernel::fault_records,
+    memory,
+    trace::{self, Kind},
+};
 
 /// A kernel forgets its pipelines when it has this many. Some programs use a new size for every launch.
 const MAX_PIPELINES: usize = 256;
@@ -36,6 +41,8 @@ pub(crate) struct Code {
     pub data: Option<Arc<Placed>>,
     /// The built-in functions' tables, if the kernel reads them.
     pub tables: Option<Arc<Placed>>,
+    /// The records of its stray accesses, if it checks any.
+    pub faults: Option<Buffer>,
     pub has_arg_info: bool,
     pub needs_uniform_groups: bool,
     /// The kernel can tell how its range is divided into work-groups.
@@ -63,7 +70,7 @@ impl Executable {
     /// Translates every kernel now, so that any fault appears in the build log.
     pub(super) fn new(device: &'static Device, binary: &Binary) -> Result<Executable> {
         binary.units.iter().for_each(|unit| dump::input(&unit.spirv));
-        let key = Key::of(&("translation", &binary.units, device.target()));
+        let key = Key::of(&("translation", &binary.units, device.target(), binary.translator_options()));
         let translation = match cache::load(key) {
             Some(translation) => {
                 log::debug!("the cache has the Vulkan SPIR-V");
@@ -91,6 +98,7 @@ impl Executable {
                 });
             Ok(Arc::new(Code {
                 device,
+                faults: fault_records(device, layout.checks.as_ref())?,
                 info,
                 layout,
                 data: data.clone(),
@@ -116,15 +124,22 @@ impl Executable {
     }
 }
 
+impl Binary {
+    /// Links its modules for a device, ready to be translated.
+    pub fn link(&self, device: &Device) -> Result<translator::Program> {
+        let refused = |why: Diagnostic| Error::new(CL_BUILD_PROGRAM_FAILURE, format!("error: {why}"));
+        let objects = workers::map(self.units.len(), |index| {
+            let unit = &self.units[index];
+            let module = Arc::new(Module::parse(&unit.spirv).map_err(refused)?);
+            Ok(translator::Object { module, spec_values: unit.spec_values.clone() })
+        })?;
+        translator::Program::link(&objects, device.target(), self.translator_options()).map_err(refused)
+    }
+}
+
 fn translate(device: &Device, binary: &Binary) -> Result<Translation> {
-    let refused = |why: Diagnostic| Error::new(CL_BUILD_PROGRAM_FAILURE, format!("error: {why}"));
-    let objects = workers::map(binary.units.len(), |index| {
-        let unit = &binary.units[index];
-        let module = Arc::new(Module::parse(&unit.spirv).map_err(refused)?);
-        Ok(translator::Object { module, spec_values: unit.spec_values.clone() })
-    })?;
-    let program =
-        translator::Program::link(&objects, device.target(), binary.translator_options()).map_err(refused)?;
+    let _span = trace::span(Kind::Build, "translate to Vulkan SPIR-V");
+    let program = binary.link(device)?;
     let kernels = workers::map(program.kernels().len(), |index| {
         let info = program.kernels()[index].clone();
         match program.translate(index) {
@@ -189,6 +204,7 @@ impl Code {
         if let Some(pipeline) = pipelines.get(&constants) {
             return Ok(pipeline.clone());
         }
+        let _span = trace::span(Kind::Build, format_args!("make a pipeline for {}", self.info.name));
         let start = Instant::now();
         let pipeline = workers::run(|| self.create_pipeline(&constants))?;
         log::debug!(

@@ -17,6 +17,7 @@ use parking_lot::{Mutex, Once};
 use self::binary::Unit;
 pub use self::{
     binary::{Binary, BinaryKind},
+    cache::{CacheUsage, cache_usage, clear_cache},
     executable::Executable,
 };
 pub(crate) use self::{

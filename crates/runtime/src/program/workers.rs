@@ -7,7 +7,7 @@ use std::{
 
 use opencl_sys::*;
 
-use crate::{Error, Result};
+use crate::{Error, Result, trace};
 
 const STACK_BYTES: usize = 32 << 20;
 
@@ -18,7 +18,7 @@ fn builder() -> thread::Builder {
 /// Runs a job on a large stack and waits for it. A panic becomes an error.
 pub(super) fn run<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
-        let worker = builder().spawn_scoped(scope, job);
+        let worker = builder().spawn_scoped(scope, trace::on_behalf(job));
         let worker =
             worker.map_err(|error| Error::new(CL_OUT_OF_HOST_MEMORY, format!("no thread: {error}")))?;
         worker.join().unwrap_or_else(|panic| {

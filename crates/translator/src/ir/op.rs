@@ -165,11 +165,13 @@ pub(crate) struct Mem {
     pub space: Space,
     pub align: u32,
     pub volatile: bool,
+    /// Where in the source it is, if its bounds are to be checked; otherwise zero.
+    pub site: u32,
 }
 
 impl Mem {
-    pub fn new(space: Space, align: u32) -> Mem {
-        Mem { space, align, volatile: false }
+    pub const fn new(space: Space, align: u32) -> Mem {
+        Mem { space, align, volatile: false, site: 0 }
     }
 
     /// The same access, `offset` bytes further on.
@@ -293,6 +295,8 @@ pub(crate) enum Op {
         align: u32,
         /// Unless zero, this is shared by the copies of one variable, no two of which are live together.
         origin: u32,
+        /// Where the variable is declared, as [`Mem::site`] counts.
+        site: u32,
     },
     Load(Mem),
     /// Operands: address, value.

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod atomics;
+mod check;
 mod copy;
 mod dead_code;
 mod disguise;
@@ -21,6 +22,7 @@ mod unroll;
 mod widen;
 
 pub(crate) use arguments::Places;
+pub(crate) use check::site;
 pub(crate) use inline::Inliner;
 pub(crate) use lower_memory::Arrays;
 
@@ -52,7 +54,7 @@ pub(crate) struct Kernel<'a> {
 
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
-const PASSES: [(&str, Pass); 16] = [
+const PASSES: &[(&str, Pass)] = &[
     ("entry", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
@@ -64,12 +66,18 @@ const PASSES: [(&str, Pass); 16] = [
     ("subnormal", subnormal::keep),
     ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),
     ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
+    ("check", check::insert),
     ("memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
     ("narrow", narrow::widen),
     ("disguise", disguise::disguise),
     ("arguments", arguments::place),
 ];
+
+/// The names of the passes, in order.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|&(name, _)| name)
+}
 
 /// Takes a kernel to the form that the emitter needs. `observe` sees it after each pass.
 pub(crate) fn run<'a>(

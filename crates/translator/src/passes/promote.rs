@@ -8,7 +8,7 @@
 
 use smallvec::SmallVec;
 
-use super::Result;
+use super::{Result, check};
 use crate::ir::{self, Block, Builder, Dominators, Function, Op, Preds, Rewrite, Ty, Value, Values};
 
 /// A run of a variable's bytes that no access splits.
@@ -87,7 +87,8 @@ fn candidates(func: &Function) -> Option<Vec<bool>> {
         let (base, offset) = func.base_and_offset(value);
         let is_near_offset = base != value && i32::try_from(offset).is_ok() && inst.args[0] == base;
         // The sum of two constant offsets is folded first, and promoted on a later round.
-        let is_harmless = target(func, value).is_some() || is_near_offset && func[base].op != Op::PtrAdd;
+        let is_plain_access = target(func, value).is_some() && !check::strays(func, value);
+        let is_harmless = is_plain_access || is_near_offset && func[base].op != Op::PtrAdd;
         inst.args.iter().skip(is_harmless.into()).for_each(|&arg| escapes(arg));
     }
     func.blocks.iter().flat_map(|block| block.outputs()).for_each(escapes);

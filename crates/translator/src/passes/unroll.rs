@@ -26,7 +26,7 @@ const KERNEL_BUDGET: usize = 1 << 20;
 const MAX_ROUNDS: usize = 8;
 
 /// Values that are used after their loop pass through a private variable, until it is promoted.
-const CARRIED: Mem = Mem { space: Space::Private, align: 16, volatile: false };
+const CARRIED: Mem = Mem::new(Space::Private, 16);
 
 pub(super) fn unroll(cx: Context, kernel: &mut Kernel) -> Result<()> {
     for _ in 0..MAX_ROUNDS {

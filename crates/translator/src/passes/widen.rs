@@ -183,7 +183,9 @@ fn tiling(sorted: &[Access], size: u32) -> Option<&[Access]> {
     let (first, mut covered) = (sorted[0], sorted[0].offset);
     let end = first.offset.checked_add(size.into())?;
     let fits = |access: &&Access| {
-        let fits = access.base == first.base && access.offset <= covered && access.end() <= end;
+        let fits = (access.base, access.mem.site) == (first.base, first.mem.site)
+            && access.offset <= covered
+            && access.end() <= end;
         covered = if fits { covered.max(access.end()) } else { covered };
         fits
     };

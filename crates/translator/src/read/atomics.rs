@@ -88,7 +88,7 @@ fn atomic(r: &mut Reader, inst: Instruction, op: Spv, operands: &[Value]) -> Res
     }
     let computed = if computes_floats { ty } else { ty.as_int() };
     args.extend(operands.iter().map(|&value| r.b.bitcast(value, computed)));
-    let atomic = Op::Atomic(op, crate::ir::Mem::new(pointer.mem.space, ty.size()));
+    let atomic = Op::Atomic(op, crate::ir::Mem { align: ty.size(), ..pointer.mem });
     if op == Spv::AtomicStore {
         r.b.emit(atomic, Ty::VOID, &args);
         return Ok(Values::new());

@@ -15,7 +15,7 @@ use crate::refuse;
 use crate::spirv::Instruction;
 
 /// An access to one slot of [`Op::Scratch`], which has a slot for each sub-group.
-const SLOT: Mem = Mem { space: Space::Local, align: 8, volatile: false };
+const SLOT: Mem = Mem::new(Space::Local, 8);
 
 pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> {
     if let Some(op) = combiner(inst.op) {

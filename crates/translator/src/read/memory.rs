@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use super::composites::bool_as_byte;
 use super::{Reader, Result};
-use crate::ir::{BinOp, Builder, CmpOp, Mem, Space, Ty, Value, Values};
+use crate::ir::{BinOp, Builder, CmpOp, Mem, Op, Space, Ty, Value, Values};
 use crate::spirv::{Instruction, Shape};
 use crate::{limits, refuse};
 
@@ -96,10 +96,16 @@ impl Pointer {
 }
 
 impl Reader<'_> {
+    /// The [`Mem::site`] of an instruction's accesses. The built-in library is trusted.
+    fn site(&self, inst: Instruction) -> u32 {
+        let linked = self.linked.filter(|_| self.options.check && !self.unit.library);
+        linked.map_or(0, |linked| crate::passes::site(linked, self.unit, inst))
+    }
+
     /// An operand that must be a pointer.
     pub fn pointer(&mut self, inst: Instruction, index: usize) -> Result<Pointer> {
         let (space, pointee) = self.unit.types.pointer(self.operand_type(inst, index)?)?;
-        let mem = Mem::new(space, self.unit.types.get(pointee)?.align);
+        let mem = Mem { site: self.site(inst), ..Mem::new(space, self.unit.types.get(pointee)?.align) };
         Ok(Pointer { address: self.scalar(inst, index)?, mem, pointee })
     }
 
@@ -156,6 +162,10 @@ fn variable(r: &mut Reader, inst: Instruction) -> Result<Value> {
     }
     let (_, align, pointee) = r.unit.variable_layout(inst)?;
     let pointer = r.temporary(pointee, align)?;
+    let declared = r.site(inst);
+    if let Op::Alloca { site, .. } = &mut r.b.func[pointer.address].op {
+        *site = declared;
+    }
     if inst.operands.len() > 1 {
         let lanes = r.operand(inst, 1)?;
         r.store(r.operand_type(inst, 1)?, pointer, &lanes)?;

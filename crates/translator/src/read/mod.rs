@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use constants::{Initial, evaluate, initial_values};
 pub(crate) use matrices::declare_matrix;
 pub(crate) use memory::Pointer;
-pub(crate) use work_items::group_items;
+pub(crate) use work_items::{global_id, group_items};
 
 use crate::ir::{self, Block, Builder, FuncId, Function, Op, Ty, Value, Values};
 use crate::link::{LIBRARY, Linked, Unit};

@@ -19,7 +19,7 @@ fn launch_id(b: &mut Builder, first: Implicit, input: Input) -> Value {
     b.bin(BinOp::Add, first, id)
 }
 
-fn global_id(b: &mut Builder, dimension: u8) -> Value {
+pub(crate) fn global_id(b: &mut Builder, dimension: u8) -> Value {
     launch_id(b, Implicit::FirstGlobalId(dimension), Input::GlobalId(dimension))
 }
 

@@ -190,7 +190,8 @@ impl Module {
                 Op::SpecConstant => self.definition(constant.ty)?.word(0)? as usize / 8,
                 _ => continue,
             };
-            found.push(SpecConstant { id: inst.word(2)?, size });
+            let float = self.definition(constant.ty)?.op == Op::TypeFloat;
+            found.push(SpecConstant { id: inst.word(2)?, size, float });
         }
         Ok(found)
     }
@@ -208,6 +209,29 @@ impl Module {
         self.declarations.iter().map(|&offset| self.at(offset))
     }
 
+    /// Every instruction, in order.
+    pub(crate) fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
+        self.instructions_from(HEADER_WORDS)
+    }
+
+    fn instructions_from(&self, mut offset: usize) -> impl Iterator<Item = Instruction<'_>> {
+        std::iter::from_fn(move || {
+            let (inst, length) = (offset < self.words.len()).then(|| self.decode_at(offset))?;
+            offset += length;
+            Some(inst)
+        })
+    }
+
+    /// The size of the module.
+    pub(crate) fn word_count(&self) -> u32 {
+        self.words.len() as u32
+    }
+
+    /// The index of the word before the operands of one of this module's instructions.
+    pub(crate) fn position(&self, inst: Instruction) -> u32 {
+        ((inst.operands.as_ptr().addr() - self.words.as_ptr().addr()) / size_of::<u32>() - 1) as u32
+    }
+
     /// The instruction that defines `id`.
     pub(crate) fn definition(&self, id: u32) -> Result<Instruction<'_>, Diagnostic> {
         match self.definitions.get(id as usize) {
@@ -221,12 +245,7 @@ impl Module {
         if self.definition(id)?.op != op {
             refuse!("%{id} is not an Op{op:?}");
         }
-        let mut offset = self.definitions[id as usize] as usize;
-        let all = std::iter::from_fn(move || {
-            let (inst, length) = (offset < self.words.len()).then(|| self.decode_at(offset))?;
-            offset += length;
-            Some(inst)
-        });
+        let all = self.instructions_from(self.definitions[id as usize] as usize);
         let inside = all.skip(1).take_while(|inst| inst.op != Op::FunctionEnd);
         Ok(inside.filter(|inst| !matches!(inst.op, Op::Line | Op::NoLine | Op::Nop)))
     }

@@ -138,7 +138,9 @@ fn place_private(
         accesses.entry(provenance.class(func[value].args[0])).or_default().push(value);
     }
     let alloca = |&(object, _): &(Value, Space)| match func[object].op {
-        Op::Alloca { size, align, origin } => Some((provenance.class(object), object, size, align, origin)),
+        Op::Alloca { size, align, origin, .. } => {
+            Some((provenance.class(object), object, size, align, origin))
+        }
         _ => None,
     };
     let mut objects: Vec<_> = provenance.objects.iter().filter_map(alloca).collect();

@@ -1,0 +1,256 @@
+//! Puts the checks around accesses.
+//!
+//! A branch at every access would keep drivers from scheduling, so a run of accesses whose addresses
+//! are known at its start is tested at once. The run is written twice: as it was, for when all is well,
+//! and with a check at each access.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use rspirv::spirv::{GlslStd450Op, Op as Spv, Scope};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
+
+use super::bounds::{Origin, Shadow, Shadows};
+use super::{Source, is_checked};
+use crate::ir::{BinOp, Block, Builder, CmpOp, Function, Inst, Mem, Op, Space, Ty, Value, Values};
+use crate::read::global_id;
+use crate::{Access, Fault, Implicit, Site};
+
+/// The addresses of a run are all computed before it, and each may take a register.
+const MAX_RUN: usize = 32;
+
+pub(super) struct Guards<'a> {
+    source: &'a Source<'a>,
+    shadows: Shadows,
+    /// The objects that a pointer of unknown origin may reach.
+    escaped: Vec<(Value, Space)>,
+    sites: Vec<Site>,
+    /// Copies of an access share a record, unless they are known to be of different objects.
+    records: FxHashMap<(u32, bool, u32, Option<u32>), usize>,
+}
+
+/// An access that may stray.
+struct Doubt {
+    /// The pointer that its address is a constant away from.
+    base: Value,
+    distance: i64,
+    bytes: u32,
+    shadow: Shadow,
+    origin: Origin,
+}
+
+/// Accesses, and the arithmetic that depends on them, which are yet to be written.
+#[derive(Default)]
+struct Run {
+    insts: Vec<Value>,
+    members: FxHashSet<Value>,
+    doubts: FxHashMap<Value, Doubt>,
+}
+
+impl<'a> Guards<'a> {
+    pub fn new(source: &'a Source<'a>, shadows: Shadows, escaped: Vec<(Value, Space)>) -> Guards<'a> {
+        Guards { source, shadows, escaped, sites: Vec::new(), records: FxHashMap::default() }
+    }
+
+    /// The sites and the objects' names.
+    pub fn finish(self) -> (Vec<Site>, Vec<String>) {
+        (self.sites, self.shadows.objects)
+    }
+
+    /// Guards a block's accesses. Its dominators must have been done.
+    pub fn rewrite(&mut self, func: &mut Function, block: Block) {
+        let data = &mut func[block];
+        let (insts, exit, edges) = (take(&mut data.insts), take(&mut data.exit), take(&mut data.edges));
+        let (mut b, mut run) = (Builder { func, block }, Run::default());
+        for value in insts {
+            let Inst { op, args, .. } = b.func[value].clone();
+            let waits = args.iter().any(|arg| run.members.contains(arg));
+            if is_checked(op) {
+                if run.members.contains(&args[0]) || run.doubts.len() == MAX_RUN {
+                    self.flush(&mut b, take(&mut run));
+                }
+                run.doubts.extend(self.doubt(&mut b, value).map(|doubt| (value, doubt)));
+            } else if !op.is_pure() && op.mem().is_none() {
+                // Barriers and group operations must not be copied.
+                self.flush(&mut b, take(&mut run));
+            }
+            if run.doubts.is_empty() || op.is_pure() && !waits {
+                b.func[b.block].insts.push(value);
+            } else {
+                run.insts.push(value);
+                run.members.insert(value);
+            }
+        }
+        self.flush(&mut b, run);
+        b.end(exit, edges);
+    }
+
+    /// Describes an access, unless it is sure to be within bounds.
+    fn doubt(&mut self, b: &mut Builder, access: Value) -> Option<Doubt> {
+        let (base, distance) = b.func.base_and_offset(b.func[access].args[0]);
+        let origin = self.shadows.origin(b.func, self.source, base).expect("each pointer starts somewhere");
+        let shadow = self.shadows.of(b, self.source, base);
+        let bytes = b.func.accessed(access).size();
+        let is_inside = |(offset, size): (u64, u64)| {
+            offset.wrapping_add_signed(distance).saturating_add(bytes.into()) <= size
+        };
+        let is_safe = b.func.constant(shadow.offset).zip(b.func.constant(shadow.size)).is_some_and(is_inside);
+        (!is_safe).then_some(Doubt { base, distance, bytes, shadow, origin })
+    }
+
+    fn flush(&mut self, b: &mut Builder, run: Run) {
+        let mut careful = |b: &mut Builder| {
+            copy(b, &run.insts, |b, original, inst| match run.doubts.get(&original) {
+                Some(doubt) => self.guard(b, doubt, inst),
+                None => plain(b, inst),
+            })
+        };
+        let results = if run.doubts.len() < 2 {
+            careful(b)
+        } else {
+            let is_safe = all_fit(b, &run);
+            b.if_else(is_safe, |b| copy(b, &run.insts, |b, _, inst| plain(b, inst)), careful)
+        };
+        let originals: Vec<Value> = run.insts.into_iter().filter(|&value| b.ty(value) != Ty::VOID).collect();
+        originals.into_iter().zip(results).for_each(|(original, result)| b.func.replace(original, result));
+    }
+
+    /// Makes an access if it is within bounds, and otherwise records it and yields zero.
+    fn guard(&mut self, b: &mut Builder, doubt: &Doubt, inst: &Inst) -> Values {
+        let offset = b.bin_imm(BinOp::Add, doubt.shadow.offset, doubt.distance as u64);
+        let shadow = Shadow { offset, ..doubt.shadow };
+        let mut allowed = fits(b, shadow, doubt.bytes.into());
+        if doubt.origin.may_be_unknown {
+            let is_unknown = b.cmp_imm(CmpOp::Eq, shadow.object, Fault::UNKNOWN_OBJECT.into());
+            let search = |b: &mut Builder| smallvec![self.is_in_any_object(b, inst, offset, doubt.bytes)];
+            allowed = b.if_else(is_unknown, search, |_| smallvec![allowed])[0];
+        }
+        let record = self.record_of(inst, doubt);
+        let refuse = |b: &mut Builder| {
+            write_fault(b, record, shadow);
+            if inst.ty == Ty::VOID {
+                return Values::new();
+            }
+            let lanes: Values = smallvec![b.constant(inst.ty.lane(), 0); inst.ty.lanes.into()];
+            smallvec![b.pack(&lanes)]
+        };
+        b.if_else(allowed, |b| plain(b, inst), refuse)
+    }
+
+    fn record_of(&mut self, inst: &Inst, doubt: &Doubt) -> usize {
+        let site = inst.op.mem().expect("it is an access").site;
+        let access = Access {
+            read: inst.ty != Ty::VOID,
+            write: !matches!(inst.op, Op::Load(_) | Op::Atomic(Spv::AtomicLoad, _)),
+        };
+        *self.records.entry((site, access.write, doubt.bytes, doubt.origin.only)).or_insert_with(|| {
+            self.sites.push(Site { line: self.source.line(site), access, bytes: doubt.bytes });
+            self.sites.len() - 1
+        })
+    }
+
+    /// Whether an access through a pointer of unknown origin lies within something that it may reach.
+    fn is_in_any_object(&self, b: &mut Builder, inst: &Inst, address: Value, bytes: u32) -> Value {
+        let (pointer, space) = (inst.args[0], inst.op.mem().expect("it is an access").space);
+        if space == Space::Global {
+            return is_reachable(b, address, bytes);
+        }
+        let mut found = b.bool(false);
+        for &(object, _) in self.escaped.iter().filter(|(_, own)| *own == space) {
+            let [_, size] = self.source.extent(b, b.func[object].op);
+            let room = b.bin_imm(BinOp::Sub, size, bytes.into());
+            let last = b.ptr_add(object, room);
+            let (after, before) = (b.cmp(CmpOp::ULe, object, pointer), b.cmp(CmpOp::ULe, pointer, last));
+            let inside = b.bin(BinOp::And, after, before);
+            found = b.bin(BinOp::Or, found, inside);
+        }
+        found
+    }
+}
+
+/// Writes instructions anew through `emit`, and yields the results of those that have one.
+fn copy(
+    b: &mut Builder,
+    insts: &[Value],
+    mut emit: impl FnMut(&mut Builder, Value, &Inst) -> Values,
+) -> Values {
+    let (mut copies, mut results) = (FxHashMap::<Value, Value>::default(), Values::new());
+    for &original in insts {
+        let mut inst = b.func[original].clone();
+        inst.args.iter_mut().for_each(|arg| *arg = copies.get(arg).copied().unwrap_or(*arg));
+        for result in emit(b, original, &inst) {
+            copies.insert(original, result);
+            results.push(result);
+        }
+    }
+    results
+}
+
+fn plain(b: &mut Builder, inst: &Inst) -> Values {
+    let result = b.emit(inst.op, inst.ty, &inst.args);
+    (inst.ty != Ty::VOID).then_some(result).into_iter().collect()
+}
+
+/// Whether so many bytes at a shadow's offset lie within its object. Only one comparison depends on the offset.
+fn fits(b: &mut Builder, shadow: Shadow, bytes: u64) -> Value {
+    let (starts, none) = (b.bin_imm(BinOp::Sub, shadow.size, bytes - 1), b.u64(0));
+    let starts = b.glsl(GlslStd450Op::SMax, Ty::I64, &[starts, none]);
+    b.cmp(CmpOp::ULt, shadow.offset, starts)
+}
+
+/// Whether all of a run's accesses are within bounds, by one test for those that share a base.
+fn all_fit(b: &mut Builder, run: &Run) -> Value {
+    let mut spans = BTreeMap::<Value, (Shadow, i128, i128)>::new();
+    for doubt in run.insts.iter().filter_map(|value| run.doubts.get(value)) {
+        let start = i128::from(doubt.distance);
+        let (_, low, high) = spans.entry(doubt.base).or_insert((doubt.shadow, start, start));
+        (*low, *high) = (start.min(*low), (start + i128::from(doubt.bytes)).max(*high));
+    }
+    spans.into_values().fold(b.bool(true), |so_far, (shadow, low, high)| {
+        let offset = b.bin_imm(BinOp::Add, shadow.offset, low as u64);
+        let inside = fits(b, Shadow { offset, ..shadow }, (high - low).min(i64::MAX.into()) as u64);
+        b.bin(BinOp::And, so_far, inside)
+    })
+}
+
+/// A binary search of [`Implicit::Reachable`] for the last range that starts at or before an address.
+fn is_reachable(b: &mut Builder, address: Value, bytes: u32) -> Value {
+    let table = b.emit(Op::Implicit(Implicit::Reachable), Ty::PTR, &[]);
+    let field = |b: &mut Builder, range: Value, offset: u64| {
+        let entry = b.ptr_index(table, range, 16);
+        let pointer = b.ptr_offset(entry, offset);
+        b.load(Ty::I64, pointer, Mem::new(Space::Global, 8))
+    };
+    let (first, count) = (b.u32(0), b.load(Ty::I32, table, Mem::new(Space::Global, 8)));
+    let halve = |b: &mut Builder, state: &[Value]| {
+        let half = b.bin_imm(BinOp::LShr, state[1], 1);
+        let middle = b.bin(BinOp::Add, state[0], half);
+        let start = field(b, middle, 8);
+        let is_past = b.cmp(CmpOp::ULe, start, address);
+        smallvec![b.select(is_past, middle, state[0]), b.bin(BinOp::Sub, state[1], half)]
+    };
+    let range = b.repeat(&[first, count], |b, state| b.cmp_imm(CmpOp::Ne, state[1], 1), halve)[0];
+    let (start, size) = (field(b, range, 8), field(b, range, 16));
+    let offset = b.bin(BinOp::Sub, address, start);
+    fits(b, Shadow { offset, size, object: range }, bytes.into())
+}
+
+/// Counts a stray access, and describes it if it is its record's first.
+fn write_fault(b: &mut Builder, record: usize, shadow: Shadow) {
+    let faults = b.emit(Op::Implicit(Implicit::Faults), Ty::PTR, &[]);
+    let record = b.ptr_offset(faults, (record * Fault::WORDS * 8) as u64);
+    let [scope, relaxed, one] = [Scope::Device as u32, 0, 1].map(|word| b.u32(word));
+    let count = Op::Atomic(Spv::AtomicIAdd, Mem::new(Space::Global, 4));
+    let earlier = b.emit(count, Ty::I32, &[record, scope, relaxed, one]);
+    let is_first = b.cmp_imm(CmpOp::Eq, earlier, 0);
+    b.when(is_first, |b| {
+        let [x, y, z] = [0, 1, 2].map(|dimension| global_id(b, dimension));
+        let mut offset = 4;
+        for field in [shadow.object, shadow.offset, shadow.size, x, y, z] {
+            let (pointer, size) = (b.ptr_offset(record, offset), b.ty(field).size());
+            b.store(pointer, field, Mem::new(Space::Global, size));
+            offset += u64::from(size);
+        }
+    });
+}
