@@ -82,7 +82,7 @@ fn build_library() -> PathBuf {
     output_of(
         Command::new(env!("CARGO"))
             .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .args(["build", "--package", "clinker-opencl", "--profile"])
+            .args(["build", "--package", "clinker-opencl", "--package", "clinker-cli", "--profile"])
             .arg(if profile == "debug" { "dev".as_ref() } else { profile })
             .arg("--target-dir")
             .arg(output_dir.parent().unwrap()),

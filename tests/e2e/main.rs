@@ -4,6 +4,7 @@
 mod accuracy;
 mod buffers;
 mod build_process;
+mod command;
 mod command_buffers;
 mod events;
 mod faults;

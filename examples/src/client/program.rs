@@ -41,6 +41,21 @@ impl Context {
         Ok(Program { library, raw })
     }
 
+    /// Makes a program from a binary for one device, and builds it.
+    pub fn program_from_binary(&self, device: crate::Device, binary: &[u8]) -> Result<Program> {
+        let (library, device, size, mut bytes) =
+            (self.library(), device.raw(), binary.len(), binary.as_ptr());
+        // SAFETY: there is one device, and one binary of that size.
+        let raw = unsafe {
+            created!(
+                library,
+                clCreateProgramWithBinary(self.raw(), 1, &device, &size, &mut bytes, ptr::null_mut())
+            )
+        }?;
+        let program = Program { library, raw };
+        program.build("").map(|()| program)
+    }
+
     /// Makes a program from OpenCL C and builds it.
     pub fn build(&self, source: impl AsRef<[u8]>, options: &str) -> Result<Program> {
         let program = self.program_from_source(source)?;

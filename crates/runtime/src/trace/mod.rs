@@ -140,7 +140,7 @@ pub(crate) fn submitted(device: &Device, command: &Command<'_>, kernel: &str, ti
         Command::Copy { extent, .. } => (Kind::Transfer, "copy", *extent),
         Command::Fill { extent, .. } => (Kind::Transfer, "fill", *extent),
         Command::Launch(_) => (Kind::Kernel, kernel, [0; 3]),
-        _ => (Kind::Kernel, "command buffer", [0; 3]),
+        Command::Replay(_) => (Kind::Kernel, "command buffer", [0; 3]),
     };
     let found = Platform::get().devices().enumerate().find(|&(_, other)| other == device);
     let (Some(tracer), Some((index, device))) = (&*TRACER, found) else { return };

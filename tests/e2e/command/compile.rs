@@ -1,0 +1,55 @@
+//! `clinker compile`.
+
+use std::fs;
+
+use clinker_examples::assemble;
+
+use super::Scratch;
+use crate::harness::session;
+
+#[test]
+fn a_binary_keeps_its_specialization_constants() {
+    let scratch = Scratch::new();
+    let module = assemble(include_str!("../../../examples/kernels/ramp.spvasm"), "1.2").unwrap();
+    fs::write(scratch.path("ramp.spv"), module).unwrap();
+    scratch.run(&["compile", "ramp.spv", "--spec", "1=3", "--spec", "2=4"]).expect(0, &[]);
+
+    let cl = session();
+    let kernel = cl.context.program_from_binary(cl.device, &fs::read(scratch.path("ramp.bin")).unwrap());
+    let (kernel, out) = (kernel.unwrap().kernel("ramp").unwrap(), cl.context.buffer(12).unwrap());
+    kernel.set_args(&[&out]).unwrap();
+    cl.queue.launch(&kernel, &[3], &[]).unwrap();
+    assert_eq!(cl.queue.read::<f32>(&out).unwrap(), [16.0, 19.0, 22.0]);
+
+    scratch.run(&["compile", "ramp.bin", "--ir", "optimize"]).expect(0, &["16.0.f32"]);
+    scratch.run(&["compile", "ramp.bin"]).expect(1, &["is the input"]);
+    scratch.run(&["compile", "ramp.spv", "--spec", "9=1"]).expect(1, &["ids are [1, 2]"]);
+    scratch.run(&["compile", "ramp.spv", "--spec", "2=0.5"]).expect(1, &["32-bit integer"]);
+}
+
+#[test]
+fn a_source_is_shown_and_its_errors_name_its_file() {
+    let scratch = Scratch::new();
+    fs::create_dir(scratch.path("my kernels")).unwrap();
+    fs::write(scratch.path("my kernels/real.h"), "typedef float real;").unwrap();
+    let source =
+        "\u{feff}#include \"real.h\"\r\nkernel void scale(global real *data, int spare) { *data *= BY; }\r\n";
+    let file = "my kernels/\"é\".cl";
+    fs::write(scratch.path(file), source).unwrap();
+    let wanted = [
+        "data",
+        "global real*",
+        "read and written",
+        "it is unused",
+        "after inline",
+        "OpEntryPoint GLCompute",
+    ];
+    scratch
+        .run(&["compile", file, "--options", "-DBY=2", "--layout", "--ir", "inline", "--spirv"])
+        .expect(0, &wanted);
+    scratch.run(&["compile", file]).expect(1, &[&format!("{file}:2:"), "'BY'", "did not build"]);
+    scratch
+        .run(&["compile", file, "--options", "-DBY=2", "--layout", "-k", "x"])
+        .expect(1, &["only [\"scale\"]"]);
+    assert_eq!(fs::read_dir(scratch.path("my kernels")).unwrap().count(), 2);
+}

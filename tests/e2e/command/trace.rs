@@ -1,0 +1,74 @@
+//! `clinker run --trace`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use super::{Scratch, ended};
+use crate::harness::session;
+
+#[test]
+#[ignore = "a child of another test"]
+fn work_then_death() {
+    let cl = session();
+    let kernel = cl.kernel("kernel void add(global int *p) { p[get_global_id(0)] += 1; }", "add").unwrap();
+    let buffer = cl.context.buffer_from(&[1; 1000]).unwrap();
+    assert!(cl.queue.launch(&kernel, &[1000], &[]).is_err());
+    kernel.set_args(&[&buffer]).unwrap();
+    (0..5).for_each(|_| cl.queue.launch(&kernel, &[1000], &[]).unwrap());
+    assert_eq!(cl.queue.read::<i32>(&buffer).unwrap(), [6; 1000]);
+
+    extern "C" fn die(_: *mut std::ffi::c_void, _: i32, _: *mut std::ffi::c_void) {
+        // SAFETY: no memory is passed.
+        unsafe { libc::raise(libc::SIGKILL) };
+    }
+    let done = cl.queue.marker(&[]).unwrap();
+    done.wait().unwrap();
+    // SAFETY: the callback takes no data. It runs within the call, since the event is complete.
+    unsafe {
+        clinker_examples::call!(
+            cl.library,
+            clSetEventCallback(done.raw(), 0, Some(die), std::ptr::null_mut())
+        )
+    };
+}
+
+#[test]
+fn the_timeline_has_all_that_killed_children_did() {
+    let scratch = Scratch::new();
+    let args = ["run", "--trace", "a trace.json", "--", "sh", "-c", r#"cd /; "$@"; "$@"; exit 3"#, "sh"];
+    let mut command = scratch.with_test(&args, "command::trace::work_then_death");
+    ended(command.env("TMPDIR", scratch.path(""))).expect(3, &["Kernels, on the device", "compile OpenCL C"]);
+
+    let trace: Value = serde_json::from_slice(&fs::read(scratch.path("a trace.json")).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let processes: Vec<_> = events.iter().filter(|event| event["name"] == "process_name").collect();
+    assert_eq!(processes.len(), 2);
+    for process in processes {
+        let named = |name: &str| -> Vec<_> {
+            events.iter().filter(|event| event["pid"] == process["pid"] && event["name"] == name).collect()
+        };
+        let start = |event: &Value| event["ts"].as_f64().unwrap();
+        let end = |event: &Value| start(event) + event["dur"].as_f64().unwrap();
+        let (calls, kernels) = (named("clEnqueueNDRangeKernel"), named("add"));
+        assert_eq!((calls.len(), kernels.len()), (6, 5));
+        assert_eq!(calls[0]["args"]["error"], clinker_examples::sys::CL_INVALID_KERNEL_ARGS);
+        for (call, kernel) in calls[1..].iter().zip(&kernels) {
+            assert!(start(call) <= start(kernel) && start(kernel) <= end(named("clEnqueueReadBuffer")[0]));
+        }
+        assert_eq!(named("read")[0]["args"]["bytes"], 4000);
+        let (build, step) = (named("clBuildProgram")[0], named("compile OpenCL C")[0]);
+        assert!(build["tid"] == step["tid"] && start(build) < start(step) && end(step) < end(build));
+        assert_eq!(named("clSetEventCallback")[0]["args"]["unfinished"], true);
+    }
+}
+
+#[test]
+fn a_bad_file_stops_the_run_before_it_starts() {
+    let scratch = Scratch::new();
+    fs::write(scratch.path("app"), "precious").unwrap();
+    scratch.run(&["run", "--trace", "app", "touch", "ran"]).expect(1, &["not a trace"]);
+    scratch.run(&["run", "--trace", "no/such/dir", "touch", "ran"]).expect(1, &["cannot write"]);
+    assert_eq!(fs::read(scratch.path("app")).unwrap(), b"precious");
+    assert!(!scratch.path("ran").exists());
+}
