@@ -3,8 +3,8 @@
 kernel_name: tiles
 global_size: 4
 local_size: 4
-arg_in: 1 buffer int[3] NULL
-arg_out: 0 buffer int[4] 110 121 132 103
+arg_in: 1 int2 NULL
+arg_out: 0 buffer int[4] 110 121 102 103
 
 [test]
 kernel_name: arrays
@@ -25,9 +25,9 @@ kernel void tiles(global int *out, local int *given)
 	barrier(CLK_LOCAL_MEM_FENCE);
 	if (i == 3)
 		tile[i + 1] = -1; // stray: (3, 0, 0) writes 4 bytes at offset 16 of local variable `tile`, which has 16 bytes
-	given[i] = 10 * (i + 1); // stray: writes 4 bytes at offset 12 of argument 1 (`given`), which has 12 bytes
+	given[i] = 10 * (i + 1); // stray: of argument 1 (`given`), which has 8 bytes
 	barrier(CLK_LOCAL_MEM_FENCE);
-	out[i] = tile[i] + neighbour[i] + given[i]; // stray: reads 4 bytes at offset 12 of argument 1
+	out[i] = tile[i] + neighbour[i] + given[i]; // stray: of argument 1 (`given`), which has 8 bytes; 2 such accesses
 }
 
 kernel void arrays(global int *out, int far)

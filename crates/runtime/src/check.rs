@@ -28,8 +28,8 @@ pub fn is_on() -> bool {
 /// Something that a checked process has to tell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Notice {
-    /// A kernel of this name was launched with checks.
-    Launched(String),
+    /// A kernel, told by a digest of its name and code, is being launched with checks.
+    Launched([u8; 32]),
     /// An access strayed.
     Stray {
         /// What stays the same when the same fault happens again.
@@ -51,8 +51,8 @@ impl Notice {
 /// Drops repeated notices, and prints the reports among the others.
 #[derive(Default)]
 pub struct Tally {
-    /// The names of the kernels that were launched.
-    pub kernels: HashSet<String>,
+    /// The kernels that were launched.
+    pub kernels: HashSet<[u8; 32]>,
     /// The keys of the stray accesses, up to one more than [`MAX_REPORTS`].
     pub strays: HashSet<String>,
 }
@@ -61,7 +61,7 @@ impl Tally {
     /// Counts a notice, and returns whether it is worth passing on.
     pub fn add(&mut self, notice: &Notice) -> bool {
         match notice {
-            Notice::Launched(kernel) => !self.kernels.contains(kernel) && self.kernels.insert(kernel.clone()),
+            Notice::Launched(kernel) => self.kernels.insert(*kernel),
             Notice::Stray { key, .. } => self.strays.len() <= MAX_REPORTS && self.strays.insert(key.clone()),
         }
     }

@@ -28,6 +28,8 @@ enum Finding {
     Problem(String, String),
 }
 
+type Examination = fn() -> Vec<Finding>;
+
 /// Keeps the runtime's warnings, which say why devices are left out.
 struct Warnings(Mutex<Vec<String>>);
 
@@ -48,7 +50,7 @@ impl log::Log for Warnings {
 pub fn run() -> Fallible<ExitCode> {
     log::set_logger(&WARNINGS).map_err(|error| error.to_string())?;
     log::set_max_level(log::LevelFilter::Warn);
-    let sections: [(_, fn() -> Vec<Finding>); 5] = [
+    let sections: [(_, Examination); 5] = [
         ("Library", library),
         ("Devices", devices),
         ("Compiler", compiler),

@@ -44,7 +44,6 @@ impl Kernel {
         state: &State,
         block: &mut [u8],
     ) -> Result<Option<Box<Checked>>> {
-        check::tell(&Notice::Launched(code.info.name.clone()));
         let Some(faults) = &code.faults else { return Ok(None) };
         let mut reachable = None;
         for &(implicit, offset) in &code.layout.implicit {

@@ -32,7 +32,7 @@ const LEDGER: &str = "ledger";
 
 /// A cryptographic digest of whatever decides a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize)]
-pub(crate) struct Key([u8; 32]);
+pub(crate) struct Key(pub [u8; 32]);
 
 impl Key {
     /// `Hash` output is stable only within one build of Clinker, and so are the cache's file names.

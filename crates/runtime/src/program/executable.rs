@@ -17,7 +17,9 @@ use super::{
     dump, workers,
 };
 use crate::{
-    Device, Error, Result, ensure,
+    Device, Error, Result,
+    check::{self, Notice},
+    ensure,
     kernel::fault_records,
     memory,
     trace::{self, Kind},
@@ -203,6 +205,9 @@ impl Code {
         let mut pipelines = self.pipelines.lock();
         if let Some(pipeline) = pipelines.get(&constants) {
             return Ok(pipeline.clone());
+        }
+        if self.layout.checks.is_some() {
+            check::tell(&Notice::Launched(Key::of(&(&self.info.name, &self.spirv)).0));
         }
         let _span = trace::span(Kind::Build, format_args!("make a pipeline for {}", self.info.name));
         let start = Instant::now();
