@@ -1,18 +1,41 @@
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET_DIR)/debug
 RELEASE := $(TARGET_DIR)/release
+PROFILE ?= release
+# These reach the scripts through the environment, so they may hold any character.
+export BUILD := $(TARGET_DIR)/$(patsubst dev,debug,$(PROFILE))
+export PREFIX ?= /usr/local
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
 LINTERS := $(TARGET_DIR)/linters
 # Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
 WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
 
-.PHONY: help run test checks lint
+.PHONY: help build install uninstall deb run test checks lint
 
 help:
-	@echo "make run    build Clinker and run a kernel on the best device"
-	@echo "make test   run the tests"
-	@echo "make lint   check formatting and run clippy, ruff and mypy"
-	@echo "Both run and test first install what they need."
+	@echo "make install    build Clinker, and install it under PREFIX, now $$PREFIX"
+	@echo "make uninstall  remove it from there"
+	@echo "make deb        build a Debian package, in target/"
+	@echo "make build      only build the library and the clinker command"
+	@echo "make run        build Clinker and run a kernel on the best device"
+	@echo "make test       run the tests"
+	@echo "make lint       check formatting and run clippy, ruff and mypy"
+	@echo "Each first installs the tools that it needs."
+
+build:
+	@scripts/install-packages build
+	cargo build --locked --profile $(PROFILE) --package clinker-opencl --package clinker-cli
+
+# Under sudo there is seldom a cargo, and then what `make build` made is installed.
+install: $(if $(shell command -v cargo || test -x "$(BUILD)/clinker" || echo unbuilt),build)
+	@scripts/install
+
+uninstall:
+	@scripts/install --remove
+
+deb: build
+	@scripts/install-packages deb
+	@scripts/make-deb "$(TARGET_DIR)"
 
 run:
 	@scripts/install-packages run
@@ -27,11 +50,15 @@ test:
 # What `test` runs once everything is built and the tools are in the environment.
 checks: export CLINKER_TEST_LIBRARY := $(DEBUG)/libOpenCL.so
 checks: export CLINKER_CACHE_DIR := $(TARGET_DIR)/test-cache
+checks: export BUILD := $(DEBUG)
 checks:
 	rm -rf "$(CLINKER_CACHE_DIR)"
 	cargo test --workspace --no-fail-fast
 	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
 	CLINKER_MASK=narrow,layout,extras cargo test --workspace --test e2e -- files::kernels
+	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels
+	tests/install.sh
+	tests/mpi.sh
 	"$(DEBUG)/hello"
 	"$(DEBUG)/typed-scalars"
 	"$(DEBUG)/spec-constants"
