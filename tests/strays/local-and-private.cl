@@ -36,7 +36,7 @@ kernel void arrays(global int *out, int far)
 	fixed[2] = 5; // stray: writes 4 bytes at offset 8 of private variable `fixed`, which has 8 bytes
 	out[0] = fixed[2]; // stray: reads 4 bytes at offset 8 of private variable `fixed`
 	out[1] = indexed[far]; // stray: reads 4 bytes at offset 400000000 of private variable `indexed`
-	*(long *)&lone = 0; // stray: writes 8 bytes at offset 0 of private variable `lone`, which has 4 bytes
+	((short *)&lone)[2] = 0; // stray: writes 2 bytes at offset 4 of private variable `lone`, which has 4 bytes
 	out[2] = lone;
 	for (int i = 0; i <= 4; i++)
 		looped[i] = i; // stray: writes 4 bytes at offset 16 of private variable `looped`

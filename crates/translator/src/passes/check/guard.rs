@@ -67,7 +67,7 @@ impl<'a> Guards<'a> {
             let Inst { op, args, .. } = b.func[value].clone();
             let waits = args.iter().any(|arg| run.members.contains(arg));
             if is_checked(op) {
-                if run.members.contains(&args[0]) || run.doubts.len() == MAX_RUN {
+                if run.members.contains(&args[0]) || run.doubts.len() == MAX_RUN || op.is_matrix() {
                     self.flush(&mut b, take(&mut run));
                 }
                 run.doubts.extend(self.doubt(&mut b, value).map(|doubt| (value, doubt)));
@@ -81,6 +81,9 @@ impl<'a> Guards<'a> {
                 run.insts.push(value);
                 run.members.insert(value);
             }
+            if op.is_matrix() {
+                self.flush(&mut b, take(&mut run));
+            }
         }
         self.flush(&mut b, run);
         b.end(exit, edges);
@@ -91,12 +94,14 @@ impl<'a> Guards<'a> {
         let (base, distance) = b.func.base_and_offset(b.func[access].args[0]);
         let origin = self.shadows.origin(b.func, self.source, base).expect("each pointer starts somewhere");
         let shadow = self.shadows.of(b, self.source, base);
-        let bytes = b.func.accessed(access).size();
+        let op = b.func[access].op;
+        let bytes = b.func.accessed(access).size()
+            * matrix_lines(b.func, &b.func[access]).map_or(1, |[_, length]| length);
         let is_inside = |(offset, size): (u64, u64)| {
             offset.wrapping_add_signed(distance).saturating_add(bytes.into()) <= size
         };
         let is_safe = b.func.constant(shadow.offset).zip(b.func.constant(shadow.size)).is_some_and(is_inside);
-        (!is_safe).then_some(Doubt { base, distance, bytes, shadow, origin })
+        (!is_safe || op.is_matrix()).then_some(Doubt { base, distance, bytes, shadow, origin })
     }
 
     fn flush(&mut self, b: &mut Builder, run: Run) {
@@ -118,31 +123,51 @@ impl<'a> Guards<'a> {
 
     /// Makes an access if it is within bounds, and otherwise records it and yields zero.
     fn guard(&mut self, b: &mut Builder, doubt: &Doubt, inst: &Inst) -> Values {
-        let offset = b.bin_imm(BinOp::Add, doubt.shadow.offset, doubt.distance as u64);
-        let shadow = Shadow { offset, ..doubt.shadow };
-        let mut allowed = fits(b, shadow, doubt.bytes.into());
-        if doubt.origin.may_be_unknown {
-            let is_unknown = b.cmp_imm(CmpOp::Eq, shadow.object, Fault::UNKNOWN_OBJECT.into());
-            let search = |b: &mut Builder| smallvec![self.is_in_any_object(b, inst, offset, doubt.bytes)];
-            allowed = b.if_else(is_unknown, search, |_| smallvec![allowed])[0];
+        let (mut shadow, mut allowed) =
+            self.test(b, doubt, inst.op, inst.args[0], doubt.distance.cast_unsigned());
+        if let Some([count, length]) = matrix_lines(b.func, inst) {
+            // The lines between the first and the last are within bounds if those two are.
+            let stride = b.resize(inst.args[1], Ty::I64, false);
+            let step = b.bin_imm(BinOp::Mul, stride, ((count - 1) * (doubt.bytes / length)).into());
+            let (pointer, offset) = (b.ptr_add(inst.args[0], step), b.bin(BinOp::Add, shadow.offset, step));
+            let last = Doubt { shadow: Shadow { offset, ..shadow }, ..*doubt };
+            let (_, ends_inside) = self.test(b, &last, inst.op, pointer, 0);
+            shadow.offset = b.select(allowed, offset, shadow.offset);
+            allowed = b.bin(BinOp::And, allowed, ends_inside);
         }
         let record = self.record_of(inst, doubt);
+        let perform =
+            |b: &mut Builder| plain(b, inst).into_iter().flat_map(|result| b.unpack(result)).collect();
         let refuse = |b: &mut Builder| {
             write_fault(b, record, shadow);
-            if inst.ty == Ty::VOID {
-                return Values::new();
-            }
-            let lanes: Values = smallvec![b.constant(inst.ty.lane(), 0); inst.ty.lanes.into()];
-            smallvec![b.pack(&lanes)]
+            let lanes = if inst.ty == Ty::VOID { 0 } else { inst.ty.lanes };
+            (0..lanes).map(|_| b.constant(inst.ty.lane(), 0)).collect()
         };
-        b.if_else(allowed, |b| plain(b, inst), refuse)
+        let lanes = b.if_else(allowed, perform, refuse);
+        if lanes.is_empty() { lanes } else { smallvec![b.pack(&lanes)] }
+    }
+
+    /// The shadow of a pointer that is some distance from a doubt's, and whether the access fits there.
+    fn test(&self, b: &mut Builder, doubt: &Doubt, op: Op, pointer: Value, distance: u64) -> (Shadow, Value) {
+        let offset = b.bin_imm(BinOp::Add, doubt.shadow.offset, distance);
+        let shadow = Shadow { offset, ..doubt.shadow };
+        let inside = fits(b, shadow, doubt.bytes.into());
+        if !doubt.origin.may_be_unknown {
+            return (shadow, inside);
+        }
+        let is_unknown = b.cmp_imm(CmpOp::Eq, shadow.object, Fault::UNKNOWN_OBJECT.into());
+        let search = |b: &mut Builder| match op.mem().expect("it is an access").space {
+            Space::Global => smallvec![is_reachable(b, offset, doubt.bytes)],
+            space => smallvec![self.is_in_escaped_object(b, space, pointer, doubt.bytes)],
+        };
+        (shadow, b.if_else(is_unknown, search, |_| smallvec![inside])[0])
     }
 
     fn record_of(&mut self, inst: &Inst, doubt: &Doubt) -> usize {
         let site = inst.op.mem().expect("it is an access").site;
         let access = Access {
             read: inst.ty != Ty::VOID,
-            write: !matches!(inst.op, Op::Load(_) | Op::Atomic(Spv::AtomicLoad, _)),
+            write: !matches!(inst.op, Op::Load(_) | Op::MatrixLoad(..) | Op::Atomic(Spv::AtomicLoad, _)),
         };
         *self.records.entry((site, access.write, doubt.bytes, doubt.origin.only)).or_insert_with(|| {
             self.sites.push(Site { line: self.source.line(site), access, bytes: doubt.bytes });
@@ -150,12 +175,8 @@ impl<'a> Guards<'a> {
         })
     }
 
-    /// Whether an access through a pointer of unknown origin lies within something that it may reach.
-    fn is_in_any_object(&self, b: &mut Builder, inst: &Inst, address: Value, bytes: u32) -> Value {
-        let (pointer, space) = (inst.args[0], inst.op.mem().expect("it is an access").space);
-        if space == Space::Global {
-            return is_reachable(b, address, bytes);
-        }
+    /// Whether a local or private access lies within an object whose address was stored or made an integer.
+    fn is_in_escaped_object(&self, b: &mut Builder, space: Space, pointer: Value, bytes: u32) -> Value {
         let mut found = b.bool(false);
         for &(object, _) in self.escaped.iter().filter(|(_, own)| *own == space) {
             let [_, size] = self.source.extent(b, b.func[object].op);
@@ -167,6 +188,16 @@ impl<'a> Guards<'a> {
         }
         found
     }
+}
+
+/// For a cooperative matrix's load or store: how many rows or columns lie a stride apart, and their length.
+fn matrix_lines(func: &Function, inst: &Inst) -> Option<[u32; 2]> {
+    let (Op::MatrixLoad(matrix, _) | Op::MatrixStore(matrix, _)) = inst.op else { return None };
+    let is_row_major = func.constant(inst.args[2]) == Some(0);
+    Some(
+        if is_row_major { [matrix.rows, matrix.columns] } else { [matrix.columns, matrix.rows] }
+            .map(u32::from),
+    )
 }
 
 /// Writes instructions anew through `emit`, and yields the results of those that have one.
