@@ -40,7 +40,7 @@ fn check_offer(cl: &Session, profile: &Profile) {
     assert_eq!([CL_DEVICE_MAX_READ_IMAGE_ARGS, CL_DEVICE_MAX_WRITE_IMAGE_ARGS].map(number), profile.images);
     assert_eq!(
         cl.device.info(CL_DEVICE_MAX_WORK_GROUP_SIZE).unwrap().value::<u64>(),
-        profile.group_items.into()
+        u64::from(profile.group_items)
     );
     assert_eq!(number(CL_DEVICE_HOST_UNIFIED_MEMORY), u32::from(profile.name == "anv"));
     let optional = [
