@@ -32,8 +32,8 @@ static uint piece_at(uint piece, uint block_width, uint pitch)
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
 void multiply(global float *c, global const half *a, global const half *b, uint n, uint k)
 {
-    local half near_a[STAGES][BLOCK_M * PITCH_A] __attribute__((aligned(16)));
-    local half near_b[STAGES][BLOCK_K * PITCH_B] __attribute__((aligned(16)));
+    local half near_a[BLOCK_M * PITCH_A] __attribute__((aligned(16)));
+    local half near_b[BLOCK_K * PITCH_B] __attribute__((aligned(16)));
     uint top = get_sub_group_id() / PARTS_N * DOWN * TILE_M, left = get_sub_group_id() % PARTS_N * ACROSS * TILE_N;
     a += get_group_id(1) * BLOCK_M * k;
     b += get_group_id(0) * BLOCK_N;
@@ -45,11 +45,10 @@ void multiply(global float *c, global const half *a, global const half *b, uint 
     EACH(i, PIECES_A) next_a[i] = *(global const uint4 *)(a + piece_at(i, BLOCK_K, k));
     EACH(i, PIECES_B) next_b[i] = *(global const uint4 *)(b + piece_at(i, BLOCK_N, n));
 
-    for (uint done = 0, stage = 0; done < k; stage = (stage + 1) % STAGES) {
-        if (STAGES == 1)
-            barrier(CLK_LOCAL_MEM_FENCE);
-        EACH(i, PIECES_A) *(local uint4 *)&near_a[stage][piece_at(i, BLOCK_K, PITCH_A)] = next_a[i];
-        EACH(i, PIECES_B) *(local uint4 *)&near_b[stage][piece_at(i, BLOCK_N, PITCH_B)] = next_b[i];
+    for (uint done = 0; done < k;) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        EACH(i, PIECES_A) *(local uint4 *)&near_a[piece_at(i, BLOCK_K, PITCH_A)] = next_a[i];
+        EACH(i, PIECES_B) *(local uint4 *)&near_b[piece_at(i, BLOCK_N, PITCH_B)] = next_b[i];
         barrier(CLK_LOCAL_MEM_FENCE);
 
         // The next step's pieces travel while this one is multiplied. The last step fetches its own again.
@@ -61,11 +60,11 @@ void multiply(global float *c, global const half *a, global const half *b, uint 
         EACH(z, BLOCK_K / TILE_K) {
             TileB row[ACROSS];
             EACH(x, ACROSS) {
-                local half *start = &near_b[stage][z * TILE_K * PITCH_B + left + x * TILE_N];
+                local half *start = &near_b[z * TILE_K * PITCH_B + left + x * TILE_N];
                 row[x] = clk_matrix_load(TileB, start, PITCH_B, CLK_MATRIX_ROW_MAJOR);
             }
             EACH(y, DOWN) {
-                local half *start = &near_a[stage][(top + y * TILE_M) * PITCH_A + z * TILE_K];
+                local half *start = &near_a[(top + y * TILE_M) * PITCH_A + z * TILE_K];
                 TileA tile = clk_matrix_load(TileA, start, PITCH_A, CLK_MATRIX_ROW_MAJOR);
                 EACH(x, ACROSS) sums[y][x] = clk_matrix_mad(tile, row[x], sums[y][x]);
             }

@@ -43,8 +43,8 @@ impl Multiplication {
         let (block_m, block_n, items) = (8 * m as usize, 8 * n as usize, 4 * sub_group);
         let options = format!(
             "-cl-std=CL3.0 -DTILE_M={m} -DTILE_N={n} -DTILE_K={k} -DSUB_GROUP={sub_group} \
-             -DBLOCK_M={block_m} -DBLOCK_N={block_n} -DBLOCK_K={} -DPARTS_M=2 -DPARTS_N=2 -DSTAGES=2",
-            2 * k
+             -DBLOCK_M={block_m} -DBLOCK_N={block_n} -DBLOCK_K={} -DPARTS_M=2 -DPARTS_N=2",
+            4 * k
         );
         let kernel = cl.context.build(SOURCE, &options)?.kernel("multiply")?;
         let mut random = fastrand::Rng::with_seed(1);

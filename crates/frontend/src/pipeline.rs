@@ -40,7 +40,7 @@ const LOG_LIMIT: usize = 4 << 20;
 const LLVM_SPIRV_ARGUMENTS: &[&str] = &[
     "--spirv-max-version=1.4",
     "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,\
-     +SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max",
+     +SPV_KHR_no_integer_wrap_decoration,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max",
     "--preserve-ocl-kernel-arg-type-metadata-through-string",
     "-o",
     "-",

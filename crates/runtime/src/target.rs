@@ -35,6 +35,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         miscompiles_narrow_values: nvidia,
         unguarded_uniform_loads: lavapipe,
         unfused_f16_fma: lavapipe,
+        slow_compiler: lavapipe,
         partial_f64_rounding: lavapipe,
         unflushed_min_max: lavapipe,
         subgroup_size: features.subgroup_size,

@@ -50,8 +50,10 @@ pub struct Target {
     pub flushes_doubles: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
-    /// The driver miscompiles swaps of two bytes, and narrow loads of what a wider store has just written.
+    /// The driver miscompiles swaps of two bytes, bit counts of shorts, and products with one bit of a long.
     pub miscompiles_narrow_values: bool,
+    /// Compiling is so slow, beside running, that loops should be unrolled sparingly.
+    pub slow_compiler: bool,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.

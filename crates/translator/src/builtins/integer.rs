@@ -169,8 +169,9 @@ impl Lowering<'_, '_> {
         let shift = count % 32;
         if shift != 0 {
             words = [words, [words[1], words[0]]].map(|[own, other]| {
-                let (kept, gained) = (self.bin_imm(Shl, own, shift), self.bin_imm(LShr, other, 32 - shift));
-                self.bin(Or, kept, gained)
+                let both = self.emit(Op::Join, Ty::I64, &[other, own]);
+                let shifted = self.bin_imm(LShr, both, 32 - shift);
+                self.slice(shifted, 0, Ty::I32)
             });
         }
         self.emit(Op::Join, Ty::I64, &words)

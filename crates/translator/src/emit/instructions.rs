@@ -65,6 +65,13 @@ impl Emitter<'_> {
                 self.w.extensions.insert("SPV_KHR_integer_dot_product");
                 self.put(op, ty, &[args[0], args[1], PackedVectorFormat::PackedVectorFormat4x8Bit as u32])
             }
+            // Under OpenCL's float modes NVIDIA subtracts from zero instead, on the scarce double-precision units.
+            Op::Core(Spv::FNegate) if ty == Ty::F64 => {
+                let (bits, sign) =
+                    (self.put(Spv::Bitcast, Ty::I64, &args), self.w.constant(Ty::I64, 1 << 63));
+                let flipped = self.put(Spv::BitwiseXor, Ty::I64, &[bits, sign]);
+                self.put(Spv::Bitcast, ty, &[flipped])
+            }
             Op::Core(op) => self.put(op, ty, &args),
             Op::Glsl(op) => {
                 let id = self.put(Spv::ExtInst, ty, &[&[self.glsl, op as u32], &args[..]].concat());
@@ -141,7 +148,7 @@ fn binary(op: BinOp, ty: Ty) -> Spv {
         BinOp::And if ty == Ty::BOOL => Spv::LogicalAnd,
         BinOp::Or if ty == Ty::BOOL => Spv::LogicalOr,
         BinOp::Xor if ty == Ty::BOOL => Spv::LogicalNotEqual,
-        BinOp::Add => Spv::IAdd,
+        BinOp::Add | BinOp::SignedAdd => Spv::IAdd,
         BinOp::Sub => Spv::ISub,
         BinOp::Mul => Spv::IMul,
         BinOp::UDiv => Spv::UDiv,

@@ -38,7 +38,7 @@ pub(super) fn binary(op: BinOp, ty: Ty, a: u64, b: u64) -> Option<u64> {
     // A double holds more than twice the digits of a narrower float, so rounding twice is harmless.
     let float = |apply: fn(f64, f64) -> f64| float_bits(ty, apply(float_value(ty, a), float_value(ty, b)));
     Some(match op {
-        BinOp::Add => a.wrapping_add(b),
+        BinOp::Add | BinOp::SignedAdd => a.wrapping_add(b),
         BinOp::Sub => a.wrapping_sub(b),
         BinOp::Mul => a.wrapping_mul(b),
         BinOp::UDiv => a.checked_div(b)?,

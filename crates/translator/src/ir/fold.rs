@@ -85,7 +85,7 @@ impl Builder<'_> {
         use BinOp::*;
         let Some(right) = self.known(b) else {
             return match op {
-                Add | Mul | And | Or | Xor if self.known(a).is_some() => Some(self.bin(op, b, a)),
+                Add | SignedAdd | Mul | And | Or | Xor if self.known(a).is_some() => Some(self.bin(op, b, a)),
                 And | Or if a == b => Some(a),
                 Sub | Xor if a == b => Some(self.constant(ty, 0)),
                 Shl | LShr | AShr if self.known(a) == Some(0) => Some(a),
@@ -97,7 +97,7 @@ impl Builder<'_> {
         }
         let all = ty.mask();
         match op {
-            Add | Sub | Or | Xor | Shl | LShr | AShr if right == 0 => Some(a),
+            Add | SignedAdd | Sub | Or | Xor | Shl | LShr | AShr if right == 0 => Some(a),
             Mul | UDiv | SDiv if right == 1 => Some(a),
             Mul | And if right == 0 => Some(b),
             And if right == all => Some(a),
@@ -110,6 +110,14 @@ impl Builder<'_> {
             Sub => Some(self.bin_imm(Add, a, right.wrapping_neg())),
             UDiv if right.is_power_of_two() => Some(self.bin_imm(LShr, a, right.ilog2().into())),
             URem if right.is_power_of_two() => Some(self.bin_imm(And, a, right - 1)),
+            SignedAdd => {
+                let (inner, left) = self.with_constant(a, op)?;
+                let sum = ty
+                    .signed(left)
+                    .checked_add(ty.signed(right))
+                    .filter(|&sum| ty.signed(sum as u64) == sum)?;
+                Some(self.bin_imm(op, inner, sum as u64))
+            }
             Add | Mul | And | Or | Xor => {
                 let (inner, left) = self.with_constant(a, op)?;
                 Some(self.bin_imm(op, inner, eval::binary(op, ty, left, right)?))
@@ -267,7 +275,13 @@ impl Builder<'_> {
             (_, Some(bytes)) => (first != 0).then(|| self.ptr_offset(base, bytes.wrapping_add(first as u64))),
             (_, None) => {
                 let (index, stride) = self.with_constant(offset, BinOp::Mul).unwrap_or((offset, 1));
-                let (index, extra) = self.with_constant(index, BinOp::Add).unwrap_or((index, 0));
+                let signed_sum = || {
+                    let sum = self.source(index, Op::Cast(CastOp::SExt))?;
+                    let (index, extra) = self.with_constant(sum, BinOp::SignedAdd)?;
+                    Some((index, self.ty(sum).signed(extra) as u64))
+                };
+                let (index, extra) =
+                    self.with_constant(index, BinOp::Add).or_else(signed_sum).unwrap_or((index, 0));
                 (first != 0 || extra != 0).then(|| {
                     let moved = self.ptr_index(base, index, stride);
                     self.ptr_offset(moved, extra.wrapping_mul(stride).wrapping_add(first as u64))

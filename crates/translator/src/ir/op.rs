@@ -95,6 +95,8 @@ impl Ty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum BinOp {
     Add,
+    /// An addition whose signed overflow is undefined. It is a plain one once memory is lowered.
+    SignedAdd,
     Sub,
     Mul,
     UDiv,

@@ -1,44 +1,78 @@
-//! Hides from NVIDIA's driver the uses of 8- and 16-bit values that it miscompiles.
+//! Hides from NVIDIA's driver the patterns that it miscompiles.
 //!
-//! Each is hidden behind a zero that is only known at run time.
+//! Each is one that an optimiser can compute in fewer than 32 bits. It is hidden behind a zero that is only
+//! known at run time.
 //!
-//! Needs: memory lowered, and no later folding.
+//! Needs: narrow integers widened, and no later folding.
 
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Context, Kernel, Result};
 use crate::Implicit;
-use crate::ir::{self, BinOp, Builder, CastOp, Function, Mem, Op, Rewrite, Space, Ty, Value, Values};
+use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
-    if !(cx.target.miscompiles_narrow_values && cx.target.int16) {
+    if !cx.target.miscompiles_narrow_values {
         return Ok(());
     }
-    hide_reloads(&mut kernel.func)?;
+    hide_narrow_operands(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
 }
 
-/// The driver can give a wrong value to a narrow load of bytes that a wider store has just written:
-/// `0xffff` has come back sign-extended. It cannot pass the value on if the addresses may differ.
-fn hide_reloads(func: &mut Function) -> Result<()> {
-    let mut widest_store = FxHashMap::<Space, u32>::default();
-    ir::rewrite(func, |b, value| {
-        match b.func[value].op {
-            Op::Store(Mem { space: space @ (Space::Global | Space::Local), .. }) => {
-                let widest = widest_store.entry(space).or_default();
-                *widest = b.func.accessed(value).size().max(*widest);
-            }
-            Op::Load(mem)
-                if b.ty(value).size() < widest_store.get(&mem.space).map_or(0, |&size| size.min(4)) =>
-            {
-                let (address, zero) = (b.func[value].args[0], unknown_zero(b));
-                let zero = b.resize(zero, b.ty(address), false);
-                b.func[value].args[0] = b.bin(BinOp::Add, address, zero);
-            }
-            _ => {}
+/// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.
+fn hide_narrow_operands(func: &mut Function) -> Result<()> {
+    let mut possible = FxHashMap::<Value, u64>::default();
+    let mut multiplied = FxHashSet::default();
+    for (_, inst) in func.insts() {
+        // A bit that is only tested is safe. Any other use may lead to a product, through memory too.
+        if !matches!(inst.op, Op::Cmp(_)) {
+            multiplied.extend(inst.args.iter().copied());
         }
+    }
+    multiplied
+        .extend(func.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| edge.args.iter().copied()));
+    ir::rewrite(func, |b, value| {
+        let inst = b.func[value].clone();
+        if matches!(inst.op, Op::Core(Spv::BitCount | Spv::BitReverse) | Op::Glsl(Glsl::FindUMsb)) {
+            b.func[value].args[0] = hide(b, inst.args[0]);
+        }
+        if !inst.ty.is_int() || inst.args.is_empty() {
+            return Ok(Rewrite::Keep);
+        }
+        let bits = possible_bits(b.func, &inst, &possible);
+        if bits == 1 && matches!(inst.op, Op::Bin(_)) && multiplied.contains(&value) {
+            let bit = b.emit(inst.op, inst.ty, &inst.args);
+            return Ok(Rewrite::Replace(hide(b, bit)));
+        }
+        possible.insert(value, bits);
         Ok(Rewrite::Keep)
     })
+}
+
+/// The bits that an integer may have set, given those of earlier values.
+fn possible_bits(func: &Function, inst: &ir::Inst, earlier: &FxHashMap<Value, u64>) -> u64 {
+    let of = |index: usize| {
+        let arg = inst.args[index];
+        func.constant(arg).or(earlier.get(&arg).copied()).unwrap_or(func[arg].ty.mask())
+    };
+    let constant = inst.args.get(1).and_then(|&right| func.constant(right)).filter(|&right| right < 64);
+    inst.ty.mask()
+        & match (inst.op, constant) {
+            (Op::Bin(BinOp::And), _) => of(0) & of(1),
+            (Op::Bin(BinOp::Or | BinOp::Xor), _) => of(0) | of(1),
+            (Op::Bin(BinOp::Shl), Some(count)) => of(0) << count,
+            (Op::Bin(BinOp::LShr), Some(count)) => of(0) >> count,
+            (Op::Slice(offset), _) => of(0) >> (8 * offset),
+            (Op::Cast(CastOp::ZExt), _) => of(0),
+            _ => u64::MAX,
+        }
+}
+
+fn hide(b: &mut Builder, value: Value) -> Value {
+    let zero = unknown_zero(b);
+    let zero = b.resize(zero, b.ty(value), false);
+    b.bin(BinOp::Xor, value, zero)
 }
 
 /// The driver recognises a swap of two bytes in any mix of shifts and masks, and turns it into zero.
@@ -58,16 +92,7 @@ fn hide_swaps(func: &mut Function) -> Result<()> {
         );
     }
     ir::rewrite(func, |b, value| {
-        let inst = b.func[value].clone();
-        if inst.op == Op::Join && inst.args[..2].iter().all(|&part| b.ty(part) == Ty::I8) {
-            let [low, high] = [0, 1].map(|part| b.resize(inst.args[part], Ty::I32, false));
-            let high = move_up(b, high);
-            let both = b.bin(BinOp::Or, low, high);
-            let pair = b.resize(both, Ty::I16, false);
-            let parts: Values = [pair].into_iter().chain(inst.args[2..].iter().copied()).collect();
-            return Ok(Rewrite::Replace(b.emit(Op::Join, inst.ty, &parts)));
-        }
-        Ok(shifts.contains(&value).then(|| move_up(b, inst.args[0])).into())
+        Ok(shifts.contains(&value).then(|| move_up(b, b.func[value].args[0])).into())
     })
 }
 
@@ -101,7 +126,7 @@ fn moves_down(func: &Function, value: Value) -> bool {
 
 fn is_byte(func: &Function, value: Value) -> bool {
     let is_widened = matches!(func[value].op, Op::Cast(_)) && func[func[value].args[0]].ty == Ty::I8;
-    is_widened || has_constant(func, value, BinOp::And, 0xff)
+    is_widened || has_constant(func, value, BinOp::And, 0xff) || has_constant(func, value, BinOp::LShr, 24)
 }
 
 /// A quarter of the number of dimensions.

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::copy::Copier;
 use super::{Context, Kernel, Result, optimize};
+use crate::Target;
 use crate::ir::{
     self, Block, Builder, Edge, Exit, Forest, Function, LoopHint, LoopId, Mem, Op, Preds, Rewrite,
 };
@@ -20,6 +21,8 @@ use crate::ir::{Space, Value, Values};
 const PLAIN_BUDGET: usize = 1024;
 const ARRAY_BUDGET: usize = 4096;
 const HINTED_BUDGET: usize = 1 << 16;
+/// A loop of so few trips gets the budget of one that indexes, since its counter folds into each.
+const FEW_TRIPS: usize = 16;
 /// Past this size a kernel is not grown further.
 const KERNEL_BUDGET: usize = 1 << 20;
 /// Each round unrolls one level of a nest.
@@ -30,7 +33,7 @@ const CARRIED: Mem = Mem::new(Space::Private, 16);
 
 pub(super) fn unroll(cx: Context, kernel: &mut Kernel) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
-        if !round(&mut kernel.func)? {
+        if !round(&mut kernel.func, cx.target)? {
             break;
         }
         optimize(cx, &mut kernel.func)?;
@@ -45,10 +48,12 @@ struct Round<'s> {
     copier: Copier<'s>,
     used_after_loop: Vec<bool>,
     carriers: FxHashMap<Value, Value>,
+    /// The least budget of a loop with few trips.
+    short_budget: usize,
 }
 
 /// Unrolls the innermost loops that can be. Returns whether there were any.
-fn round(func: &mut Function) -> Result<bool> {
+fn round(func: &mut Function, target: &Target) -> Result<bool> {
     let preds = Preds::new(func);
     let forest = Forest::new(func, &preds)?;
     if forest.loops.len() == 1 {
@@ -62,6 +67,7 @@ fn round(func: &mut Function) -> Result<bool> {
         copier: Copier::new(source),
         used_after_loop: used_after_loop(source, &forest, &preds),
         carriers: FxHashMap::default(),
+        short_budget: if target.slow_compiler { 0 } else { ARRAY_BUDGET },
     };
     let (mut changed, mut indexes) = (vec![false; forest.loops.len()], vec![false; forest.loops.len()]);
     for &block in &preds.order {
@@ -141,7 +147,8 @@ impl Round<'_> {
 
         let (first, mut spent, mut carried) = (func.add_block(), 0, Vec::new());
         let mut b = Builder { func, block: first };
-        loop {
+        for trip in 0.. {
+            let budget = if trip <= FEW_TRIPS { budget.max(self.short_budget) } else { budget };
             let before = b.func.values.len();
             self.copier.copy(&mut b, header, &args, |block| block != header && forest.contains(id, block));
             spent += 1 + b.func.values.len() - before;

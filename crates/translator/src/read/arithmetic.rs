@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons and selection, lane by lane.
 
-use rspirv::spirv::Op as Spv;
+use rspirv::spirv::{Decoration, Op as Spv};
 use smallvec::smallvec;
 
 use super::{Reader, Result};
@@ -8,6 +8,9 @@ use crate::ir::{BinOp, Builder, CmpOp, Op, Ty, Value, Values};
 use crate::spirv::Instruction;
 
 pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> {
+    if let Some(sum) = signed_sum(r, inst)? {
+        return Ok(Some(smallvec![sum]));
+    }
     if let Some(op) = binary(inst.op) {
         let float = matches!(op, BinOp::FAdd | BinOp::FSub | BinOp::FMul);
         let op = if float && r.relaxed() { Op::Relaxed(op) } else { Op::Bin(op) };
@@ -46,6 +49,22 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
         _ => return Ok(None),
     };
     lanes.map(Some)
+}
+
+/// A sum of `int` values that cannot overflow. As an index, its constant part can then move into the address.
+fn signed_sum(r: &mut Reader, inst: Instruction) -> Result<Option<Value>> {
+    if !matches!(inst.op, Spv::IAdd | Spv::ISub)
+        || r.result(inst)? != (Ty::I32, 1)
+        || !r.unit.module.is_decorated(inst.id, Decoration::NoSignedWrap)
+    {
+        return Ok(None);
+    }
+    let (left, right) = (r.scalar(inst, 0)?, r.scalar(inst, 1)?);
+    let negated = r.b.func.constant(right).and_then(|bits| (bits as i32).checked_neg());
+    Ok(match (inst.op, negated) {
+        (Spv::IAdd, _) => Some(r.b.bin(BinOp::SignedAdd, left, right)),
+        (_, negated) => negated.map(|negated| r.b.bin_imm(BinOp::SignedAdd, left, negated as u64)),
+    })
 }
 
 /// The remainder with the sign of the divisor.

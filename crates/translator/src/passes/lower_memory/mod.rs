@@ -60,6 +60,10 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
         private_accesses.insert(value, array_of.get(&provenance.class(inst.args[0])).copied());
     }
     func.retype(Ty::PTR, Ty::I64);
+    func.values
+        .iter_mut()
+        .filter(|inst| inst.op == Op::Bin(BinOp::SignedAdd))
+        .for_each(|inst| inst.op = Op::Bin(BinOp::Add));
     let body = std::mem::take(&mut func[Block::ENTRY].insts);
     let mut b = Builder::new(func);
     for &(object, _) in &provenance.objects {
