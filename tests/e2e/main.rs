@@ -12,6 +12,7 @@ mod files;
 mod harness;
 mod host_process;
 mod image_transfers;
+mod indices;
 mod launches;
 mod lesser_devices;
 mod life;

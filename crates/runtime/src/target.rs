@@ -32,7 +32,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         exact_f64_divide_sqrt: (nvidia || lavapipe) && features.beyond_vulkan,
         accurate_exp2: nvidia && features.beyond_vulkan,
         flushes_doubles: !(features.float_controls[2].denormals || nvidia && features.beyond_vulkan),
-        miscompiles_narrow_values: nvidia,
+        needs_disguise: nvidia,
         unguarded_uniform_loads: lavapipe,
         unfused_f16_fma: lavapipe,
         slow_compiler: lavapipe,

@@ -50,8 +50,8 @@ pub struct Target {
     pub flushes_doubles: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
-    /// The driver miscompiles swaps of two bytes, bit counts of shorts, and products with one bit of a long.
-    pub miscompiles_narrow_values: bool,
+    /// The driver has NVIDIA's miscompilations, which the `disguise` pass lists.
+    pub needs_disguise: bool,
     /// Compiling is so slow, beside running, that loops should be unrolled sparingly.
     pub slow_compiler: bool,
     /// The size of every sub-group.

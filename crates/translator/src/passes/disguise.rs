@@ -1,7 +1,6 @@
 //! Hides from NVIDIA's driver the patterns that it miscompiles.
 //!
-//! Each is one that an optimiser can compute in fewer than 32 bits. It is hidden behind a zero that is only
-//! known at run time.
+//! Each is hidden behind a zero that is only known at run time.
 //!
 //! Needs: narrow integers widened, and no later folding.
 
@@ -13,11 +12,28 @@ use crate::Implicit;
 use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
-    if !cx.target.miscompiles_narrow_values {
+    if !cx.target.needs_disguise {
         return Ok(());
     }
     hide_narrow_operands(&mut kernel.func)?;
+    hide_long_results(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
+}
+
+/// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads
+/// only once. The other operations that it cannot see into get the same treatment.
+fn hide_long_results(func: &mut Function) -> Result<()> {
+    use BinOp::{SDiv, SRem, UDiv, URem};
+    ir::rewrite(func, |b, value| {
+        let inst = b.func[value].clone();
+        let is_opaque =
+            matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..));
+        if inst.ty != Ty::I64 || !is_opaque {
+            return Ok(Rewrite::Keep);
+        }
+        let result = b.emit(inst.op, inst.ty, &inst.args);
+        Ok(Rewrite::Replace(hide(b, result)))
+    })
 }
 
 /// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.

@@ -21,7 +21,7 @@ fn full_target() -> Target {
         maximal_reconvergence: true,
         fused_fma: true,
         unguarded_uniform_loads: false,
-        miscompiles_narrow_values: false,
+        needs_disguise: false,
         float_controls: [controls; 3],
         ..plain_target()
     }
@@ -38,7 +38,7 @@ fn plain_target() -> Target {
         int64_atomics: true,
         subgroup_size: 32,
         unguarded_uniform_loads: true,
-        miscompiles_narrow_values: true,
+        needs_disguise: true,
         ..Target::default()
     }
 }
