@@ -47,7 +47,9 @@ impl Generator {
         if depth == 0 || self.chance(40) {
             return self.random.usize(..bound).to_string().into();
         }
-        code![self.expression(UINT, depth - 1), format!(" % {bound}u")].reducible("", "0")
+        // Drivers analyse 64-bit addresses differently from extended 32-bit ones.
+        let suffix = if self.chance(35) { "ul" } else { "u" };
+        code![self.expression(UINT, depth - 1), format!(" % {bound}{suffix}")].reducible("", "0")
     }
 
     /// The pointer variable of a root, as an lvalue.

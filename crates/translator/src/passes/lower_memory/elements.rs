@@ -114,7 +114,7 @@ impl Elements {
     /// The address operand for the element at an index.
     fn locate(&self, b: &mut Builder, index: Value) -> Value {
         match self.array {
-            Some(array @ Array { spilled: Some(offset), .. }) => spill::address(b, array, offset, index),
+            Some(array @ Array { spilled: Some(spilled), .. }) => spill::address(b, array, spilled, index),
             _ => index,
         }
     }

@@ -33,8 +33,7 @@ pub(crate) struct Array {
     pub bytes: u32,
     /// The private address of its first byte.
     start: u32,
-    /// Its offset in a work-item's spilled memory, if it is there.
-    spilled: Option<u32>,
+    spilled: Option<spill::Spilled>,
 }
 
 /// The arrays that stand for a kernel's local and private memory.
@@ -66,6 +65,7 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
         .for_each(|inst| inst.op = Op::Bin(BinOp::Add));
     let body = std::mem::take(&mut func[Block::ENTRY].insts);
     let mut b = Builder::new(func);
+    kernel.layout.spilled_bytes = spill::choose(&mut b, &mut kernel.arrays.private);
     for &(object, _) in &provenance.objects {
         if let Some(address) =
             object_address(cx, kernel.info, &mut b, object, addresses.get(&object).copied())
@@ -176,7 +176,7 @@ fn place_private(
         });
     }
     kernel.layout.private_bytes = end as u32;
-    kernel.layout.spilled_bytes = spill::choose(&mut kernel.arrays.private);
+
     Ok(array_of)
 }
 
