@@ -6,6 +6,7 @@ mod buffers;
 mod build_process;
 mod command;
 mod command_buffers;
+mod entry_points;
 mod events;
 mod faults;
 mod files;

@@ -1,9 +1,6 @@
-//! Tables of wrong calls, each with the error that the specification gives it.
+//! Wrong calls whose error depends on several parameters, or on an object's state. `entry_points` has the rest.
 
-use std::{
-    ffi::c_void,
-    ptr::{null, null_mut},
-};
+use std::ptr::{null, null_mut};
 
 use clinker_examples::{Context, call, created, sys::*};
 
@@ -28,68 +25,12 @@ macro_rules! refused {
 const RGBA8: (u32, u32) = (CL_RGBA, CL_UNORM_INT8);
 
 #[test]
-fn null_junk_and_foreign_handles_are_refused_everywhere() {
+fn events_of_two_contexts_cannot_be_waited_for_together() {
     let cl = session();
-    let (buffer, event) = (cl.context.buffer(64).unwrap(), cl.context.user_event().unwrap());
-    let (context, queue, memory, device) = (cl.context.raw(), cl.queue.raw(), buffer.raw(), cl.device.raw());
-    let mut bytes = [0u8; 64];
-    let (host, zero, one) = (room(&mut bytes), [0usize; 3], [1usize; 3]);
-    let (zero, one) = (zero.as_ptr(), one.as_ptr());
-    let between = cl.device.platform().wrapping_byte_add(8);
-    let junk = [0, 1, 0xdead_beef, usize::MAX].map(|address| address as *mut c_void);
-    for bad in junk.into_iter().chain([host, between, cl.device.platform(), event.raw().wrapping_byte_add(4)])
-    {
-        refused! { cl;
-            query clGetDeviceInfo(bad, CL_DEVICE_NAME) => CL_INVALID_DEVICE;
-            plain clRetainDevice(bad) => CL_INVALID_DEVICE;
-            plain clGetHostTimer(bad, &mut 0) => CL_INVALID_DEVICE;
-            create clCreateContext(null(), 1, &bad, None, null_mut()) => CL_INVALID_DEVICE;
-            create clCreateCommandQueue(context, bad, 0) => CL_INVALID_DEVICE;
-            query clGetContextInfo(bad, CL_CONTEXT_DEVICES) => CL_INVALID_CONTEXT;
-            plain clRetainContext(bad) => CL_INVALID_CONTEXT;
-            plain clReleaseContext(bad) => CL_INVALID_CONTEXT;
-            create clCreateCommandQueueWithProperties(bad, device, null()) => CL_INVALID_CONTEXT;
-            create clCreateBuffer(bad, 0, 4, null_mut()) => CL_INVALID_CONTEXT;
-            create clCreateImage(bad, 0, null(), null(), null_mut()) => CL_INVALID_CONTEXT;
-            create clCreateSamplerWithProperties(bad, null()) => CL_INVALID_CONTEXT;
-            create clCreateUserEvent(bad) => CL_INVALID_CONTEXT;
-            query clGetCommandQueueInfo(bad, CL_QUEUE_DEVICE) => CL_INVALID_COMMAND_QUEUE;
-            plain clReleaseCommandQueue(bad) => CL_INVALID_COMMAND_QUEUE;
-            plain clFlush(bad) => CL_INVALID_COMMAND_QUEUE;
-            plain clFinish(bad) => CL_INVALID_COMMAND_QUEUE;
-            enqueue clEnqueueBarrierWithWaitList(bad) => CL_INVALID_COMMAND_QUEUE;
-            enqueue clEnqueueSVMUnmap(bad, host) => CL_INVALID_COMMAND_QUEUE;
-            enqueue clEnqueueReadBuffer(bad, memory, CL_TRUE, 0, 4, host) => CL_INVALID_COMMAND_QUEUE;
-            query clGetMemObjectInfo(bad, CL_MEM_SIZE) => CL_INVALID_MEM_OBJECT;
-            query clGetImageInfo(bad, CL_IMAGE_WIDTH) => CL_INVALID_MEM_OBJECT;
-            plain clReleaseMemObject(bad) => CL_INVALID_MEM_OBJECT;
-            enqueue clEnqueueWriteBuffer(queue, bad, CL_TRUE, 0, 4, host) => CL_INVALID_MEM_OBJECT;
-            enqueue clEnqueueCopyBuffer(queue, memory, bad, 0, 0, 4) => CL_INVALID_MEM_OBJECT;
-            enqueue clEnqueueFillImage(queue, bad, host, zero, one) => CL_INVALID_MEM_OBJECT;
-            enqueue clEnqueueUnmapMemObject(queue, bad, host) => CL_INVALID_MEM_OBJECT;
-            enqueue clEnqueueMigrateMemObjects(queue, 1, &bad, 0) => CL_INVALID_MEM_OBJECT;
-            query clGetSamplerInfo(bad, CL_SAMPLER_CONTEXT) => CL_INVALID_SAMPLER;
-            plain clReleaseSampler(bad) => CL_INVALID_SAMPLER;
-            query clGetEventInfo(bad, CL_EVENT_CONTEXT) => CL_INVALID_EVENT;
-            query clGetEventProfilingInfo(bad, CL_PROFILING_COMMAND_END) => CL_INVALID_EVENT;
-            plain clWaitForEvents(1, &bad) => CL_INVALID_EVENT;
-            plain clSetUserEventStatus(bad, CL_COMPLETE) => CL_INVALID_EVENT;
-            plain clReleaseEvent(bad) => CL_INVALID_EVENT;
-            plain clEnqueueMarkerWithWaitList(queue, 1, &bad, null_mut()) => CL_INVALID_EVENT_WAIT_LIST;
-        }
-    }
-
-    let other = Context::new(&[cl.device]).unwrap();
-    let (foreign_buffer, foreign_event) = (other.buffer(4).unwrap(), other.user_event().unwrap());
-    let (stale, both) = (cl.context.buffer(4).unwrap().raw(), [event.raw(), foreign_event.raw()]);
+    let events =
+        [&cl.context, &Context::new(&[cl.device]).unwrap()].map(|context| context.user_event().unwrap());
     refused! { cl;
-        plain clReleaseMemObject(stale) => CL_INVALID_MEM_OBJECT;
-        plain clRetainMemObject(stale) => CL_INVALID_MEM_OBJECT;
-        plain clReleaseMemObject(queue) => CL_INVALID_MEM_OBJECT;
-        query clGetPlatformInfo(device, CL_PLATFORM_NAME) => CL_INVALID_PLATFORM;
-        enqueue clEnqueueReadBuffer(queue, foreign_buffer.raw(), CL_TRUE, 0, 4, host) => CL_INVALID_CONTEXT;
-        plain clEnqueueMarkerWithWaitList(queue, 1, &both[1], null_mut()) => CL_INVALID_CONTEXT;
-        plain clWaitForEvents(2, both.as_ptr()) => CL_INVALID_CONTEXT;
+        plain clWaitForEvents(2, events.each_ref().map(|event| event.raw()).as_ptr()) => CL_INVALID_CONTEXT;
     }
 }
 

@@ -17,19 +17,17 @@ const OUT_OF_HOST_MEMORY: i32 = -1;
 const OUT_OF_DEVICE_MEMORY: i32 = -2;
 const DEVICE_LOST: i32 = -4;
 
-/// When these fail no device has been opened, so there is no memory to give back before trying again.
-const OPENING: [&str; 3] = ["vkCreateDevice", "vkCreateSemaphore", "vkCreateCommandPool"];
 /// While these fail, commands that have been accepted cannot be run or finished.
 const VITAL: [&str; 4] =
     ["vkQueueSubmit", "vkGetSemaphoreCounterValue", "vkWaitSemaphores", "vkGetQueryPoolResults"];
-/// If this fails even once, the commands in the buffer are gone.
+/// If this fails even once, the commands in the buffer are gone. That stops the device if they were enqueued.
 const FINAL: &str = "vkEndCommandBuffer";
 
-/// What a device keeps for good after the tour: its timeline and command pool, the pipelines of two of the
-/// executor's shaders, a buffer for `printf`, and a block of memory. That is, of each of a driver's types.
+/// What a device keeps for good after two tours: its timeline, its command pool and two spare ones, the
+/// pipelines of two of the executor's shaders, a buffer for `printf`, and a block of each type of memory.
 const KEPT: [(&str, i64); 7] = [
     ("vkCreateSemaphore", 1),
-    ("vkCreateCommandPool", 1),
+    ("vkCreateCommandPool", 3),
     ("vkCreateComputePipelines", 2),
     ("vkCreatePipelineLayout", 2),
     ("vkCreateDescriptorSetLayout", 2),
@@ -71,14 +69,14 @@ pub fn inject(library: &Path, call: &str, after: u32, kind: &str) -> Fallible {
     let injected = layer.injected() != 0;
     println!("{}", if injected { "injected" } else { "not reached" });
     errors.iter().for_each(check_code);
-    if !injected || kind == "once" && !may_stop && !OPENING.contains(&call) {
+    if !injected || kind == "once" && !may_stop && session.is_ok() {
         assert_eq!(errors, [], "a second try would have succeeded");
     }
 
-    if injected && may_stop {
+    if let Err(error) = Context::new(&[device]) {
+        assert!(may_stop && error.code == CL_DEVICE_NOT_AVAILABLE, "{error}");
         let Ok(cl) = session else { return Ok(()) };
         assert!(tour::STOPS.iter().all(|stop| stop(&cl).inspect_err(check_code).is_err()));
-        assert_eq!(Context::new(&[device]).unwrap_err().code, CL_DEVICE_NOT_AVAILABLE);
         return check_for_leaks(layer, cl);
     }
     let cl = session.or_else(|_| Session::new(device))?;

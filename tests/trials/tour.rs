@@ -8,7 +8,7 @@ use std::{
     thread,
 };
 
-use clinker_examples::{Event, Memory, Program, Result, Session, checked, created, sys::*};
+use clinker_examples::{CommandBuffer, Event, Memory, Program, Result, Session, checked, created, sys::*};
 
 const SOURCE: &str = r#"
     typedef struct { uint terms[80]; } Wide;
@@ -21,8 +21,8 @@ const SOURCE: &str = r#"
     #endif"#;
 
 /// Each stop, which is independent of the others.
-pub const STOPS: [fn(&Session) -> Result<()>; 6] =
-    [timed_launch, transfers, fills_and_boxes, images, held_commands, huge_buffer];
+pub const STOPS: [fn(&Session) -> Result<()>; 7] =
+    [timed_launch, transfers, fills_and_boxes, images, held_commands, replay, huge_buffer];
 
 pub fn all(cl: &Session) -> Result<()> {
     STOPS.iter().try_for_each(|stop| stop(cl))
@@ -139,6 +139,18 @@ fn held_commands(cl: &Session) -> Result<()> {
     assert_eq!((last.status()?, waited.is_ok()), (status, status == CL_COMPLETE));
     waited?;
     assert_eq!(queue.read::<u32>(&buffer)?, [7]);
+    Ok(())
+}
+
+fn replay(cl: &Session) -> Result<()> {
+    let (kernel, buffer) = (program(cl)?.kernel("add")?, cl.context.buffer_from(&[1u32; 64])?);
+    kernel.set_arg(0, &buffer)?;
+    kernel.set_bytes(1, bytemuck::cast_slice(&[2u32; 80]))?;
+    let commands = CommandBuffer::new(cl.device, &cl.queue, 0)?;
+    commands.launch(&kernel, &[64], &[])?;
+    commands.finalize()?;
+    (0..2).try_for_each(|_| commands.enqueue())?;
+    assert_eq!(cl.queue.read::<u32>(&buffer)?, [5; 64]);
     Ok(())
 }
 

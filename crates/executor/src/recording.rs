@@ -249,7 +249,8 @@ impl Drop for Tape {
 impl Draft {
     /// Starts a recording for a device.
     pub fn new(device: &'static Device) -> Result<Draft> {
-        Ok(Draft { tape: Tape::new(device.gpu()?)?, commands: 0 })
+        let gpu = device.gpu()?;
+        Ok(Draft { tape: gpu.insist(|| Tape::new(gpu))?, commands: 0 })
     }
 
     /// Whether a command can be recorded: whether the device does all of it by itself.

@@ -91,6 +91,7 @@ pub const CALLS: &[Call] = &[
     fails("vkAllocateCommandBuffers", OutOfMemory),
     fails("vkBeginCommandBuffer", OutOfMemory),
     fails("vkEndCommandBuffer", OutOfMemory),
+    fails("vkResetCommandPool", OutOfMemory),
     fails("vkCreateDescriptorPool", OutOfMemory),
     fails("vkAllocateDescriptorSets", OutOfMemory),
     fails("vkCreateQueryPool", OutOfMemory),
