@@ -152,6 +152,9 @@ fn replays_among_other_commands_match_running_everything_in_order() {
 fn a_recording_keeps_the_memory_that_it_uses_along_the_way() {
     const SIDE: usize = 16;
     let cl = session();
+    if !crate::raw::has_images(&cl) {
+        return;
+    }
     let source = "kernel void k(read_only image2d_t image, global uint *sums) {
         int2 at = (int2)(get_global_id(0), get_global_id(1));
         sums[at.y * 16 + at.x] += read_imageui(image, at).x;

@@ -66,6 +66,9 @@ fn indices(size: [usize; 3], at: [usize; 3], [width, rows, slices]: [usize; 3]) 
 #[test]
 fn regions_are_filled_copied_and_passed_through_buffers() {
     let cl = session();
+    if !raw::has_images(&cl) {
+        return;
+    }
     for (kind, size) in SHAPES {
         let original: Vec<u32> = bytemuck::pod_collect_to_vec(&noise(4 * size.iter().product::<usize>()));
         let (one, other) = (image_from(&cl, kind, size, &original), image_from(&cl, kind, size, &original));
@@ -96,6 +99,9 @@ fn regions_are_filled_copied_and_passed_through_buffers() {
 #[test]
 fn a_map_shows_a_region_at_the_pitches_it_returns() {
     let cl = session();
+    if !raw::has_images(&cl) {
+        return;
+    }
     for (kind, size) in SHAPES {
         let mut expected: Vec<u32> = (0..size.iter().product::<usize>() as u32).collect();
         let image = image_from(&cl, kind, size, &expected);
@@ -136,6 +142,9 @@ fn a_map_shows_a_region_at_the_pitches_it_returns() {
 #[test]
 fn a_1d_array_in_host_memory_keeps_both_its_pitches() {
     let cl = session();
+    if !raw::has_images(&cl) {
+        return;
+    }
     let (mut pixels, size): (Vec<u32>, _) = ((0..60).collect(), [9, 3, 1]);
     for (given, expected) in [([40, 80], [40, 80]), ([0, 80], [36, 80]), ([40, 0], [40, 40])] {
         let mut desc = image_desc(CL_MEM_OBJECT_IMAGE1D_ARRAY, size);
@@ -183,6 +192,12 @@ fn an_image_may_be_larger_than_one_allocation() {
         return;
     }
     let cl = session();
+    if !raw::has_images(&cl) {
+        return;
+    }
+    if cl.device.info(CL_DEVICE_MAX_MEM_ALLOC_SIZE).unwrap().value::<usize>() < SIDE * SIDE * 16 {
+        return;
+    }
     let image = cl.context.image_2d(CL_RGBA, CL_UNSIGNED_INT32, [SIDE; 2]).unwrap();
     let (step, expected): (usize, Vec<u32>) = ((SIDE - 1) / 15, (100..116).collect());
     for (index, &value) in expected.iter().enumerate() {

@@ -55,6 +55,11 @@ fn check_offer(cl: &Session, profile: &Profile) {
 /// Asking for more gives an error, and nothing invalid reaches the driver.
 fn check_what_it_lacks(cl: &Session, profile: &Profile) {
     if profile.name == "minimal" {
+        let overload = include_str!("../kernels/overload-leaves-built-ins-visible.cl");
+        cl.context
+            .build(format!("#ifdef __opencl_c_images\n#error\n#endif\n{overload}"), "-cl-std=CL3.0 -Werror")
+            .unwrap();
+
         let shuffle = "int __attribute__((overloadable)) __spirv_GroupNonUniformShuffle(int, int, uint);
             kernel void k(global int *out) { *out = __spirv_GroupNonUniformShuffle(3, *out, 1u); }";
         let log = cl.context.build(shuffle, "").unwrap_err().detail;

@@ -24,6 +24,7 @@ mod misuse;
 mod platform;
 mod programs;
 mod raw;
+mod saved_source;
 mod shared_memory;
 mod spec_constants;
 mod sub_group_queries;

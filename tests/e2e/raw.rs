@@ -83,6 +83,10 @@ pub unsafe fn image(
     }
 }
 
+pub fn has_images(cl: &Session) -> bool {
+    cl.device.info(CL_DEVICE_IMAGE_SUPPORT).unwrap().value::<cl_bool>() != CL_FALSE
+}
+
 /// Polls an event until it is over, with no flush, and returns its status.
 pub fn poll(event: &Event) -> cl_int {
     loop {

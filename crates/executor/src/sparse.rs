@@ -46,6 +46,9 @@ pub(crate) unsafe fn bind(gpu: &Gpu, info: vk::BindSparseInfo<'_>) -> Result<()>
             gpu.wait_until_idle();
         }
         gpu.raw.destroy_fence(fence, None);
+        if bound == Err(vk::Result::ERROR_DEVICE_LOST) {
+            gpu.stream.fail(vk::Result::ERROR_DEVICE_LOST);
+        }
         Ok(bound?)
     }
 }

@@ -111,7 +111,7 @@ impl Stream {
     }
 
     /// Commands that were accepted cannot be run or finished, so nothing after them can be trusted.
-    fn fail(&self, cause: impl Into<Error>) -> Error {
+    pub fn fail(&self, cause: impl Into<Error>) -> Error {
         if !self.failed.swap(true, Relaxed) {
             log::error!("the device has stopped: {}", cause.into());
         }

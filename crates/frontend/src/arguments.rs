@@ -111,6 +111,8 @@ fn dialect(request: &Request<'_>) -> Vec<String> {
     }
     if !dialect.features.iter().any(|name| name == "__opencl_c_images") {
         arguments.push("-U__IMAGE_SUPPORT__".into());
+        // clang 15's declarations name the image types on any device. The prelude takes the macro away.
+        switches.push_str(",+__opencl_c_images");
     }
     arguments.push(switches);
     arguments
@@ -120,7 +122,7 @@ fn dialect(request: &Request<'_>) -> Vec<String> {
 pub(crate) fn prelude(request: &Request<'_>, declare_all: bool) -> Vec<u8> {
     let mut text = String::new();
     // clang's header defines these for OpenCL C 2.0, whatever the device has.
-    for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue"] {
+    for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue", "__opencl_c_images"] {
         if !request.dialect.features.iter().any(|feature| feature == name) {
             writeln!(text, "#undef {name}").expect("strings grow");
         }

@@ -97,7 +97,8 @@ const ALSO_FOR_LINK: [&str; 7] = [
 impl Options {
     /// Splits a string by the shell's quoting rules, without expanding anything, and checks each word.
     pub fn parse(text: &[u8], stage: Stage) -> Result<Options, InvalidOptions> {
-        // A string read from a file with CRLF line ends has carriage returns between its words.
+        // A string read from a file may have a byte order mark, and carriage returns between its words.
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let text: Vec<u8> = text.iter().map(|&byte| if byte == b'\r' { b' ' } else { byte }).collect();
         let words = shlex::bytes::split(&text).ok_or_else(|| {
             InvalidOptions("the options end inside a quotation or after a backslash".into())

@@ -15,6 +15,8 @@ pub const TYPE_BYTES: u64 = 1 << 40;
 pub const LANES: u64 = 1 << 16;
 /// The instructions in a kernel, with every call inlined.
 pub const INSTRUCTIONS: usize = 1 << 23;
+/// The scalars in all the operands and results of one function.
+pub const SCALAR_USES: usize = 1 << 25;
 /// All program-scope variables together, and any one variable.
 pub const DATA_BYTES: u64 = 1 << 30;
 /// The private memory of one work-item.

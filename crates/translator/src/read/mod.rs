@@ -55,6 +55,8 @@ pub(crate) struct Reader<'a> {
     /// Labels that an edge leads to and that are not decoded yet.
     pending: Vec<u32>,
     constant_depth: u32,
+    /// The scalars that have been used or made, towards [`limits::SCALAR_USES`].
+    scalar_uses: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -70,6 +72,7 @@ impl<'a> Reader<'a> {
             blocks: FxHashMap::default(),
             pending: Vec::new(),
             constant_depth: 0,
+            scalar_uses: 0,
         }
     }
 
@@ -80,10 +83,21 @@ impl<'a> Reader<'a> {
 
     /// The lanes of an id.
     pub fn value(&mut self, id: u32) -> Result<Values> {
-        match self.values.get(&id) {
-            Some(lanes) => Ok(lanes.clone()),
-            None => self.constant(id),
+        let lanes = match self.values.get(&id) {
+            Some(lanes) => lanes.clone(),
+            None => self.constant(id)?,
+        };
+        self.count_uses(lanes.len())?;
+        Ok(lanes)
+    }
+
+    /// Copying a large value, or rebuilding a constant, adds no instruction but costs time and memory.
+    fn count_uses(&mut self, scalars: usize) -> Result<()> {
+        self.scalar_uses += scalars.max(1);
+        if self.scalar_uses > limits::SCALAR_USES {
+            refuse!("the function uses scalars more than {} times", limits::SCALAR_USES);
         }
+        Ok(())
     }
 
     /// The lanes of an operand.
@@ -216,6 +230,7 @@ impl<'a> Reader<'a> {
                 refuse!("the result of Op{:?} does not suit its type", inst.op);
             }
         }
+        self.count_uses(lanes.len())?;
         if self.b.func.values.len() > limits::INSTRUCTIONS {
             refuse!("the function has more than {} instructions", limits::INSTRUCTIONS);
         }

@@ -1,8 +1,8 @@
 //! Programs at and past the limits. Each runs on a small stack, as an application's threads may have.
 
-use clinker_translator::{Diagnostic, Shader, Target};
+use clinker_translator::{Diagnostic, Shader, Target, limits};
 
-use crate::{compile, full_target, translate, validate};
+use crate::{compile, full_target, spirv_tool, translate, validate};
 
 fn translate_on_small_stack(source: &str, target: &Target) -> Result<Vec<Shader>, Diagnostic> {
     let spirv = compile(source);
@@ -49,4 +49,74 @@ fn a_type_that_the_device_lacks_is_refused() {
     let target = Target { float64: false, ..full_target() };
     let reason = refusal("kernel void k(global double *a) { *a += 1; }", &target);
     assert_eq!(reason, "the device does not support double precision");
+}
+
+/// A module with some declarations, and a kernel that has `%out`, a pointer to `%ulong`.
+fn assemble(declarations: &str, body: &str) -> Vec<u8> {
+    let text = format!(
+        r#"OpCapability Addresses OpCapability Kernel OpCapability Int64 OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k "k"
+        %void = OpTypeVoid %bool = OpTypeBool %ulong = OpTypeInt 64 0 %one = OpConstant %ulong 1
+        %pointer = OpTypePointer CrossWorkgroup %ulong %signature = OpTypeFunction %void %pointer
+        {declarations}
+        %k = OpFunction %void None %signature %out = OpFunctionParameter %pointer %entry = OpLabel
+        {body} OpReturn OpFunctionEnd"#
+    );
+    spirv_tool("spirv-as", &["--target-env", "spv1.2", "-o", "-"], text.as_bytes()).unwrap()
+}
+
+#[test]
+fn modules_past_each_limit_are_refused() {
+    let array =
+        |length: u64| format!("%length = OpConstant %ulong {length} %array = OpTypeArray %ulong %length");
+    let variable = "%to_array = OpTypePointer CrossWorkgroup %array %v = OpVariable %to_array CrossWorkgroup";
+    let structs = |count, width| {
+        let level = |i| format!("%t{i} = OpTypeStruct {}\n", format!("%t{} ", i - 1).repeat(width));
+        format!("%t0 = OpTypeStruct %ulong {}", lines(count, level))
+    };
+    let sums = |count| {
+        let level = |i| format!("%c{i} = OpSpecConstantOp %ulong IAdd %c{0} %c{0}\n", i - 1);
+        let first = "%c0 = OpSpecConstantOp %ulong ConvertPtrToU %v";
+        assemble(
+            &format!("{} {variable} {first} {}", array(1), lines(count, level)),
+            &format!("OpStore %out %c{count}"),
+        )
+    };
+    let copies = lines(1000, |i| format!("%copy{i} = OpCopyObject %array %big\n"));
+    let cases = lines(16_384, |i| format!("{i} %case{} ", i % 2));
+    let switch = format!(
+        "%x = OpLoad %ulong %out OpSwitch %x %end {cases} %case0 = OpLabel OpStore %out %one OpBranch %end
+         %case1 = OpLabel OpStore %out %x OpBranch %end %end = OpLabel"
+    );
+    let enter = |i| format!("OpBranch %loop{i} %loop{i} = OpLabel\n");
+    let leave = |i| {
+        format!(
+            "%x{i} = OpLoad %ulong %out Volatile %more{i} = OpIEqual %bool %x{i} %one
+        OpBranchConditional %more{i} %loop{} %after{i} %after{i} = OpLabel\n",
+            1002 - i
+        )
+    };
+    let mut high_bound = assemble("", "");
+    high_bound[12..16].copy_from_slice(&(limits::IDS + 1).to_le_bytes());
+
+    for (module, reason) in [
+        (vec![0; limits::MODULE_BYTES + 4], "module is larger than"),
+        (high_bound, "id bound"),
+        (assemble(&structs(65, 1), ""), "too deeply nested"),
+        (assemble(&structs(40, 2), ""), "too large"),
+        (sums(65), "too deeply nested"),
+        (sums(50), "the function"),
+        (assemble(&array(limits::LANES + 1), "%big = OpUndef %array"), "scalar members"),
+        (
+            assemble(&array(limits::LANES), &format!("%big = OpUndef %array {copies}")),
+            "uses scalars more than",
+        ),
+        (assemble(&format!("{} {variable}", array(limits::DATA_BYTES / 8 + 1)), ""), "too large"),
+        (assemble("", &switch), "cases"),
+        (assemble("", &(lines(1001, enter) + &lines(1001, leave))), "nest more than"),
+    ] {
+        let log =
+            translate(&module, &full_target()).map_or_else(|why| why.to_string(), |_| "accepted".into());
+        assert!(log.contains(reason), "{log}, and not {reason}");
+    }
 }
