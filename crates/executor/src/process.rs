@@ -66,7 +66,9 @@ extern "C" fn settle() {
     while busy() && Instant::now() < deadline {
         thread::sleep(Duration::from_micros(100));
     }
-    for gpu in open {
+    // A layer shuts down in an exit handler of its own, which comes before ours if the application made a
+    // Vulkan device after we did. So the driver is called only if there is something to wait for.
+    for gpu in open.into_iter().filter(|gpu| !gpu.stream.is_idle()) {
         gpu.let_submitted_work_finish(deadline.saturating_duration_since(Instant::now()));
     }
 }
