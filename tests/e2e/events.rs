@@ -142,8 +142,8 @@ fn on_status(cl: &Session, event: &Event, status: cl_int, call: impl FnOnce(cl_i
 #[test]
 fn a_running_callback_comes_while_its_kernel_runs() {
     // Each kernel runs until its callback raises a flag, or for some seconds, and reports which.
-    const SOURCE: &str = "kernel void k(volatile global uint *flags, int own) {
-    for (uint i = 0; i < 200000000 && !flags[own]; i++) {}
+    const SOURCE: &str = "kernel void k(volatile global uint *flags, int own, uint patience) {
+    for (uint i = 0; i < patience && !flags[own]; i++) {}
     flags[own] += 10;
 }";
     // Such callbacks change how a process submits its commands.
@@ -160,6 +160,9 @@ fn a_running_callback_comes_while_its_kernel_runs() {
         flags.write_bytes(0, 12);
         &*flags.cast()
     };
+    // A GPU reads the flags across the bus.
+    let is_cpu = cl.device.info(CL_DEVICE_TYPE).unwrap().value::<cl_device_type>() == CL_DEVICE_TYPE_CPU;
+    kernel.set_arg(2, &if is_cpu { 4_000_000_000u32 } else { 2_000_000 }).unwrap();
     let (sender, receiver) = mpsc::channel();
     for own in 0..3 {
         kernel.set_arg(1, &(own as i32)).unwrap();
