@@ -57,6 +57,7 @@ checks:
 	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
 	CLINKER_MASK=narrow,layout,extras cargo test --workspace --test e2e -- files::kernels
 	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels
+	__EGL_VENDOR_LIBRARY_FILENAMES="$(CLINKER_TEST_EGL_VENDOR)" cargo test --workspace --test e2e -- gl_sharing::egl_ gl_sharing::copies_
 	tests/install.sh
 	tests/mpi.sh
 	"$(DEBUG)/hello"
@@ -65,6 +66,8 @@ checks:
 	"$(DEBUG)/extensions"
 	"$(DEBUG)/tensor-cores"
 	"$(DEBUG)/replay"
+	"$(DEBUG)/with-vulkan"
+	"$(DEBUG)/life-gl" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life-gl.png"
 	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast

@@ -46,6 +46,7 @@ pub fn load(kind: Kind, subset: &str) -> Result<Vec<Entry>> {
         (Kind::Cts, "smoke") => include_str!("../suites/cts-smoke.txt"),
         (Kind::Cts, "quick") => include_str!("../suites/cts-quick.txt"),
         (Kind::Cts, "full") => include_str!("../suites/cts-full.txt"),
+        (Kind::Cts, "sharing") => include_str!("../suites/cts-sharing.txt"),
         (Kind::Piglit, "smoke") => include_str!("../suites/piglit-smoke.txt"),
         (Kind::Piglit, "quick") => include_str!("../suites/piglit-quick.txt"),
         (Kind::Piglit, "full") => include_str!("../suites/piglit-full.txt"),

@@ -37,7 +37,7 @@ struct Options {
     dir: PathBuf,
     /// Run only these: SUITE or SUITE/TEST, with * and ? as wildcards
     filters: Vec<String>,
-    /// smoke, quick, full, or the path of a suite list
+    /// smoke, quick, full, sharing (the CTS only), or the path of a suite list
     #[arg(short, long, default_value = "quick")]
     subset: String,
     /// Leave these out; same form as a filter

@@ -3,7 +3,10 @@
 mod client;
 pub mod extensions;
 pub mod life;
+pub mod life_gl;
 pub mod matrices;
+pub mod opengl;
+pub mod vulkan;
 
 use std::{
     io::{self, Write},

@@ -3,7 +3,7 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `CLINKER_TEST_LIBRARY` | The library to test as it is. Unset, cargo builds this checkout's. |
-//! | `CLINKER_TEST_SKIP` | Checks to leave out: `spirv-val`, `validation-layer`, comma-separated. |
+//! | `CLINKER_TEST_SKIP` | Checks to leave out: `spirv-val`, `validation-layer`, `glx`, comma-separated. |
 
 use std::{
     env, fs,

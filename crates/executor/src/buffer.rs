@@ -83,6 +83,10 @@ impl Buffer {
         Ok(Buffer(Arc::new(lease)))
     }
 
+    pub(crate) fn of_block(block: Block, size: u64) -> Buffer {
+        Buffer(Arc::new(Lease { block: ManuallyDrop::new(Arc::new(block)), size }))
+    }
+
     pub(crate) fn block(&self) -> &Arc<Block> {
         self.0.block()
     }

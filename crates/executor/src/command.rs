@@ -28,6 +28,8 @@ pub enum Command<'a> {
     },
     /// Runs the commands of a recording, as one.
     Replay(&'a Recording),
+    /// Deals with another API or process.
+    External(crate::External<'a>),
     /// Does nothing. Its ticket completes with everything before it.
     Marker,
 }

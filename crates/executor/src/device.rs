@@ -94,7 +94,7 @@ impl Device {
 
     /// Makes an image with undefined contents, or a view of a buffer's pixels.
     pub fn create_image(&'static self, desc: &ImageDesc<'_>) -> Result<Image> {
-        Image::new(self.gpu()?, desc)
+        Image::new(self.gpu()?, desc, None)
     }
 
     /// Makes a pipeline cache from earlier [`PipelineCache::data`], or from nothing. Data from another
@@ -150,6 +150,7 @@ impl Device {
             // SAFETY: likewise.
             Command::Fill { to, extent, pattern } => unsafe { job.fill(to, extent, pattern) },
             Command::Replay(recording) => job.replay(recording),
+            Command::External(step) => job.external(step),
             Command::Marker => Ok(()),
         };
         job.finish(outcome)

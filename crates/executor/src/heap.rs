@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     BUFFER_ALIGNMENT, Error, MIB, Memory, Result,
     device::Gpu,
+    external::{Backing, Origin},
     hazard::UsageCell,
     lock,
     physical::{HOST_MEMORY, Physical, Sharing, memory_type},
@@ -26,6 +27,15 @@ use crate::{
 
 /// How often to ask for another device address when the host already uses the one we were given.
 const PLACEMENT_ATTEMPTS: u32 = 12;
+
+pub(crate) const BUFFER_USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
+    vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS.as_raw()
+        | vk::BufferUsageFlags::STORAGE_BUFFER.as_raw()
+        | vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER.as_raw()
+        | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER.as_raw()
+        | vk::BufferUsageFlags::TRANSFER_SRC.as_raw()
+        | vk::BufferUsageFlags::TRANSFER_DST.as_raw(),
+);
 
 pub(crate) struct Heap {
     allocator: Mutex<Allocator>,
@@ -62,8 +72,10 @@ pub(crate) struct Block {
     pub aperture_address: Option<u64>,
     pub usage: UsageCell,
     allocations: Vec<Allocation>,
-    /// Memory that is mapped at its device address, which the allocator cannot do.
-    placed: vk::DeviceMemory,
+    /// Memory that the allocator cannot give: external, or mapped at its device address.
+    own_memory: vk::DeviceMemory,
+    /// The queue family of external memory's other users.
+    pub other_family: Option<u32>,
 }
 
 /// Rounds a size up by at most an eighth, so that released blocks fit later requests.
@@ -148,7 +160,7 @@ impl Heap {
             Memory::Device => properties.memory_bytes / 16,
             Memory::Host | Memory::Shared => (properties.memory_bytes / 16).min(2048 * MIB),
         };
-        if block.capacity > limit {
+        if block.capacity > limit || block.other_family.is_some() {
             return;
         }
         let mut cache = lock(&self.cache);
@@ -205,14 +217,14 @@ impl Block {
         capacity: u64,
         memory: Memory,
         flags: vk::BufferCreateFlags,
+        origin: Option<Origin<'_>>,
     ) -> Result<(Block, vk::MemoryRequirements)> {
-        let usage = vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
-            | vk::BufferUsageFlags::STORAGE_BUFFER
-            | vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER
-            | vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER
-            | vk::BufferUsageFlags::TRANSFER_SRC
-            | vk::BufferUsageFlags::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default().size(capacity).usage(usage).flags(flags);
+        let mut info = vk::BufferCreateInfo::default().size(capacity).usage(BUFFER_USAGE).flags(flags);
+        let mut external = origin
+            .map(|origin| vk::ExternalMemoryBufferCreateInfo::default().handle_types(origin.handle_type()));
+        if let Some(external) = &mut external {
+            info = info.push_next(external);
+        }
         // SAFETY: the size is not zero, and is within the device's limits for these flags.
         let raw = unsafe { gpu.raw.create_buffer(&info, None) }?;
         // SAFETY: `raw` was just made.
@@ -228,7 +240,8 @@ impl Block {
             aperture_address: None,
             usage: UsageCell::default(),
             allocations: Vec::new(),
-            placed: vk::DeviceMemory::null(),
+            own_memory: vk::DeviceMemory::null(),
+            other_family: origin.map(|origin| origin.family(gpu)),
         };
         Ok((block, needs))
     }
@@ -240,7 +253,7 @@ impl Block {
     }
 
     fn ordinary(gpu: &'static Gpu, capacity: u64, memory: Memory) -> Result<Block> {
-        let (mut block, needs) = Block::unbound(gpu, capacity, memory, vk::BufferCreateFlags::empty())?;
+        let (mut block, needs) = Block::unbound(gpu, capacity, memory, vk::BufferCreateFlags::empty(), None)?;
         let in_aperture = gpu.physical.aperture.filter(|_| memory == Memory::Device).and_then(|index| {
             let memory_type_bits = needs.memory_type_bits & 1 << index;
             gpu.heap.allocate(vk::MemoryRequirements { memory_type_bits, ..needs }, false, true).ok()
@@ -262,10 +275,31 @@ impl Block {
         Ok(block)
     }
 
+    /// Memory that others have too. The host leaves it to the device, and it is never recycled.
+    pub fn external(gpu: &'static Gpu, size: u64, origin: Origin<'_>) -> Result<(Block, Backing)> {
+        if size > gpu.physical.max_allocation {
+            return Err(Error::OutOfDeviceMemory);
+        }
+        // Shaders may reach the whole word around a byte.
+        let (mut block, _) = Block::unbound(
+            gpu,
+            size.next_multiple_of(4),
+            Memory::Device,
+            vk::BufferCreateFlags::empty(),
+            Some(origin),
+        )?;
+        let backing = origin.allocate(gpu, vk::MemoryDedicatedAllocateInfo::default().buffer(block.raw))?;
+        block.own_memory = backing.raw;
+        // SAFETY: the memory meets the buffer's requirements, and the block frees it after the buffer.
+        unsafe { gpu.raw.bind_buffer_memory(block.raw, backing.raw, 0) }?;
+        block.read_address();
+        Ok((block, backing))
+    }
+
     /// One run of addresses over several allocations.
     fn sparse(gpu: &'static Gpu, capacity: u64) -> Result<Block> {
         let (mut block, needs) =
-            Block::unbound(gpu, capacity, Memory::Device, vk::BufferCreateFlags::SPARSE_BINDING)?;
+            Block::unbound(gpu, capacity, Memory::Device, vk::BufferCreateFlags::SPARSE_BINDING, None)?;
         let binds = sparse::allocate(gpu, needs, true, &mut block.allocations)?;
         let buffers = [vk::SparseBufferMemoryBindInfo::default().buffer(block.raw).binds(&binds)];
         // SAFETY: the buffer is sparse, and is destroyed before its allocations are freed.
@@ -292,7 +326,7 @@ impl Block {
 
     fn with_own_memory(gpu: &'static Gpu, capacity: u64, granule: u64) -> Result<(Block, u64)> {
         let (mut block, needs) =
-            Block::unbound(gpu, capacity, Memory::Shared, vk::BufferCreateFlags::empty())?;
+            Block::unbound(gpu, capacity, Memory::Shared, vk::BufferCreateFlags::empty(), None)?;
         let size = needs.size.next_multiple_of(granule);
         let index = memory_type(&gpu.physical.memory, needs.memory_type_bits, HOST_MEMORY)
             .ok_or(Error::Unsupported("shared memory"))?;
@@ -303,8 +337,8 @@ impl Block {
             .push_next(&mut flags);
         // SAFETY: the memory meets the buffer's requirements, and the block frees it after the buffer.
         unsafe {
-            block.placed = gpu.raw.allocate_memory(&info, None)?;
-            gpu.raw.bind_buffer_memory(block.raw, block.placed, 0)?;
+            block.own_memory = gpu.raw.allocate_memory(&info, None)?;
+            gpu.raw.bind_buffer_memory(block.raw, block.own_memory, 0)?;
         }
         block.read_address();
         Ok((block, size))
@@ -325,7 +359,7 @@ impl Block {
             let mut place = vk::MemoryMapPlacedInfoEXT::default().placed_address(wanted);
             let info = vk::MemoryMapInfoKHR::default()
                 .flags(vk::MemoryMapFlags::PLACED_EXT)
-                .memory(self.placed)
+                .memory(self.own_memory)
                 .size(vk::WHOLE_SIZE)
                 .push_next(&mut place);
             let (map, mut mapped) = (self.gpu.heap.map_memory2.fp().map_memory2_khr, ptr::null_mut());
@@ -353,7 +387,7 @@ impl Drop for Block {
         // SAFETY: every batch that used the block held it until it was retired. A null memory is ignored.
         unsafe {
             self.gpu.raw.destroy_buffer(self.raw, None);
-            self.gpu.raw.free_memory(self.placed, None);
+            self.gpu.raw.free_memory(self.own_memory, None);
         }
         for allocation in self.allocations.drain(..) {
             self.gpu.heap.free(allocation);

@@ -7,7 +7,7 @@ use gpu_allocator::vulkan::Allocation;
 
 use crate::{
     Buffer, Channel, Error, Format, FormatSupport, Result, copy::SHADER_COPY_BYTES, device::Gpu,
-    hazard::UsageCell, physical::Physical, process, sparse,
+    external::Origin, hazard::UsageCell, physical::Physical, process, sparse,
 };
 
 /// The kinds of image.
@@ -85,6 +85,10 @@ pub(crate) struct Texture {
     has_bits: bool,
     pub usage: UsageCell,
     allocations: Vec<Allocation>,
+    /// Null unless the image is imported.
+    imported: vk::DeviceMemory,
+    /// The queue family of an imported image's other users.
+    pub other_family: Option<u32>,
 }
 
 /// A view of a buffer's bytes as pixels.
@@ -219,7 +223,7 @@ pub(crate) fn format_support(physical: &Physical, format: Format, shape: Shape) 
 }
 
 impl Image {
-    pub(crate) fn new(gpu: &'static Gpu, desc: &ImageDesc<'_>) -> Result<Image> {
+    pub(crate) fn new(gpu: &'static Gpu, desc: &ImageDesc<'_>, origin: Option<Origin<'_>>) -> Result<Image> {
         let support = format_support(gpu.physical, desc.format, desc.shape);
         if !support.sampled && !support.storage {
             return Err(Error::Unsupported("this image format"));
@@ -234,6 +238,8 @@ impl Image {
         }
         Ok(Image(if desc.shape == Shape::D1Buffer {
             Pixels::Buffer(Arc::new(gpu.insist(|| TexelBuffer::new(gpu, desc, support))?))
+        } else if let Some(origin) = origin {
+            Pixels::Texture(Arc::new(Texture::import(gpu, desc, support, origin)?))
         } else {
             Pixels::Texture(Arc::new(gpu.retry_with_more_memory(|| Texture::new(gpu, desc, support))?))
         }))
@@ -255,15 +261,31 @@ impl Texture {
     fn new(gpu: &'static Gpu, desc: &ImageDesc<'_>, support: FormatSupport) -> Result<Texture> {
         let physical = gpu.physical;
         // Only the driver knows how much it pads an image.
-        let (mut texture, needs) = match Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::empty()) {
-            Ok((texture, needs)) if needs.size <= physical.max_allocation => (texture, needs),
-            Ok(_) | Err(Error::OutOfDeviceMemory) => return Texture::sparse(gpu, desc, support),
-            Err(error) => return Err(error),
-        };
+        let (mut texture, needs) =
+            match Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::empty(), None) {
+                Ok((texture, needs)) if needs.size <= physical.max_allocation => (texture, needs),
+                Ok(_) | Err(Error::OutOfDeviceMemory) => return Texture::sparse(gpu, desc, support),
+                Err(error) => return Err(error),
+            };
         texture.allocations.push(gpu.heap.allocate(needs, false, false)?);
         let allocation = &texture.allocations[0];
         // SAFETY: the allocation meets the image's requirements, and is freed after the image.
         unsafe { gpu.raw.bind_image_memory(texture.raw, allocation.memory(), allocation.offset()) }?;
+        texture.with_views(desc, support)
+    }
+
+    fn import(
+        gpu: &'static Gpu,
+        desc: &ImageDesc<'_>,
+        support: FormatSupport,
+        origin: Origin<'_>,
+    ) -> Result<Texture> {
+        let (mut texture, _) =
+            Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::empty(), Some(origin))?;
+        texture.imported =
+            origin.allocate(gpu, vk::MemoryDedicatedAllocateInfo::default().image(texture.raw))?.raw;
+        // SAFETY: the memory meets the image's requirements, and is freed after the image.
+        unsafe { gpu.raw.bind_image_memory(texture.raw, texture.imported, 0) }?;
         texture.with_views(desc, support)
     }
 
@@ -274,7 +296,7 @@ impl Texture {
             return Err(Error::OutOfDeviceMemory);
         }
         let (mut texture, needs) =
-            Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::SPARSE_BINDING)?;
+            Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::SPARSE_BINDING, None)?;
         if needs.size > largest {
             return Err(Error::OutOfDeviceMemory);
         }
@@ -290,6 +312,7 @@ impl Texture {
         desc: &ImageDesc<'_>,
         support: FormatSupport,
         mut flags: vk::ImageCreateFlags,
+        origin: Option<Origin<'_>>,
     ) -> Result<(Texture, vk::MemoryRequirements)> {
         let ([width, height, depth], layers) = desc.shape.split_layer(desc.size, 1);
         let limits = image_limits(gpu.physical, desc.format, desc.shape, support, flags).unwrap_or_default();
@@ -303,7 +326,9 @@ impl Texture {
             return Err(Error::OutOfDeviceMemory);
         }
         let image_type = desc.shape.raw().0;
-        let has_bits = gpu.physical.copies_by_shader
+        // An imported image is made as its exporter would have made it.
+        let has_bits = origin.is_none()
+            && gpu.physical.copies_by_shader
             && bytes >= SHADER_COPY_BYTES
             && image_type != vk::ImageType::TYPE_1D
             && support.storage
@@ -312,7 +337,7 @@ impl Texture {
         if has_bits {
             flags |= vk::ImageCreateFlags::MUTABLE_FORMAT;
         }
-        let info = vk::ImageCreateInfo::default()
+        let mut info = vk::ImageCreateInfo::default()
             .flags(flags)
             .image_type(image_type)
             .format(desc.format.raw())
@@ -321,6 +346,11 @@ impl Texture {
             .array_layers(layers)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage_flags(support));
+        let mut external = origin
+            .map(|origin| vk::ExternalMemoryImageCreateInfo::default().handle_types(origin.handle_type()));
+        if let Some(external) = &mut external {
+            info = info.push_next(external);
+        }
         let texture = Texture {
             gpu,
             // SAFETY: the format, usage and size were checked against the device's limits.
@@ -333,6 +363,8 @@ impl Texture {
             bits: vk::ImageView::null(),
             usage: UsageCell::default(),
             allocations: Vec::new(),
+            imported: vk::DeviceMemory::null(),
+            other_family: origin.map(|origin| origin.family(gpu)),
             has_bits,
         };
         // SAFETY: the image was just made.
@@ -401,6 +433,7 @@ impl Drop for Texture {
             self.gpu.raw.destroy_image_view(self.storage, None);
             self.gpu.raw.destroy_image_view(self.bits, None);
             self.gpu.raw.destroy_image(self.raw, None);
+            self.gpu.raw.free_memory(self.imported, None);
         }
         for allocation in self.allocations.drain(..) {
             self.gpu.heap.free(allocation);

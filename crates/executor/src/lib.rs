@@ -17,7 +17,7 @@ mod command;
 mod copy;
 mod device;
 mod error;
-
+mod external;
 mod fill;
 mod format;
 mod hazard;
@@ -37,6 +37,7 @@ mod recorder;
 mod recording;
 mod recovery;
 mod region;
+mod semaphore;
 mod shaders;
 mod sparse;
 mod stream;
@@ -50,6 +51,7 @@ pub use clock::now;
 pub use command::*;
 pub use device::Device;
 pub use error::{Error, Result};
+pub use external::{Export, External, ExternalSupport, MemoryHandle, Resource};
 pub use format::*;
 pub use image::{Image, ImageDesc, Shape, Swizzle};
 pub use instance::devices;
@@ -58,6 +60,7 @@ pub use pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc};
 pub use process::spawn;
 pub use properties::*;
 pub use recording::{Draft, Recording};
+pub use semaphore::{Semaphore, SemaphoreHandle};
 pub use ticket::Ticket;
 
 /// Locks a mutex, poisoned or not: one caught panic must not fail every later call of the application.

@@ -114,8 +114,12 @@ impl Enabled {
             true => mask.layout,
             false => mask.extras,
         };
-        let extensions =
-            OPTIONAL_EXTENSIONS.iter().copied().filter(|&name| offered.has(name) && !hidden(name)).collect();
+        let extensions = OPTIONAL_EXTENSIONS
+            .iter()
+            .copied()
+            .chain(crate::external::EXTENSIONS)
+            .filter(|&name| offered.has(name) && !hidden(name))
+            .collect();
         let mut all = Enabled { extensions, ..Enabled::default() };
         let mut head = chain_features!(vk::PhysicalDeviceFeatures2::default(), all);
         // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
@@ -498,6 +502,7 @@ impl Physical {
             max_group_count: limits.max_compute_work_group_count,
             timer_resolution_ns: (limits.timestamp_period.ceil() as u64).max(1),
             images: image_limits(&enabled, &limits),
+            external: crate::ExternalSupport::probe(instance, raw, &enabled),
             features: offered.features(&enabled, &limits, mask),
             matrix_products: match enabled.matrix.cooperative_matrix {
                 0 => Vec::new(),

@@ -60,6 +60,8 @@ pub struct Properties {
     pub timer_resolution_ns: u64,
     /// Image limits; `None` if storage images cannot be written without a format.
     pub images: Option<ImageLimits>,
+    /// What it can share with other APIs and processes.
+    pub external: crate::ExternalSupport,
     /// What shaders may use. All of it is enabled.
     pub features: Features,
     /// What `VK_KHR_cooperative_matrix` offers at sub-group scope.

@@ -267,6 +267,10 @@ impl Recorder<'_> {
     }
 
     fn enter_general_layout(&mut self, texture: &Texture) {
+        // An imported image arrives in that layout, and this would discard its contents.
+        if texture.other_family.is_some() {
+            return;
+        }
         let images = [vk::ImageMemoryBarrier::default()
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
             .new_layout(vk::ImageLayout::GENERAL)

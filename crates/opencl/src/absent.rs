@@ -6,12 +6,7 @@ use crate::prelude::*;
 type Unread = *const c_void;
 
 fn no_gl<T>(code: cl_int) -> Result<T> {
-    bail!(code, "objects cannot be shared with OpenGL or EGL")
-}
-
-fn no_gl_object<T>(memory: cl_mem) -> Result<T> {
-    Memory::from_handle(memory)?;
-    no_gl(CL_INVALID_GL_OBJECT)
+    bail!(code, "EGL's images and the sync objects of OpenGL and EGL cannot be shared")
 }
 
 fn no_gl_queue<T>(queue: cl_command_queue) -> Result<T> {
@@ -74,53 +69,6 @@ entry!(
         bail!(CL_INVALID_OPERATION, "the device cannot run native kernels")
     }
 
-    #[version("1.0")]
-    fn clCreateFromGLBuffer(_context: cl_context, _flags: cl_mem_flags, _buffer: cl_uint) -> Result<cl_mem> {
-        no_gl(CL_INVALID_CONTEXT)
-    }
-
-    #[version("1.0")]
-    fn clCreateFromGLRenderbuffer(
-        _context: cl_context,
-        _flags: cl_mem_flags,
-        _buffer: cl_uint,
-    ) -> Result<cl_mem> {
-        no_gl(CL_INVALID_CONTEXT)
-    }
-
-    #[version("1.2")]
-    fn clCreateFromGLTexture(
-        _context: cl_context,
-        _flags: cl_mem_flags,
-        _target: cl_uint,
-        _level: cl_int,
-        _texture: cl_uint,
-    ) -> Result<cl_mem> {
-        no_gl(CL_INVALID_CONTEXT)
-    }
-
-    #[version("1.0")]
-    fn clCreateFromGLTexture2D(
-        _context: cl_context,
-        _flags: cl_mem_flags,
-        _target: cl_uint,
-        _level: cl_int,
-        _texture: cl_uint,
-    ) -> Result<cl_mem> {
-        no_gl(CL_INVALID_CONTEXT)
-    }
-
-    #[version("1.0")]
-    fn clCreateFromGLTexture3D(
-        _context: cl_context,
-        _flags: cl_mem_flags,
-        _target: cl_uint,
-        _level: cl_int,
-        _texture: cl_uint,
-    ) -> Result<cl_mem> {
-        no_gl(CL_INVALID_CONTEXT)
-    }
-
     #[version("1.1")]
     fn clCreateEventFromGLsyncKHR(_context: cl_context, _sync: Unread) -> Result<cl_event> {
         no_gl(CL_INVALID_CONTEXT)
@@ -144,31 +92,6 @@ entry!(
         _display: Unread,
     ) -> Result<cl_event> {
         no_gl(CL_INVALID_OPERATION)
-    }
-
-    #[version("1.0")]
-    fn clGetGLContextInfoKHR() -> Result<()> {
-        no_gl(CL_INVALID_OPERATION)
-    }
-
-    #[version("1.0")]
-    fn clGetGLObjectInfo(memory: cl_mem) -> Result<()> {
-        no_gl_object(memory)
-    }
-
-    #[version("1.0")]
-    fn clGetGLTextureInfo(memory: cl_mem) -> Result<()> {
-        no_gl_object(memory)
-    }
-
-    #[version("1.0")]
-    fn clEnqueueAcquireGLObjects(queue: cl_command_queue) -> Result<()> {
-        no_gl_queue(queue)
-    }
-
-    #[version("1.0")]
-    fn clEnqueueReleaseGLObjects(queue: cl_command_queue) -> Result<()> {
-        no_gl_queue(queue)
     }
 
     #[version("1.0")]

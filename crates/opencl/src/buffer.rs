@@ -2,7 +2,11 @@
 
 use clinker_runtime::memory::{CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, Location, Part, copy, fill};
 
-use crate::{entry::Mapped, prelude::*};
+use crate::{
+    entry::Mapped,
+    external::{Wanted, close_after},
+    prelude::*,
+};
 
 /// A range of a buffer, which must lie within it.
 #[inline]
@@ -77,14 +81,28 @@ entry!(
     ) -> Result<cl_mem> {
         let context = Context::from_handle(context)?;
         // SAFETY: the application's list is null or ends with a zero.
-        let properties = unsafe { args::properties(properties) };
-        for &[name, value] in args::pairs(&properties, CL_INVALID_PROPERTY)? {
-            let is_known = name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value <= CL_TRUE.into();
-            ensure!(is_known, CL_INVALID_PROPERTY, "unsupported buffer property {name:#x} = {value:#x}");
-        }
-        // SAFETY: the application's memory is as the flags require.
-        Ok(unsafe { Memory::new_buffer(context, properties, flags, size, HostPointer::new(host)) }?
-            .into_handle())
+        let (mut properties, external) = unsafe { Wanted::read(&context, properties) }?;
+        let fixed_address = properties.take(CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT).map_or(0, |values| values[0]);
+        ensure!(
+            fixed_address <= CL_TRUE.into(),
+            CL_INVALID_PROPERTY,
+            "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT is true or false"
+        );
+        let (properties, host) = (properties.finish()?, HostPointer::new(host));
+        // SAFETY: the application's memory is as the flags require, and it gave any descriptor to be imported.
+        let buffer = unsafe {
+            match external {
+                None => Memory::new_buffer(context, properties, flags, size, host),
+                Some(wanted) => {
+                    let (fd, import) = (wanted.fd, || wanted.import(properties));
+                    close_after(
+                        Memory::import_buffer(context, flags, size, host, fixed_address != 0, import),
+                        fd,
+                    )
+                }
+            }
+        };
+        Ok(buffer?.into_handle())
     }
 
     #[version("1.1")]

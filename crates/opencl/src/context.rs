@@ -4,9 +4,22 @@ use std::ffi::{CString, c_char};
 
 use clinker_runtime::{Notify, Platform};
 
-use crate::{platform, prelude::*};
+use crate::{gl, platform, prelude::*};
 
 type ErrorCallback = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
+
+/// Fails with `code` on a property that is unknown or repeated.
+pub(crate) fn check_properties(properties: &[cl_context_properties], code: cl_int) -> Result<()> {
+    for &[name, value] in args::pairs(properties, code)? {
+        match name {
+            CL_CONTEXT_PLATFORM => drop(Platform::from_handle(value as cl_platform_id)?),
+            CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
+            _ if gl::PROPERTIES.contains(&name) => {}
+            _ => bail!(code, "unsupported context property {name:#x} = {value:#x}"),
+        }
+    }
+    Ok(())
+}
 
 /// # Safety
 /// The arguments are as `clCreateContext` requires.
@@ -18,13 +31,7 @@ unsafe fn create_context(
 ) -> Result<cl_context> {
     // SAFETY: the caller's contract.
     let properties = unsafe { args::properties(properties) };
-    for &[name, value] in args::pairs(&properties, CL_INVALID_PROPERTY)? {
-        match name {
-            CL_CONTEXT_PLATFORM => drop(Platform::from_handle(value as cl_platform_id)?),
-            CL_CONTEXT_INTEROP_USER_SYNC if matches!(value, 0 | 1) => {}
-            _ => bail!(CL_INVALID_PROPERTY, "unsupported context property {name:#x} = {value:#x}"),
-        }
-    }
+    check_properties(&properties, CL_INVALID_PROPERTY)?;
     ensure!(
         callback.is_some() || user_data.is_null(),
         CL_INVALID_VALUE,
@@ -38,7 +45,17 @@ unsafe fn create_context(
             unsafe { callback(message.as_ptr(), ptr::null(), 0, user_data.get()) }
         })
     });
-    Ok(Context::new(&devices()?, properties, notify)?.into_handle())
+    let context = Context::new(&devices()?, properties, notify)?;
+    // SAFETY: the caller's contract.
+    if let Some(group) = unsafe { gl::share_group(context.properties()) }? {
+        ensure!(
+            context.devices().iter().all(|device| device.has("cl_khr_gl_sharing")),
+            CL_INVALID_OPERATION,
+            "a device cannot share with OpenGL"
+        );
+        context.share_with(group);
+    }
+    Ok(context.into_handle())
 }
 
 entry!(

@@ -211,6 +211,10 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
             out.put::<cl_device_partition_property>(0)
         }
         CL_DEVICE_PIPE_SUPPORT => out.put_bool(false),
+
+        _ if let Some(types) = crate::external::device_types(device, name) => {
+            out.put_slice::<cl_uint>(&types)
+        }
         _ => crate::language::extension_info(device, name, out),
     }
 }

@@ -8,8 +8,9 @@ use std::{
 
 use crate::{
     absent::*, buffer::*, command_buffer::*, commands::*, context::*, device::*, entry::Address, event::*,
-    image::*, image_transfer::*, kernel::*, kernel_info::*, memory::*, mutable_dispatch::*, platform::*,
-    prelude::*, program::*, queue::*, rect::*, sampler::*, svm::*,
+    external::*, gl::*, image::*, image_transfer::*, kernel::*, kernel_info::*, memory::*,
+    mutable_dispatch::*, platform::*, prelude::*, program::*, queue::*, rect::*, sampler::*, semaphore::*,
+    svm::*,
 };
 
 #[repr(transparent)]
@@ -99,6 +100,26 @@ unsafe fn extension_function(name: *const c_char) -> Result<Address> {
         b"clCommandNDRangeKernelKHR" => clCommandNDRangeKernelKHR as Address,
         b"clUpdateMutableCommandsKHR" => clUpdateMutableCommandsKHR as Address,
         b"clGetMutableCommandInfoKHR" => clGetMutableCommandInfoKHR as Address,
+        b"clEnqueueAcquireExternalMemObjectsKHR" => clEnqueueAcquireExternalMemObjectsKHR as Address,
+        b"clEnqueueReleaseExternalMemObjectsKHR" => clEnqueueReleaseExternalMemObjectsKHR as Address,
+        b"clCreateSemaphoreWithPropertiesKHR" => clCreateSemaphoreWithPropertiesKHR as Address,
+        b"clRetainSemaphoreKHR" => clRetainSemaphoreKHR as Address,
+        b"clReleaseSemaphoreKHR" => clReleaseSemaphoreKHR as Address,
+        b"clEnqueueSignalSemaphoresKHR" => clEnqueueSignalSemaphoresKHR as Address,
+        b"clEnqueueWaitSemaphoresKHR" => clEnqueueWaitSemaphoresKHR as Address,
+        b"clGetSemaphoreInfoKHR" => clGetSemaphoreInfoKHR as Address,
+        b"clGetSemaphoreHandleForTypeKHR" => clGetSemaphoreHandleForTypeKHR as Address,
+        b"clReImportSemaphoreSyncFdKHR" => clReImportSemaphoreSyncFdKHR as Address,
+        b"clGetGLContextInfoKHR" => clGetGLContextInfoKHR as Address,
+        b"clCreateFromGLBuffer" => clCreateFromGLBuffer as Address,
+        b"clCreateFromGLRenderbuffer" => clCreateFromGLRenderbuffer as Address,
+        b"clCreateFromGLTexture" => clCreateFromGLTexture as Address,
+        b"clCreateFromGLTexture2D" => clCreateFromGLTexture2D as Address,
+        b"clCreateFromGLTexture3D" => clCreateFromGLTexture3D as Address,
+        b"clGetGLObjectInfo" => clGetGLObjectInfo as Address,
+        b"clGetGLTextureInfo" => clGetGLTextureInfo as Address,
+        b"clEnqueueAcquireGLObjects" => clEnqueueAcquireGLObjects as Address,
+        b"clEnqueueReleaseGLObjects" => clEnqueueReleaseGLObjects as Address,
         b"clCreateProgramWithILKHR" => clCreateProgramWithIL as Address,
         b"clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as Address,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize as Address,

@@ -3,7 +3,11 @@
 use clinker_runtime::memory::{self, ImageSource, PixelFormat};
 use clinker_translator::{ImageProperty, ImageShape};
 
-use crate::{memory::parent_handle, prelude::*};
+use crate::{
+    external::{Wanted, close_after},
+    memory::parent_handle,
+    prelude::*,
+};
 
 const TYPES: [(cl_mem_object_type, ImageShape); 6] = [
     (CL_MEM_OBJECT_IMAGE1D, ImageShape::D1),
@@ -37,14 +41,14 @@ unsafe fn create_image(
 ) -> Result<cl_mem> {
     let context = Context::from_handle(context)?;
     // SAFETY: the caller's contract.
-    let (properties, format, desc) = unsafe {
+    let ((properties, external), format, desc) = unsafe {
         (
-            args::properties(properties),
+            Wanted::read(&context, properties)?,
             args::required(format, "the format"),
             args::required(desc, "the descriptor"),
         )
     };
-    ensure!(properties.len() <= 1, CL_INVALID_PROPERTY, "unsupported image property {:#x}", properties[0]);
+    let properties = properties.finish()?;
     let format = format.map_err(|error| error.with_code(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR))?;
     let format = PixelFormat::new(format.image_channel_order, format.image_channel_data_type)?;
     let desc = desc.map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
@@ -78,7 +82,7 @@ unsafe fn create_image(
         let is_layered = matches!(shape, ImageShape::D1Array | ImageShape::D2Array | ImageShape::D3);
         let pitch = [desc.image_row_pitch, if is_layered { desc.image_slice_pitch } else { 0 }];
         ensure!(
-            !host.is_null() || pitch == [0; 2],
+            !host.is_null() || external.is_some() || pitch == [0; 2],
             CL_INVALID_IMAGE_DESCRIPTOR,
             "pitches are given without host_ptr"
         );
@@ -87,7 +91,22 @@ unsafe fn create_image(
         ImageSource::Host(HostPointer::new(host), pitch)
     };
     // SAFETY: the caller's contract.
-    Ok(unsafe { Memory::new_image(context, properties, flags, (shape, format, size), source) }?.into_handle())
+    let image = unsafe {
+        match (external, source) {
+            (None, source) => Memory::new_image(context, properties, flags, (shape, format, size), source),
+            (Some(wanted @ Wanted { fd, .. }), ImageSource::Host(host, pitch)) => {
+                let import = wanted.import(properties)?;
+                close_after(
+                    Memory::import_image(context, flags, (shape, format, size), (host, pitch), import),
+                    fd,
+                )
+            }
+            (Some(_), ImageSource::Buffer(_)) => {
+                bail!(CL_INVALID_IMAGE_DESCRIPTOR, "import the buffer, and make the image from that")
+            }
+        }
+    };
+    Ok(image?.into_handle())
 }
 
 /// Makes an image for the calls of OpenCL 1.0, which have no descriptor to blame.

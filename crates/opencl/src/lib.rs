@@ -16,6 +16,8 @@ mod dispatch;
 mod enqueue;
 mod entry;
 mod event;
+mod external;
+mod gl;
 mod image;
 mod image_transfer;
 mod info;
@@ -29,6 +31,7 @@ mod program;
 mod queue;
 mod rect;
 mod sampler;
+mod semaphore;
 mod spirv_queries;
 mod svm;
 

@@ -108,6 +108,7 @@ entry!(
             CL_PLATFORM_EXTENSIONS_WITH_VERSION => out.put_slice(&versioned(&platform.extensions())),
             CL_PLATFORM_HOST_TIMER_RESOLUTION => out.put::<cl_ulong>(1),
             CL_PLATFORM_ICD_SUFFIX_KHR => out.put_str("CLINKER"),
+            _ if let Some(types) = crate::external::platform_types(name) => out.put_slice::<cl_uint>(&types),
             _ => out.unknown(name),
         }
     }

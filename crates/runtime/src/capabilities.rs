@@ -79,6 +79,7 @@ pub(crate) fn extensions(device: &Properties, target: &Target) -> Vec<Capability
     extensions.push(Capability { name: "cl_khr_command_buffer", version: version(0, 9, 8) });
     extensions.push(Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: version(0, 9, 5) });
     extensions.push(Capability { name: "cl_khr_integer_dot_product", version: version(2, 0, 0) });
+    extensions.extend(crate::sharing::extensions(device));
     extensions
 }
 

@@ -20,6 +20,8 @@ pub struct Context {
     addresses: AddressSpace,
     migration: Mutex<()>,
     destructors: Destructors,
+    /// The OpenGL objects that it can share, if it was made for that.
+    pub(crate) gl: std::sync::OnceLock<Arc<crate::gl::ShareGroup>>,
 }
 object!(Context, CL_INVALID_CONTEXT, "context");
 
@@ -47,6 +49,7 @@ impl Context {
             addresses: AddressSpace::default(),
             migration: Mutex::new(()),
             destructors: Destructors::default(),
+            gl: Default::default(),
         }))
     }
 

@@ -194,6 +194,18 @@ impl Event {
         Ok(())
     }
 
+    /// Waits until the command has gone to the device, or has failed.
+    pub(crate) fn wait_until_submitted(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        self.changed.wait_while(&mut state, |state| state.outcome.is_none() && state.submission.is_none());
+        ensure!(
+            state.submission.is_some(),
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            "the command failed before it could start"
+        );
+        Ok(())
+    }
+
     /// When the command was enqueued, submitted, started and ended.
     pub fn times(&self) -> Result<[u64; 4]> {
         let Some(queued) = self.queued_at else {

@@ -5,6 +5,7 @@ mod kernels;
 mod launches;
 mod measure;
 mod replays;
+mod sharing;
 mod transfers;
 
 use std::{path::PathBuf, process::ExitCode, time::Duration};
@@ -66,6 +67,7 @@ fn run(options: Options) -> Fallible {
     launches::run(&bench);
     replays::run(&bench);
     transfers::run(&bench);
+    sharing::run(&bench);
     builds::run(&bench);
     kernels::run(&bench);
     bench.finish()

@@ -113,6 +113,27 @@ impl Bench {
         if self.small { small } else { full }
     }
 
+    /// Whether every library has an extension.
+    pub fn all_have(&self, extension: &str) -> bool {
+        self.sides.iter().all(|side| side.cl.device.has_extension(extension) == Ok(true))
+    }
+
+    /// Whether the second library, if there is one, gets through a row in a process of its own. If not, says so.
+    pub fn peer_survives(&self, row: &str) -> bool {
+        let Some(peer) = self.sides.get(1).filter(|_| self.wants(row)) else { return true };
+        let trial = std::env::current_exe().and_then(|program| {
+            std::process::Command::new(program)
+                .args(["--small", "--time", "0", row, "--library"])
+                .arg(&peer.path)
+                .output()
+        });
+        let survives = trial.is_ok_and(|output| output.status.success());
+        if !survives {
+            eprintln!("{row}: left out, because {} cannot run it", peer.path.display());
+        }
+        survives
+    }
+
     /// Whether a row will be timed, so that its inputs are worth making.
     pub fn wants(&self, name: &str) -> bool {
         let selected = self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter));

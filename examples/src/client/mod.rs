@@ -10,6 +10,7 @@ mod library;
 mod memory;
 mod program;
 mod queue;
+mod sharing;
 
 pub use command_buffer::*;
 pub use error::*;
@@ -17,6 +18,7 @@ pub use library::*;
 pub use memory::*;
 pub use program::*;
 pub use queue::*;
+pub use sharing::*;
 
 /// Calls an entry point: `unsafe { call!(library, clFlush(queue.raw())) }`.
 ///

@@ -7,7 +7,9 @@ use std::{
     sync::LazyLock,
 };
 
-use clinker_examples::{CommandBuffer, Device, Session, assemble, call, checked, created, queried, sys::*};
+use clinker_examples::{
+    CommandBuffer, Device, Semaphore, Session, assemble, call, checked, created, queried, sys::*,
+};
 
 use crate::raw::{noise, room};
 
@@ -85,7 +87,10 @@ impl Objects {
         let event = context.queue(*device, CL_QUEUE_PROFILING_ENABLE).unwrap().marker(&[]).unwrap();
         event.wait().unwrap();
         let user_event = context.user_event().unwrap();
+        let semaphore = Semaphore::new(context, *device, &[]).unwrap();
+        semaphore.signal(&self.cl.queue, &[]).unwrap();
         keep!(self, CL_INVALID_EVENT: event user_event);
+        keep!(self, CL_INVALID_SEMAPHORE_KHR: semaphore);
     }
 
     fn add_programs(&mut self) {

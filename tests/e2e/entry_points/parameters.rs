@@ -475,6 +475,25 @@ impl<'a> Parameters<'a> {
         self.behind_pointer(size)
     }
 
+    // Sharing.
+
+    /// An empty list, where ordinary memory is wrong.
+    pub fn no_external_memory(&mut self) -> Parameter {
+        let list = self.array(&[self.own.handle("buffer").2]);
+        right(&[0, 0])
+            .or_each([[1, 0], [0, list]], CL_INVALID_VALUE)
+            .or_each([[1, list]], CL_INVALID_MEM_OBJECT)
+    }
+
+    pub fn semaphore_properties(&mut self) -> Parameter {
+        let kind = self.one_of(CL_SEMAPHORE_TYPE_BINARY_KHR).with_code(CL_INVALID_PROPERTY);
+        let head = right(&[CL_SEMAPHORE_TYPE_KHR as usize])
+            .then(kind)
+            .then(right(&[CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as usize]));
+        let list = head.then(self.local("device")).then(right(&[0, 0]));
+        self.behind_pointer(list).or([0, self.array(&[0])], CL_INVALID_VALUE)
+    }
+
     // Command buffers.
 
     /// The three parameters that start a command: its buffer, no queue, and properties.

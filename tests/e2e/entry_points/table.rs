@@ -223,6 +223,18 @@ pub const TABLE: &[Row] = table! {
     clEnqueueAcquireEGLObjectsKHR(queue) -> CL_INVALID_CONTEXT;
     clEnqueueReleaseEGLObjectsKHR(queue) -> CL_INVALID_CONTEXT;
 
+    // External memory, and a semaphore that is neither imported nor exported.
+    clEnqueueAcquireExternalMemObjectsKHR(queue, no_external_memory, events);
+    clEnqueueReleaseExternalMemObjectsKHR(queue, no_external_memory, events);
+    clCreateSemaphoreWithPropertiesKHR(context, semaphore_properties, errcode);
+    clRetainSemaphoreKHR(handle("semaphore"));
+    clReleaseSemaphoreKHR(handle("semaphore"));
+    clEnqueueSignalSemaphoresKHR(queue, local_list("semaphore"), any(&[0]), events);
+    clEnqueueWaitSemaphoresKHR(queue, local_list("semaphore"), any(&[0]), events);
+    clGetSemaphoreInfoKHR(handle("semaphore"), query(CL_SEMAPHORE_TYPE_KHR));
+    clGetSemaphoreHandleForTypeKHR(handle("semaphore"), local("device"), one_of(CL_SEMAPHORE_HANDLE_SYNC_FD_KHR), answer) -> CL_INVALID_VALUE;
+    clReImportSemaphoreSyncFdKHR(handle("semaphore"), properties, any(&[usize::MAX])) -> CL_INVALID_SEMAPHORE_KHR;
+
     // OpenGL sharing, in a context that was not made for it.
     clCreateFromGLBuffer(context, any(&[1, 1]), errcode) -> CL_INVALID_CONTEXT;
     clCreateFromGLRenderbuffer(context, any(&[1, 1]), errcode) -> CL_INVALID_CONTEXT;
@@ -230,7 +242,7 @@ pub const TABLE: &[Row] = table! {
     clCreateFromGLTexture2D(context, any(&[1, GL_TEXTURE_2D, 0, 1]), errcode) -> CL_INVALID_CONTEXT;
     clCreateFromGLTexture3D(context, any(&[1, GL_TEXTURE_3D, 0, 1]), errcode) -> CL_INVALID_CONTEXT;
     clCreateEventFromGLsyncKHR(context, any(&[0]), errcode) -> CL_INVALID_CONTEXT;
-    clGetGLContextInfoKHR(any(&[0; 5])) -> CL_INVALID_OPERATION;
+    clGetGLContextInfoKHR(properties => CL_INVALID_VALUE, any(&[0; 4])) -> CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR;
     clGetGLObjectInfo(handle("buffer"), out, out) -> CL_INVALID_GL_OBJECT;
     clGetGLTextureInfo(handle("image"), any(&[CL_GL_MIPMAP_LEVEL as usize, 4]), out, out) -> CL_INVALID_GL_OBJECT;
     clEnqueueAcquireGLObjects(queue, any(&[0; 5])) -> CL_INVALID_CONTEXT;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clinker_executor::{Image, ImageDesc, Place, Shape};
+use clinker_executor::{Buffer, Image, ImageDesc, Place, Shape};
 use clinker_translator::{ImageAccess, ImageProperty, ImageShape};
 use opencl_sys::*;
 
@@ -24,6 +24,9 @@ pub struct ImageLayout {
     /// The row pitch that the application gave, which for a 1D array may be less than its layers' distance.
     row_pitch: usize,
 }
+
+/// A new image's type, format, and pixels in a row, rows and slices.
+pub type ImageDescription = (ImageShape, PixelFormat, [usize; 3]);
 
 /// Where a new image's pixels come from.
 pub enum ImageSource {
@@ -146,12 +149,24 @@ impl ImageLayout {
         Ok(())
     }
 
-    fn create(&self, device: &Device, buffer: Option<(&clinker_executor::Buffer, u64)>) -> Result<Image> {
+    pub(super) fn describe<'a>(
+        &self,
+        device: &Device,
+        buffer: Option<(&'a Buffer, u64)>,
+    ) -> Result<ImageDesc<'a>> {
         self.check_device(device)?;
         let (format, swizzle) = self.format.vulkan().expect("a supported format has a Vulkan one");
-        let shape = vulkan_shape(self.shape);
-        let size = self.size.map(|count| count as u32);
-        Ok(device.executor().create_image(&ImageDesc { shape, format, size, swizzle, buffer })?)
+        Ok(ImageDesc {
+            shape: vulkan_shape(self.shape),
+            format,
+            size: self.size.map(|count| count as u32),
+            swizzle,
+            buffer,
+        })
+    }
+
+    pub(super) fn create(&self, device: &Device, buffer: Option<(&Buffer, u64)>) -> Result<Image> {
+        Ok(device.executor().create_image(&self.describe(device, buffer)?)?)
     }
 }
 
@@ -164,9 +179,37 @@ impl Memory {
         context: Arc<Context>,
         properties: Vec<cl_mem_properties>,
         flags: cl_mem_flags,
-        (shape, format, size): (ImageShape, PixelFormat, [usize; 3]),
+        description: ImageDescription,
         source: ImageSource,
     ) -> Result<Arc<Memory>> {
+        let contents = match source {
+            ImageSource::Host(host, pitch) if !host.0.is_null() => Some((host, pitch)),
+            _ => None,
+        };
+        let (mut memory, first) = Memory::blank_image(context, flags, description, source)?;
+        memory.properties = properties;
+        if let Some((host, pitch)) = contents {
+            let layout = memory.image_layout()?;
+            let from = Place::Host {
+                pointer: host.0,
+                pitch: layout.host_pitch(layout.size, pitch)?.map(|bytes| bytes as u64),
+            };
+            let to = Place::Image { image: memory.image(first, true)?, origin: [0; 3] };
+            // SAFETY: the caller's contract.
+            unsafe { transfer::upload(first, from, to, layout.extent(layout.size)) }?;
+        } else if memory.context.devices().len() == 1 {
+            memory.image(first, false)?;
+        }
+        Ok(Arc::new(memory))
+    }
+
+    /// Checks an image and makes its object, on no device yet. Also gives the first device that can hold it.
+    pub(super) fn blank_image(
+        context: Arc<Context>,
+        flags: cl_mem_flags,
+        (shape, format, size): ImageDescription,
+        source: ImageSource,
+    ) -> Result<(Memory, &'static Device)> {
         let devices = context.devices();
         let has_images = devices.iter().any(|device| device.properties().images.is_some());
         ensure!(has_images, CL_INVALID_OPERATION, "no device in the context has images");
@@ -209,16 +252,7 @@ impl Memory {
             }
         };
         memory.layout = Some(layout);
-        memory.properties = properties;
-        if !host.0.is_null() {
-            let from = Place::Host { pointer: host.0, pitch: pitch.map(|bytes| bytes as u64) };
-            let to = Place::Image { image: memory.image(first, true)?, origin: [0; 3] };
-            // SAFETY: the caller's contract.
-            unsafe { transfer::upload(first, from, to, layout.extent(size)) }?;
-        } else if devices.len() == 1 {
-            memory.image(first, false)?;
-        }
-        Ok(Arc::new(memory))
+        Ok((memory, first))
     }
 
     /// An image's layout, or `CL_INVALID_MEM_OBJECT` for a buffer.

@@ -2,7 +2,9 @@
 
 mod address_space;
 mod flags;
+mod foreign;
 mod format;
+mod gl;
 mod image;
 mod map;
 mod rect;
@@ -18,17 +20,18 @@ use clinker_executor::{self as executor, Buffer, Image, Place};
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-pub(crate) use self::transfer::upload;
 pub use self::{
     address_space::AddressSpace,
     flags::check_access_flags,
+    foreign::{Direction, Import, hand_over},
     format::{PixelFormat, supported_formats},
-    image::{ImageLayout, ImageSource},
+    image::{ImageDescription, ImageLayout, ImageSource},
     map::{Mapped, check_map_flags},
     rect::Rect,
     transfer::{Location, Part, copy, fill},
 };
-use self::{map::Mapping, replicas::Replicas};
+use self::{foreign::Foreign, map::Mapping, replicas::Replicas};
+pub(crate) use self::{foreign::refused_import, transfer::upload};
 use crate::{Context, Destructors, Device, Handle, Result, bail, ensure, object};
 
 /// The property of `cl_ext_buffer_device_address` that fixes a buffer's address on each device.
@@ -75,6 +78,12 @@ pub struct Memory {
     host_pointer: Option<HostPointer>,
     layout: Option<ImageLayout>,
     storage: Storage,
+    /// It was made with [`CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`].
+    fixed_address: bool,
+    /// Its ties to memory that another API has.
+    foreign: Option<Box<Foreign>>,
+    /// The OpenGL object that it was made from.
+    gl_name: Option<crate::gl::Name>,
     maps: Mutex<Vec<Mapping>>,
     destructors: Destructors,
 }
@@ -112,6 +121,9 @@ impl Memory {
             host_pointer: None,
             layout: None,
             storage,
+            fixed_address: false,
+            foreign: None,
+            gl_name: None,
             maps: Mutex::default(),
             destructors: Destructors::default(),
         }
@@ -129,14 +141,11 @@ impl Memory {
         host: HostPointer,
     ) -> Result<Arc<Memory>> {
         let flags = flags::for_new_object(flags, host)?;
-        let largest = context.devices().iter().map(|device| device.max_allocation()).max().unwrap_or(0);
-        ensure!(
-            (1..=largest).contains(&(size as u64)),
-            CL_INVALID_BUFFER_SIZE,
-            "a buffer has 1 to {largest} bytes, not {size}"
-        );
+        check_buffer_size(&context, size)?;
         let storage = buffer_storage(&context, flags, size as u64, host)?;
         let mut memory = Memory::new(context, flags, size, storage);
+        memory.fixed_address =
+            properties.as_chunks().0.contains(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()]);
         memory.properties = properties;
         memory.host_pointer = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
         let first = memory.context.devices()[0];
@@ -163,8 +172,13 @@ impl Memory {
             }
             _ => {}
         }
-        let memory = Arc::new(memory);
-        if memory.has_fixed_address() {
+        memory.publish()
+    }
+
+    /// Completes a buffer that has memory of its own.
+    fn publish(self) -> Result<Arc<Memory>> {
+        let memory = Arc::new(self);
+        if memory.fixed_address {
             memory.context.addresses().add_buffer(&memory)?;
         }
         Ok(memory)
@@ -254,8 +268,7 @@ impl Memory {
 
     /// Whether the buffer was made with [`CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`].
     pub fn has_fixed_address(&self) -> bool {
-        let pairs = self.root().0.properties.as_chunks().0;
-        pairs.iter().any(|&[name, value]| name == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT && value != 0)
+        self.root().0.fixed_address
     }
 
     /// The callbacks to run when the object is destroyed.
@@ -337,6 +350,16 @@ impl Memory {
             _ => false,
         }
     }
+}
+
+fn check_buffer_size(context: &Context, size: usize) -> Result<()> {
+    let largest = context.devices().iter().map(|device| device.max_allocation()).max().unwrap_or(0);
+    ensure!(
+        (1..=largest).contains(&(size as u64)),
+        CL_INVALID_BUFFER_SIZE,
+        "a buffer has 1 to {largest} bytes, not {size}"
+    );
+    Ok(())
 }
 
 fn buffer_storage(context: &Context, flags: cl_mem_flags, size: u64, host: HostPointer) -> Result<Storage> {

@@ -51,6 +51,18 @@ impl<T: Replica> Replicas<T> {
         }
     }
 
+    /// Declares a device's copy the only one that is up to date, whatever the others hold.
+    pub fn adopt(
+        &self,
+        context: &Context,
+        device: &Device,
+        create: impl FnOnce() -> Result<T>,
+    ) -> Result<&T> {
+        let copy = self.on(context, device, create)?;
+        self.current.store(1 << context.index_of(device)?, Ordering::Relaxed);
+        Ok(copy)
+    }
+
     /// A device's copy, brought up to date.
     #[inline]
     pub fn claim(

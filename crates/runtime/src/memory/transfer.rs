@@ -86,6 +86,9 @@ impl Location {
     #[inline]
     fn place(&self, stream: &mut Stream, write: bool) -> Result<Place<'_>> {
         let device = stream.device();
+        if write && let End::Object(memory, _) = &self.0 {
+            memory.note_transfer();
+        }
         let widen = |pitch: &[usize; 2]| pitch.map(|bytes| bytes as u64);
         Ok(match &self.0 {
             End::Object(memory, Part::Bytes(start, pitch)) => {

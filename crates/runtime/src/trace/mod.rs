@@ -134,7 +134,7 @@ pub(crate) fn on_behalf<T>(job: impl FnOnce() -> T) -> impl FnOnce() -> T {
 #[cold]
 pub(crate) fn submitted(device: &Device, command: &Command<'_>, kernel: &str, ticket: &Ticket) {
     let (kind, name, extent) = match command {
-        Command::Marker => return,
+        Command::Marker | Command::External(_) => return,
         Command::Copy { from: Place::Host { .. }, extent, .. } => (Kind::Transfer, "write", *extent),
         Command::Copy { to: Place::Host { .. }, extent, .. } => (Kind::Transfer, "read", *extent),
         Command::Copy { extent, .. } => (Kind::Transfer, "copy", *extent),
