@@ -10,8 +10,8 @@ use crate::tour;
 const COUNT_UP: &str = "kernel void k(global uint *count) { atomic_inc(count); }";
 
 /// Runs the numbers below `count` in ten parts, and prints what the process holds after each. The first
-/// fills the pools and caches. After it, descriptors and the heap must not grow with the work.
-fn in_tenths(cl: &Session, count: u32, mut work: impl FnMut(u32) -> Fallible) -> Fallible {
+/// fills the pools and caches. After it, descriptors must not grow, nor the heap by more than the slack.
+fn in_tenths(cl: &Session, count: u32, slack_kib: usize, mut work: impl FnMut(u32) -> Fallible) -> Fallible {
     let mut first = None;
     for tenth in 0..10 {
         let end = count / 10 * (tenth + 1);
@@ -27,7 +27,7 @@ fn in_tenths(cl: &Session, count: u32, mut work: impl FnMut(u32) -> Fallible) ->
         let descriptors = fs::read_dir("/proc/self/fd")?.count();
         println!("{end:>9}: {resident} resident, {heap} kB of heap, {descriptors} descriptors");
         let (first_heap, first_descriptors) = *first.get_or_insert((heap, descriptors));
-        assert!(heap <= first_heap + (16 << 10) && descriptors <= first_descriptors, "the process grows");
+        assert!(heap <= first_heap + slack_kib && descriptors <= first_descriptors, "the process grows");
     }
     Ok(())
 }
@@ -35,8 +35,8 @@ fn in_tenths(cl: &Session, count: u32, mut work: impl FnMut(u32) -> Fallible) ->
 /// Every sixteenth launch has an event, and every 256th a callback.
 pub fn launches(cl: &Session, count: u32) -> Fallible {
     let (kernel, counter) = (cl.kernel(COUNT_UP, "k")?, cl.context.buffer_from(&[0u32])?);
-    in_tenths(cl, count, |number| {
-        kernel.set_args(&[&counter])?;
+    // The slack is for the 64 batches that may come to be in flight, with their command buffers.
+in_tenths(cl, count, 24 << 10, |number| { kernel.set_args(&[&counter])?;
         if number % 16 != 0 {
             return Ok(cl.queue.task(&kernel)?);
         }
@@ -86,7 +86,7 @@ fn check_result(cl: &Session, program: &Program, expected: u32) -> Fallible {
 /// Each cycle makes, builds and releases a program and a kernel. Every 500th has a new source and a launch.
 pub fn builds(cl: &Session, from_source: bool, count: u32) -> Fallible {
     let (mut source, mut binary) = (String::new(), Vec::new());
-    in_tenths(cl, count, |number| {
+    in_tenths(cl, count, 1 << 10, |number| {
         if number % 500 == 0 {
             source = format!("kernel void k(global uint *out) {{ *out = {number}; }}");
             let program = cl.context.build(&source, "")?;
