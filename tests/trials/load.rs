@@ -36,7 +36,8 @@ fn in_tenths(cl: &Session, count: u32, slack_kib: usize, mut work: impl FnMut(u3
 pub fn launches(cl: &Session, count: u32) -> Fallible {
     let (kernel, counter) = (cl.kernel(COUNT_UP, "k")?, cl.context.buffer_from(&[0u32])?);
     // The slack is for the 64 batches that may come to be in flight, with their command buffers.
-in_tenths(cl, count, 24 << 10, |number| { kernel.set_args(&[&counter])?;
+    in_tenths(cl, count, 24 << 10, |number| {
+        kernel.set_args(&[&counter])?;
         if number % 16 != 0 {
             return Ok(cl.queue.task(&kernel)?);
         }

@@ -8,7 +8,10 @@ use std::{
     thread,
 };
 
-use clinker_examples::{CommandBuffer, Event, Memory, Program, Result, Session, checked, created, sys::*};
+use clinker_examples::{
+    CommandBuffer, Event, Memory, Program, Result, Semaphore, Session, checked, created, sys::*,
+    vulkan::semaphore_types,
+};
 
 const SOURCE: &str = r#"
     typedef struct { uint terms[80]; } Wide;
@@ -21,8 +24,8 @@ const SOURCE: &str = r#"
     #endif"#;
 
 /// Each stop, which is independent of the others.
-pub const STOPS: [fn(&Session) -> Result<()>; 7] =
-    [timed_launch, transfers, fills_and_boxes, images, held_commands, replay, huge_buffer];
+pub const STOPS: [fn(&Session) -> Result<()>; 8] =
+    [timed_launch, transfers, fills_and_boxes, images, held_commands, replay, semaphores, huge_buffer];
 
 pub fn all(cl: &Session) -> Result<()> {
     STOPS.iter().try_for_each(|stop| stop(cl))
@@ -152,6 +155,18 @@ fn replay(cl: &Session) -> Result<()> {
     (0..2).try_for_each(|_| commands.enqueue())?;
     assert_eq!(cl.queue.read::<u32>(&buffer)?, [5; 64]);
     Ok(())
+}
+
+/// A signal leaves through a file descriptor, and comes back.
+fn semaphores(cl: &Session) -> Result<()> {
+    for handle_type in semaphore_types(cl.device)? {
+        let exports = [CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR, handle_type.into(), 0];
+        let outgoing = Semaphore::new(&cl.context, cl.device, &exports)?;
+        outgoing.signal(&cl.queue, &[])?;
+        let imports = [handle_type.into(), outgoing.export(handle_type)? as u64];
+        Semaphore::new(&cl.context, cl.device, &imports)?.wait(&cl.queue)?.wait()?;
+    }
+    cl.queue.marker(&[])?.wait()
 }
 
 /// With `CLINKER_MASK=limits`, this is bound sparsely.

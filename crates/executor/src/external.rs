@@ -258,7 +258,8 @@ impl Device {
         size: u64,
     ) -> Result<Buffer> {
         self.check_imports(handle)?;
-        Ok(Buffer::of_block(Block::external(self.gpu()?, size, Origin::Import(handle, fd))?.0, size))
+        let gpu = self.gpu()?;
+        Ok(Buffer::of_block(gpu.insist(|| Block::external(gpu, size, Origin::Import(handle, fd)))?.0, size))
     }
 
     /// Makes an image in memory that holds an optimally tiled one of the same description. The descriptor is opaque, and stays the caller's.
@@ -277,7 +278,7 @@ impl Device {
             gpu.retry_with_more_memory(|| Block::external(gpu, size, Origin::Export))?;
         let info = vk::MemoryGetFdInfoKHR::default().memory(raw).handle_type(Origin::Export.handle_type());
         // SAFETY: the memory was allocated for this, and the new descriptor has no other owner.
-        let fd = unsafe { OwnedFd::from_raw_fd(memory_fd(gpu).get_memory_fd(&info)?) };
+        let fd = unsafe { OwnedFd::from_raw_fd(gpu.insist(|| memory_fd(gpu).get_memory_fd(&info))?) };
         Ok((Buffer::of_block(block, size), Export { fd, bytes, dedicated }))
     }
 

@@ -1,5 +1,7 @@
 //! Going on after a lack of memory, and letting go of a device that is lost.
 
+use ash::vk;
+
 use crate::{Error, Result, device::Gpu, lock};
 
 fn is_shortage(error: impl Into<Error>) -> bool {
@@ -33,6 +35,11 @@ impl Gpu {
             }
             outcome => outcome,
         }
+    }
+
+    /// The error for a call on the queue that is no part of a batch. Losing the device there stops it too.
+    pub fn queue_error(&self, error: vk::Result) -> Error {
+        if error == vk::Result::ERROR_DEVICE_LOST { self.stream.fail(error) } else { error.into() }
     }
 
     /// Comes before a command is reported as failed, after which the application may free its memory.

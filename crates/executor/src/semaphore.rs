@@ -1,7 +1,6 @@
 //! Binary semaphores that other APIs and processes hold too, by file descriptor.
 
 use std::{
-    mem,
     os::fd::{BorrowedFd, RawFd},
     sync::Arc,
 };
@@ -83,7 +82,8 @@ impl Device {
             .handle_type(handle.raw())
             .flags(flags);
         // SAFETY: the semaphore is unused, and the descriptor is the driver's to keep.
-        give_copy(fd, |fd| unsafe { semaphore_fd(semaphore.0.gpu).import_semaphore_fd(&info.fd(fd)) })?;
+        let import = |fd| unsafe { semaphore_fd(semaphore.0.gpu).import_semaphore_fd(&info.fd(fd)) };
+        semaphore.0.gpu.insist(|| give_copy(fd, import))?;
         Ok(semaphore)
     }
 }
@@ -98,7 +98,7 @@ impl Semaphore {
         let info =
             vk::SemaphoreGetFdInfoKHR::default().semaphore(self.0.raw).handle_type(self.0.handle.raw());
         // SAFETY: the semaphore was made for this, and the caller vouches for its state.
-        Ok(unsafe { semaphore_fd(self.0.gpu).get_semaphore_fd(&info) }?)
+        Ok(self.0.gpu.insist(|| unsafe { semaphore_fd(self.0.gpu).get_semaphore_fd(&info) })?)
     }
 }
 
@@ -124,13 +124,14 @@ impl Job {
             let mut state = lock(&gpu.stream.state);
             gpu.submit_batch(&mut state)?;
             // SAFETY: the queue is locked, and the submitter vouches for the semaphore's state.
-            gpu.insist(|| unsafe { gpu.raw.queue_submit(*lock(&gpu.queue), &[info], vk::Fence::null()) })?;
+            gpu.insist(|| unsafe { gpu.raw.queue_submit(*lock(&gpu.queue), &[info], vk::Fence::null()) })
+                .map_err(|error| gpu.queue_error(error))?;
         }
         // A step after it gives the command its ticket, and keeps the host from taking the device for idle.
         let held = self.step(Then::DONE, |recorder| {
             recorder.batch().resources.push(semaphore.0.clone());
             Ok(())
         });
-        held.inspect_err(|_| mem::forget(semaphore.clone()))
+        held.inspect_err(|_| gpu.wait_until_idle())
     }
 }

@@ -46,9 +46,6 @@ pub(crate) unsafe fn bind(gpu: &Gpu, info: vk::BindSparseInfo<'_>) -> Result<()>
             gpu.wait_until_idle();
         }
         gpu.raw.destroy_fence(fence, None);
-        if bound == Err(vk::Result::ERROR_DEVICE_LOST) {
-            gpu.stream.fail(vk::Result::ERROR_DEVICE_LOST);
-        }
-        Ok(bound?)
+        bound.map_err(|error| gpu.queue_error(error))
     }
 }

@@ -57,6 +57,8 @@ pub const CALLS: &[Call] = &[
     undoes("vkDestroySemaphore", "vkCreateSemaphore"),
     fails("vkCreateCommandPool", OutOfMemory),
     undoes("vkDestroyCommandPool", "vkCreateCommandPool"),
+    fails("vkGetSemaphoreFdKHR", OutOfMemory),
+    fails("vkImportSemaphoreFdKHR", OutOfMemory),
     // Memory.
     Call { body: memory::allocate, ..fails("vkAllocateMemory", OutOfMemory) },
     Call { body: memory::free, ..undoes("vkFreeMemory", "vkAllocateMemory") },
