@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use clinker_examples::{call, checked, life::Grid, sys::*};
+use clinker_examples::{Session, call, checked, life::Grid, matrices::products, sys::*};
 
 use super::{Ended, Scratch, ended};
 use crate::harness::session;
@@ -141,4 +141,43 @@ fn shared_memory_is_bounded_by_its_allocations() {
     let scratch = Scratch::new();
     let wanted = [PASSED, "offset -4 of argument 0", "<source>:5: ", "<source>:6: ", "3 stray accesses"];
     ended(&mut scratch.with_test(&["run", "--check"], "command::check::shared_memory")).expect(1, &wanted);
+}
+
+/// The rows and columns of a matrix of floats that the device can load, if there is one.
+fn matrix_shape(cl: &Session) -> Option<[usize; 2]> {
+    let found = products(cl.device).unwrap().into_iter().find(|[_, types]| types[2] == CL_FLOAT);
+    found.map(|[[rows, columns, _], _]| [rows as usize, columns as usize])
+}
+
+#[test]
+#[ignore = "a child of another test"]
+fn matrices() {
+    let cl = session();
+    let [rows, columns] = matrix_shape(&cl).unwrap();
+    let source = "typedef clk_matrix(float, M, N, CLK_MATRIX_ACCUMULATOR) Tile;
+    kernel void k(global float *out, global float *in) {
+        Tile whole = clk_matrix_load(Tile, in, N, CLK_MATRIX_ROW_MAJOR);
+        Tile wide = clk_matrix_load(Tile, in, 2 * N, CLK_MATRIX_ROW_MAJOR);
+        clk_matrix_store(whole, out, N, CLK_MATRIX_ROW_MAJOR);
+        clk_matrix_store(wide, out + M * N, M, CLK_MATRIX_COLUMN_MAJOR);
+        clk_matrix_store(wide, out - N, N, CLK_MATRIX_ROW_MAJOR);
+    }";
+    let kernel = cl.context.build(source, &format!("-DM={rows} -DN={columns}")).unwrap().kernel("k").unwrap();
+    let filled = |value: f32, tiles: usize| vec![value; tiles * rows * columns];
+    let [out, input] =
+        [filled(9.0, 2), filled(1.0, 1)].map(|values| cl.context.buffer_from(&values).unwrap());
+    kernel.set_args(&[&out, &input]).unwrap();
+    let sub_group = [cl.device.info(CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE).unwrap().value()];
+    cl.queue.launch(&kernel, &sub_group, &sub_group).unwrap();
+    assert_eq!(cl.queue.read::<f32>(&out).unwrap(), [filled(1.0, 1), filled(0.0, 1)].concat());
+}
+
+#[test]
+fn a_matrix_is_checked_from_its_first_row_to_its_last() {
+    if matrix_shape(&session()).is_none() {
+        return eprintln!("skipped: the device has no cooperative matrices");
+    }
+    let scratch = Scratch::new();
+    let wanted = [PASSED, "<source>:4: ", "<source>:7: ", "2 stray accesses"];
+    ended(&mut scratch.with_test(&["run", "--check"], "command::check::matrices")).expect(1, &wanted);
 }
