@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 
 use super::copy::Copier;
 use super::{Context, Kernel, Result, optimize};
-use crate::Target;
 use crate::ir::{
     self, Block, Builder, Edge, Exit, Forest, Function, LoopHint, LoopId, Mem, Op, Preds, Rewrite,
 };
@@ -33,7 +32,7 @@ const CARRIED: Mem = Mem::new(Space::Private, 16);
 
 pub(super) fn unroll(cx: Context, kernel: &mut Kernel) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
-        if !round(&mut kernel.func, cx.target)? {
+        if !round(&mut kernel.func, cx)? {
             break;
         }
         optimize(cx, &mut kernel.func)?;
@@ -53,7 +52,7 @@ struct Round<'s> {
 }
 
 /// Unrolls the innermost loops that can be. Returns whether there were any.
-fn round(func: &mut Function, target: &Target) -> Result<bool> {
+fn round(func: &mut Function, cx: Context) -> Result<bool> {
     let preds = Preds::new(func);
     let forest = Forest::new(func, &preds)?;
     if forest.loops.len() == 1 {
@@ -67,7 +66,7 @@ fn round(func: &mut Function, target: &Target) -> Result<bool> {
         copier: Copier::new(source),
         used_after_loop: used_after_loop(source, &forest, &preds),
         carriers: FxHashMap::default(),
-        short_budget: if target.slow_compiler { 0 } else { ARRAY_BUDGET },
+        short_budget: if cx.target.slow_compiler { 0 } else { ARRAY_BUDGET },
     };
     let (mut changed, mut indexes) = (vec![false; forest.loops.len()], vec![false; forest.loops.len()]);
     for &block in &preds.order {
@@ -83,6 +82,8 @@ fn round(func: &mut Function, target: &Target) -> Result<bool> {
         let budget = match details.hint {
             _ if changed[id] || func.values.len() > KERNEL_BUDGET => None,
             Some(LoopHint::Keep) => None,
+            // Every copy of an access would get its own check, which drivers take long to compile.
+            _ if cx.options.check && !indexes[id] => None,
             Some(LoopHint::Unroll) => Some(HINTED_BUDGET),
             _ if indexes[id] => Some(ARRAY_BUDGET),
             _ => Some(PLAIN_BUDGET),

@@ -7,14 +7,15 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use rspirv::spirv::{GlslStd450Op, Op as Spv, Scope};
+use rspirv::spirv::{GlslStd450Op, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use super::bounds::{Origin, Shadow, Shadows};
+use super::record::{Verdict, record_strays};
 use super::{Source, is_checked};
 use crate::ir::{BinOp, Block, Builder, CmpOp, Function, Inst, Mem, Op, Space, Ty, Value, Values};
-use crate::read::global_id;
+
 use crate::{Access, Fault, Implicit, Site};
 
 /// The addresses of a run are all computed before it, and each may take a register.
@@ -106,10 +107,13 @@ impl<'a> Guards<'a> {
 
     fn flush(&mut self, b: &mut Builder, run: Run) {
         let mut careful = |b: &mut Builder| {
-            copy(b, &run.insts, |b, original, inst| match run.doubts.get(&original) {
-                Some(doubt) => self.guard(b, doubt, inst),
+            let mut verdicts = Vec::new();
+            let results = copy(b, &run.insts, |b, original, inst| match run.doubts.get(&original) {
+                Some(doubt) => self.guard(b, doubt, inst, &mut verdicts),
                 None => plain(b, inst),
-            })
+            });
+            record_strays(b, &verdicts);
+            results
         };
         let results = if run.doubts.len() < 2 {
             careful(b)
@@ -121,8 +125,8 @@ impl<'a> Guards<'a> {
         originals.into_iter().zip(results).for_each(|(original, result)| b.func.replace(original, result));
     }
 
-    /// Makes an access if it is within bounds, and otherwise records it and yields zero.
-    fn guard(&mut self, b: &mut Builder, doubt: &Doubt, inst: &Inst) -> Values {
+    /// Makes an access if it is within bounds, and otherwise yields zero. Adds its verdict to the list.
+    fn guard(&mut self, b: &mut Builder, doubt: &Doubt, inst: &Inst, verdicts: &mut Vec<Verdict>) -> Values {
         let (mut shadow, mut allowed) =
             self.test(b, doubt, inst.op, inst.args[0], doubt.distance.cast_unsigned());
         if let Some([count, length]) = matrix_lines(b.func, inst) {
@@ -135,11 +139,10 @@ impl<'a> Guards<'a> {
             shadow.offset = b.select(allowed, offset, shadow.offset);
             allowed = b.bin(BinOp::And, allowed, ends_inside);
         }
-        let record = self.record_of(inst, doubt);
+        verdicts.push(Verdict { allowed, shadow, record: self.record_of(inst, doubt) });
         let perform =
             |b: &mut Builder| plain(b, inst).into_iter().flat_map(|result| b.unpack(result)).collect();
         let refuse = |b: &mut Builder| {
-            write_fault(b, record, shadow);
             let lanes = if inst.ty == Ty::VOID { 0 } else { inst.ty.lanes };
             (0..lanes).map(|_| b.constant(inst.ty.lane(), 0)).collect()
         };
@@ -265,23 +268,4 @@ fn is_reachable(b: &mut Builder, address: Value, bytes: u32) -> Value {
     let (start, size) = (field(b, range, 8), field(b, range, 16));
     let offset = b.bin(BinOp::Sub, address, start);
     fits(b, Shadow { offset, size, object: range }, bytes.into())
-}
-
-/// Counts a stray access, and describes it if it is its record's first.
-fn write_fault(b: &mut Builder, record: usize, shadow: Shadow) {
-    let faults = b.emit(Op::Implicit(Implicit::Faults), Ty::PTR, &[]);
-    let record = b.ptr_offset(faults, (record * Fault::WORDS * 8) as u64);
-    let [scope, relaxed, one] = [Scope::Device as u32, 0, 1].map(|word| b.u32(word));
-    let count = Op::Atomic(Spv::AtomicIAdd, Mem::new(Space::Global, 4));
-    let earlier = b.emit(count, Ty::I32, &[record, scope, relaxed, one]);
-    let is_first = b.cmp_imm(CmpOp::Eq, earlier, 0);
-    b.when(is_first, |b| {
-        let [x, y, z] = [0, 1, 2].map(|dimension| global_id(b, dimension));
-        let mut offset = 4;
-        for field in [shadow.object, shadow.offset, shadow.size, x, y, z] {
-            let (pointer, size) = (b.ptr_offset(record, offset), b.ty(field).size());
-            b.store(pointer, field, Mem::new(Space::Global, size));
-            offset += u64::from(size);
-        }
-    });
 }

@@ -10,6 +10,7 @@
 
 mod bounds;
 mod guard;
+mod record;
 mod source;
 
 use std::mem::take;
@@ -20,7 +21,7 @@ use self::{bounds::Shadows, guard::Guards, source::Source};
 use super::provenance::Provenance;
 use super::{Context, Kernel, Result, simplify};
 use crate::Checks;
-use crate::ir::{Block, Function, Op, Preds, Value};
+use crate::ir::{Block, Function, LoopHint, Op, Preds, Value};
 
 pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.options.check {
@@ -30,6 +31,12 @@ pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let mut escaped = provenance.objects.clone();
     escaped.retain(|&(object, _)| provenance.class(object) == provenance.wild());
     hoist_variables(&mut kernel.func);
+    // Drivers would copy the checks.
+    kernel
+        .func
+        .blocks
+        .iter_mut()
+        .for_each(|block| block.hint = block.hint.filter(|&hint| hint == LoopHint::Keep));
 
     let source = Source::new(cx.linked, kernel.info);
     let shadows = Shadows::new(&mut kernel.func, &source)?;
