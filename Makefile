@@ -79,4 +79,5 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	@scripts/install-wheels "$(LINTERS)" ruff==0.17.8 mypy==2.5.0
-	cd conformance && "$(LINTERS)/bin/ruff" format --check && "$(LINTERS)/bin/ruff" check && "$(LINTERS)/bin/mypy"
+	cd conformance && "$(LINTERS)/bin/ruff" format --check . ../examples/python
+	cd conformance && "$(LINTERS)/bin/ruff" check . ../examples/python && "$(LINTERS)/bin/mypy"

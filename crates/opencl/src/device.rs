@@ -44,6 +44,10 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_VENDOR => out.put_str(device.vendor()),
         CL_DEVICE_VENDOR_ID => out.put::<cl_uint>(properties.vendor_id),
         CL_DEVICE_PLATFORM => out.put::<cl_platform_id>(platform::platform().handle()),
+        // Applications key their caches of binaries by this, and unchecked binaries have no line tables.
+        CL_DRIVER_VERSION if clinker_runtime::check::is_on() => {
+            out.put_str(concat!(env!("CARGO_PKG_VERSION"), "+check"))
+        }
         CL_DRIVER_VERSION => out.put_str(env!("CARGO_PKG_VERSION")),
         CL_DEVICE_PROFILE => out.put_str(platform::PROFILE),
         CL_DEVICE_VERSION => out.put_str(platform::version_text(device.api_version())),

@@ -56,6 +56,8 @@ fn a_correct_program_passes_and_the_cache_keeps_checked_kernels_apart() {
     let mut correct = scratch.with_test(&["run", "--check"], "command::check::life");
     ended(&mut correct).expect(0, &[PASSED, "checked 1 kernel: no stray access"]);
     scratch.run(&["run", "--check", "true"]).expect(0, &["nothing was checked"]);
+    // This keeps applications from reusing the binaries that they cached without line tables.
+    scratch.run(&["run", "--check", "clinfo", "--prop", "CL_DRIVER_VERSION"]).expect(0, &["+check"]);
 }
 
 /// Strays from a sub-buffer into its parent, which is harmless without checks.
