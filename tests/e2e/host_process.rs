@@ -5,7 +5,13 @@ use crate::trial::{Trials, passes};
 fn is_quiet_and_tidy(trial: &str) {
     let trials = Trials::new();
     assert_eq!(
-        passes(trials.command(trial).env("CLINKER_MASK", "unified").env_remove("VK_INSTANCE_LAYERS")),
+        passes(
+            trials
+                .command(trial)
+                .env("CLINKER_MASK", "unified")
+                .env("MESA_SHADER_CACHE_DISABLE", "true")
+                .env_remove("VK_INSTANCE_LAYERS")
+        ),
         ""
     );
     assert!(!trials.have_left_something());

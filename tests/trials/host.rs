@@ -46,10 +46,12 @@ pub fn release_from_static_destructors(library: &Path) -> Fallible {
     let cl = Session::open(library)?;
     let (kernel, buffer) = (cl.kernel(SLOW, "k")?, start_work(&cl)?);
     kernel.set_args(&[&buffer])?;
-    let done = cl.queue.launch_after(&kernel, &[], &[1], &[], &[])?;
+
     let image = cl.context.image_2d(CL_RGBA, CL_UNORM_INT8, [8, 8])?;
     let (other_queue, gate) = (cl.context.queue(cl.device, 0)?, cl.context.user_event()?);
     let held = other_queue.launch_after(&kernel, &[], &[1], &[], &[&gate])?;
+    // The device is busy, so this is not submitted yet, and its kernel has never run.
+    let done = cl.queue.launch_after(&kernel, &[], &[1], &[], &[])?;
     let objects = (kernel, buffer, done, image, other_queue, held, gate);
     *STATICS.lock().unwrap() = Some((cl, Box::new(objects)));
     Ok(())

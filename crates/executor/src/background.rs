@@ -40,6 +40,8 @@ struct Callbacks {
     /// By batch, then by order of arrival.
     pending: BTreeMap<(u64, u64), Callback>,
     arrivals: u64,
+    /// One has left `pending`, and may yet start more commands.
+    is_running: bool,
 }
 
 impl Background {
@@ -70,7 +72,8 @@ impl Background {
     }
 
     pub fn has_callbacks(&self) -> bool {
-        !lock(&self.callbacks).pending.is_empty()
+        let callbacks = lock(&self.callbacks);
+        callbacks.is_running || !callbacks.pending.is_empty()
     }
 
     pub fn notify(&self, gpu: &'static Gpu, serial: u64, callback: Callback) -> Result<()> {
@@ -152,6 +155,7 @@ fn sleep(gpu: &Gpu, seen: u64) {
 fn call_back(gpu: &'static Gpu) {
     loop {
         let mut callbacks = lock(&gpu.background.callbacks);
+        callbacks.is_running = false;
         let Some(first) = callbacks.pending.first_entry() else {
             drop(callbacks);
             thread::park();
@@ -169,6 +173,7 @@ fn call_back(gpu: &'static Gpu) {
             }
         };
         let callback = first.remove();
+        callbacks.is_running = true;
         drop(callbacks);
         if outcome.is_err() {
             gpu.finish_deliveries();

@@ -52,7 +52,7 @@ pub(crate) fn settle_at_exit(gpu: &'static Gpu) {
     unsafe { libc::atexit(settle) };
 }
 
-/// Lets submitted work and its callbacks finish, and holds the watchers still. Everything else keeps
+/// Lets enqueued work and its callbacks finish, and holds the watchers still. Everything else keeps
 /// working, because static destructors may yet call in.
 extern "C" fn settle() {
     static DEADLINE: OnceLock<Instant> = OnceLock::new();
@@ -63,13 +63,25 @@ extern "C" fn settle() {
     let deadline = *DEADLINE.get_or_init(|| Instant::now() + EXIT_PATIENCE);
     let open = lock(&OPEN).clone();
     let busy = || WORKING.load(SeqCst) != 0 || open.iter().any(|gpu| gpu.background.has_callbacks());
-    while busy() && Instant::now() < deadline {
-        thread::sleep(Duration::from_micros(100));
-    }
+    poll(deadline, || (!busy()).then_some(()));
     // A layer shuts down in an exit handler of its own, which comes before ours if the application made a
     // Vulkan device after we did. So the driver is called only if there is something to wait for.
     for gpu in open.into_iter().filter(|gpu| !gpu.stream.is_idle()) {
+        // A static destructor may wait for the open batch, when the driver can no longer compile its kernels.
+        // The lock is only tried, since a signal handler may have called `exit` while this thread held it.
+        if let Some(mut state) = poll(deadline, || gpu.stream.state.try_lock().ok()) {
+            let _ = gpu.submit_batch(&mut state);
+        }
         gpu.let_submitted_work_finish(deadline.saturating_duration_since(Instant::now()));
+    }
+}
+
+fn poll<T>(deadline: Instant, attempt: impl Fn() -> Option<T>) -> Option<T> {
+    loop {
+        match attempt() {
+            None if Instant::now() < deadline => thread::sleep(Duration::from_micros(100)),
+            outcome => return outcome,
+        }
     }
 }
 
