@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr::null_mut, sync::mpsc};
 
-use clinker_examples::{checked, sys::*};
+use clinker_examples::{checked, created, sys::*};
 
 use crate::{
     harness::session,
@@ -38,6 +38,29 @@ fn maps_see_and_change_the_contents_under_every_flag() {
         expected[990..].fill(9);
         assert_eq!(cl.queue.read::<u8>(&buffer).unwrap(), expected, "flags {flags:#x}");
         assert_eq!(part.info(CL_MEM_MAP_COUNT).unwrap().value::<u32>(), 0);
+    }
+}
+
+#[test]
+fn unmapping_a_cancelled_map_leaves_the_contents() {
+    let cl = session();
+    for flags in [CL_MEM_COPY_HOST_PTR, CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR, CL_MEM_USE_HOST_PTR] {
+        let (mut host, gate) = (vec![0u8; 256], cl.context.user_event().unwrap());
+        // SAFETY: `host` outlives the buffer's commands, and the mapped memory is never touched.
+        let buffer = unsafe {
+            let buffer = raw::buffer(&cl.context, flags, 256, room(&mut host)).unwrap();
+            cl.queue.write(&buffer, 0, &noise(256)).unwrap();
+            let (queue, memory, after) = (cl.queue.raw(), buffer.raw(), &gate.raw());
+            let mapped = created!(
+                cl.library,
+                clEnqueueMapBuffer(queue, memory, CL_FALSE, CL_MAP_WRITE, 0, 256, 1, after, null_mut())
+            )
+            .unwrap();
+            gate.set_status(-1).unwrap();
+            enqueue!(cl, clEnqueueUnmapMemObject(queue, memory, mapped)).unwrap().wait().unwrap();
+            buffer
+        };
+        assert_eq!(cl.queue.read::<u8>(&buffer).unwrap(), noise(256), "flags {flags:#x}");
     }
 }
 

@@ -4,7 +4,10 @@
 //! the unmap: to the application's memory with `CL_MEM_USE_HOST_PTR`, and otherwise to memory of
 //! our own, which is pinned unless it is too large for that.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use clinker_executor::{self as executor, Buffer};
 use opencl_sys::*;
@@ -20,7 +23,8 @@ pub(super) struct Mapping {
     copy: Option<Location>,
     part: Part,
     extent: [u64; 3],
-    writable: bool,
+    /// A writable map has had its turn. One that was cancelled leaves junk in the copy, which must stay there.
+    writes_back: Arc<AtomicBool>,
 }
 
 /// The result of a map.
@@ -54,21 +58,20 @@ impl Memory {
         let (host, pitch) = self.host_side(queue.device(), part, extent)?;
         let pointer = host.pointer().expect("the host's side of a map is in host memory");
         let in_place = matches!(self.root().0.storage, Storage::Visible { .. });
-        // No flags at all is a common way to ask for both.
-        let mapping = Mapping {
-            pointer,
-            copy: (!in_place).then_some(host),
-            part,
-            extent,
-            writable: flags != CL_MAP_READ,
-        };
+        let mapping =
+            Mapping { pointer, copy: (!in_place).then_some(host), part, extent, writes_back: Arc::default() };
 
-        let (memory, target) = (self.clone(), mapping.copy.clone());
-        let event = queue.enqueue(request, move |stream: &mut Stream| match target {
-            Some(to) if !discards && !memory.is_blank() => {
-                copy(Location::object(memory, part), to, extent).submit(stream)
+        let (memory, Mapping { copy: target, writes_back, .. }) = (self.clone(), mapping.clone());
+        let event = queue.enqueue(request, move |stream: &mut Stream| {
+            if let Some(to) = target
+                && !discards
+                && !memory.is_blank()
+            {
+                copy(Location::object(memory, part), to, extent).submit(stream)?;
             }
-            _ => Ok(()),
+            // No flags at all is a common way to ask for both.
+            writes_back.store(flags != CL_MAP_READ, Relaxed);
+            Ok(())
         })?;
         self.maps.lock().push(mapping);
         Ok(Mapped { pointer, pitch, event })
@@ -88,10 +91,11 @@ impl Memory {
         let mapping = maps.remove(index);
         drop(maps);
 
-        let (memory, Mapping { copy: source, part, extent, writable, .. }) = (self.clone(), mapping.clone());
+        let (memory, Mapping { copy: source, part, extent, writes_back, .. }) =
+            (self.clone(), mapping.clone());
         let work = move |stream: &mut Stream| {
             match source {
-                Some(from) if writable => {
+                Some(from) if writes_back.load(Relaxed) => {
                     copy(from, Location::object(memory, part), extent).submit(stream)?
                 }
                 // Earlier commands may be reading through the mapped pointer.
