@@ -146,8 +146,9 @@ fn a_running_callback_comes_while_its_kernel_runs() {
     for (uint i = 0; i < patience && !flags[own]; i++) {}
     flags[own] += 10;
 }";
-    // Such callbacks change how a process submits its commands.
+    // Such callbacks change how a process submits its commands. A checked launch has a second step.
     if !with_settings(&[]) {
+        with_settings(&[("CLINKER_CHECK", "1")]);
         return;
     }
     let cl = session();

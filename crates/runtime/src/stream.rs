@@ -52,7 +52,7 @@ pub struct Stream {
 /// A command that the device has been given.
 #[derive(Clone)]
 pub(crate) struct Submission {
-    /// The first step of a timed command that has several.
+    /// The first step of a command that has several.
     pub first: Option<Ticket>,
     pub last: Ticket,
     /// When a timed command was submitted.
@@ -163,7 +163,7 @@ impl Stream {
             trace::submitted(self.device, step, &self.kernel, &ticket);
         }
         let previous = self.last.replace(ticket);
-        if self.timed && self.first.is_none() {
+        if self.first.is_none() {
             self.first = previous;
         }
         Ok(())
