@@ -53,7 +53,7 @@ struct Options {
     #[arg(short, long)]
     jobs: Option<NonZero<usize>>,
     /// Stop a test after this long
-    #[arg(short, long, value_name = "SECONDS", default_value_t = 300)]
+    #[arg(short, long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
     /// Stop the run after this long; --resume does the rest
     #[arg(short, long, value_name = "SECONDS")]
@@ -91,7 +91,8 @@ fn main() -> ExitCode {
 
 /// Does everything, and says whether the results are acceptable.
 fn run(options: Options) -> Result<bool> {
-    let deadline = options.budget.map(|seconds| Instant::now() + Duration::from_secs(seconds));
+    let deadline =
+        options.budget.and_then(|seconds| Instant::now().checked_add(Duration::from_secs(seconds)));
     let kind = options.kind;
     let tests = select(&options)?;
     if options.list {
@@ -193,4 +194,16 @@ fn library_environment(library: &Path, icd: bool, out: &Path) -> Result<(&'stati
 /// Names the file that an I/O error is about.
 fn about(path: &Path) -> impl FnOnce(std::io::Error) -> String {
     move |error| format!("{}: {error}", path.display())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_that_would_let_no_test_run_is_refused() {
+        let accepts =
+            |seconds| Options::try_parse_from(["runner", "cts", "dir", "--timeout", seconds]).is_ok();
+        assert_eq!(["0", "1"].map(accepts), [false, true]);
+    }
 }
