@@ -14,6 +14,8 @@ pub(crate) const HEADER_DIR: &str = "/<headers>";
 /// What logs call the program's own text.
 pub const SOURCE_NAME: &str = "<source>";
 
+const EXTENSIONS: &str = include_str!("extensions.h");
+
 const COMMON: &[&str] = &[
     "-triple",
     "spir64-unknown-unknown",
@@ -118,8 +120,15 @@ fn dialect(request: &Request<'_>) -> Vec<String> {
     arguments
 }
 
-/// The text that clang reads before the source. It can declare every built-in function.
-pub(crate) fn prelude(request: &Request<'_>, declare_all: bool) -> Vec<u8> {
+/// The built-in functions and constants of extensions that are macros here.
+pub(crate) fn extension_macros() -> impl Iterator<Item = &'static str> {
+    let name = |line: &'static str| line.strip_prefix("#define ")?.split(['(', ' ']).next();
+    EXTENSIONS.lines().filter_map(name).filter(|name| !name.starts_with("__"))
+}
+
+/// The text that clang reads before the source. It can declare every built-in function, and it leaves
+/// `own_names`, which are among the [`extension_macros`], to the program.
+pub(crate) fn prelude(request: &Request<'_>, declare_all: bool, own_names: &[&str]) -> Vec<u8> {
     let mut text = String::new();
     // clang's header defines these for OpenCL C 2.0, whatever the device has.
     for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue", "__opencl_c_images"] {
@@ -130,7 +139,15 @@ pub(crate) fn prelude(request: &Request<'_>, declare_all: bool) -> Vec<u8> {
     if declare_all {
         text.push_str(include_str!("declarations.h"));
     }
-    text.push_str(include_str!("extensions.h"));
+    let is_in_options = |name: &str| {
+        let mut definitions = request.options.clang.iter().filter_map(|option| option.strip_prefix(b"-D"));
+        definitions.any(|text| text.split(|byte| b"(=".contains(byte)).next() == Some(name.as_bytes()))
+    };
+    let for_own_names = |pragma: &str| -> String {
+        let names = extension_macros().filter(|name| own_names.contains(name) || is_in_options(name));
+        names.map(|name| format!("#pragma {pragma}(\"{name}\")\n")).collect()
+    };
+    text.extend([&for_own_names("push_macro"), EXTENSIONS, &for_own_names("pop_macro")]);
     text.push_str(include_str!("prelude.h"));
     text.push_str("#undef CL_VERSION_3_1\n#define CL_VERSION_3_1 310\n");
     // This comes after clang's headers, which test for exactly 300.

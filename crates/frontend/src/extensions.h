@@ -1,5 +1,6 @@
 // The built-in functions that clang and llvm-spirv 15 lack. The translator defines what is only declared here.
-#line 3 "<extensions>"
+// A program may define any of the macros' names for itself: see `Compiler::run_with_own_names`.
+#line 4 "<extensions>"
 #pragma clang system_header
 
 #ifdef cl_khr_kernel_clock
@@ -8,26 +9,38 @@ ulong __clinker_clock(int);
 #endif
 #ifdef __opencl_c_kernel_clock_scope_device
 #define clock_read_device() __clinker_clock(1)
-#define clock_read_hilo_device() as_uint2(clock_read_device())
+#define clock_read_hilo_device() as_uint2(__clinker_clock(1))
 #endif
 #ifdef __opencl_c_kernel_clock_scope_work_group
 #define clock_read_work_group() __clinker_clock(2)
-#define clock_read_hilo_work_group() as_uint2(clock_read_work_group())
+#define clock_read_hilo_work_group() as_uint2(__clinker_clock(2))
 #endif
 #ifdef __opencl_c_kernel_clock_scope_sub_group
 #define clock_read_sub_group() __clinker_clock(3)
-#define clock_read_hilo_sub_group() as_uint2(clock_read_sub_group())
+#define clock_read_hilo_sub_group() as_uint2(__clinker_clock(3))
 #endif
 
 #ifdef cl_khr_integer_dot_product
-#define dot_4x8packed_uu_uint(a, b) dot(as_uchar4((uint)(a)), as_uchar4((uint)(b)))
-#define dot_acc_sat_4x8packed_uu_uint(a, b, sum) add_sat(dot_4x8packed_uu_uint(a, b), (uint)(sum))
-#define dot_4x8packed_ss_int(a, b) dot(as_char4((uint)(a)), as_char4((uint)(b)))
-#define dot_acc_sat_4x8packed_ss_int(a, b, sum) add_sat(dot_4x8packed_ss_int(a, b), (int)(sum))
-#define dot_4x8packed_us_int(a, b) dot(as_uchar4((uint)(a)), as_char4((uint)(b)))
-#define dot_acc_sat_4x8packed_us_int(a, b, sum) add_sat(dot_4x8packed_us_int(a, b), (int)(sum))
-#define dot_4x8packed_su_int(a, b) dot(as_char4((uint)(a)), as_uchar4((uint)(b)))
-#define dot_acc_sat_4x8packed_su_int(a, b, sum) add_sat(dot_4x8packed_su_int(a, b), (int)(sum))
+// `dot` and `add_sat` under other names, since a program's variables may have those.
+uint __clinker_dot_uu(uchar4, uchar4) __asm__("_Z3dotDv4_hS_");
+int __clinker_dot_ss(char4, char4) __asm__("_Z3dotDv4_cS_");
+int __clinker_dot_us(uchar4, char4) __asm__("_Z3dotDv4_hDv4_c");
+int __clinker_dot_su(char4, uchar4) __asm__("_Z3dotDv4_cDv4_h");
+uint __clinker_add_sat_uint(uint, uint) __asm__("_Z7add_satjj");
+int __clinker_add_sat_int(int, int) __asm__("_Z7add_satii");
+#define __CLINKER_DOT(name, left, right, a, b) name(as_##left((uint)(a)), as_##right((uint)(b)))
+#define dot_4x8packed_uu_uint(a, b) __CLINKER_DOT(__clinker_dot_uu, uchar4, uchar4, a, b)
+#define dot_acc_sat_4x8packed_uu_uint(a, b, sum) \
+  __clinker_add_sat_uint(__CLINKER_DOT(__clinker_dot_uu, uchar4, uchar4, a, b), sum)
+#define dot_4x8packed_ss_int(a, b) __CLINKER_DOT(__clinker_dot_ss, char4, char4, a, b)
+#define dot_acc_sat_4x8packed_ss_int(a, b, sum) \
+  __clinker_add_sat_int(__CLINKER_DOT(__clinker_dot_ss, char4, char4, a, b), sum)
+#define dot_4x8packed_us_int(a, b) __CLINKER_DOT(__clinker_dot_us, uchar4, char4, a, b)
+#define dot_acc_sat_4x8packed_us_int(a, b, sum) \
+  __clinker_add_sat_int(__CLINKER_DOT(__clinker_dot_us, uchar4, char4, a, b), sum)
+#define dot_4x8packed_su_int(a, b) __CLINKER_DOT(__clinker_dot_su, char4, uchar4, a, b)
+#define dot_acc_sat_4x8packed_su_int(a, b, sum) \
+  __clinker_add_sat_int(__CLINKER_DOT(__clinker_dot_su, char4, uchar4, a, b), sum)
 #endif
 
 #ifdef cl_clinker_cooperative_matrix
@@ -39,7 +52,7 @@ ulong __clinker_clock(int);
 
 // A work-item's share of the elements. The pointers are never used: their types carry the shape.
 #define clk_matrix(type, rows, columns, use)                          \
-    union __attribute__((packed, aligned(4))) {                       \
+    union __attribute__((__packed__, __aligned__(4))) {               \
         type elements[(rows) * (columns) / __CLINKER_SUB_GROUP_SIZE]; \
         char (*__rows)[rows], (*__columns)[columns], (*__use)[(use) + 1]; \
     }
@@ -51,7 +64,7 @@ ulong __clinker_clock(int);
     &m, sizeof(*m.__rows), sizeof(*m.__columns), sizeof(*m.__use) - 1, sizeof(m.elements[0]), \
         (__typeof__(m.elements[0]))0.5f != 0 ? 2 : (__typeof__(m.elements[0]))-1 < 0
 #define __CLINKER_MATRIX_ACCESS(name, pointer) \
-    __attribute__((overloadable, convergent)) void name(__CLINKER_MATRIX_PARAMETERS, pointer, uint, int);
+    __attribute__((overloadable, __convergent__)) void name(__CLINKER_MATRIX_PARAMETERS, pointer, uint, int);
 __CLINKER_MATRIX_ACCESS(__clinker_matrix_load, const __global void *)
 __CLINKER_MATRIX_ACCESS(__clinker_matrix_load, const __local void *)
 __CLINKER_MATRIX_ACCESS(__clinker_matrix_load, __constant void *)
@@ -61,7 +74,7 @@ __CLINKER_MATRIX_ACCESS(__clinker_matrix_store, __local void *)
 __CLINKER_MATRIX_ACCESS(__clinker_matrix_load, const __generic void *)
 __CLINKER_MATRIX_ACCESS(__clinker_matrix_store, __generic void *)
 #endif
-__attribute__((convergent)) void __clinker_matrix_mad(__CLINKER_MATRIX_PARAMETERS, __CLINKER_MATRIX_PARAMETERS,
+__attribute__((__convergent__)) void __clinker_matrix_mad(__CLINKER_MATRIX_PARAMETERS, __CLINKER_MATRIX_PARAMETERS,
                                                       __CLINKER_MATRIX_PARAMETERS);
 
 #define clk_matrix_load(type, pointer, stride, layout) ({                       \

@@ -183,19 +183,41 @@ impl Compiler {
     /// of its name: calls then fail, or silently go to the overload. Reading all the declarations first
     /// prevents that, but takes longer than a small compilation, so it is the second attempt.
     fn run_until_resolved(&self, request: &Request<'_>) -> io::Result<Outcome> {
-        let first = self.run(request, false)?;
+        let (first, own_names) = self.run_with_own_names(request)?;
         let has_errors = self.failure(&first).is_some_and(|addition| addition.is_empty());
         if !has_errors && !self.toolchain.has_built_in_among(&first.overloads) {
             return Ok(first);
         }
-        let second = self.run(request, true)?;
+        let second = self.run(request, true, &own_names)?;
         Ok(if self.failure(&second).is_none() { second } else { first })
     }
 
-    fn run(&self, request: &Request<'_>, declare_all: bool) -> io::Result<Outcome> {
+    /// Some extensions' built-ins are macros, which break a program's own definition of the same name. So
+    /// those that clang complains of are taken away, unless the program then misses one. Yields their names.
+    fn run_with_own_names(&self, request: &Request<'_>) -> io::Result<(Outcome, Vec<&'static str>)> {
+        let (mut outcome, mut own_names) = (self.run(request, false, &[])?, Vec::new());
+        loop {
+            let log = String::from_utf8_lossy(&outcome.clang_log);
+            let blamed = arguments::extension_macros()
+                .filter(|name| !own_names.contains(name) && log.contains(&format!("'{name}'")));
+            let names: Vec<_> = own_names.iter().copied().chain(blamed).collect();
+            if names.len() == own_names.len() {
+                return Ok((outcome, own_names));
+            }
+            let without = self.run(request, false, &names)?;
+            let log = String::from_utf8_lossy(&without.clang_log);
+            if self.failure(&without).is_some() && names.iter().any(|name| log.contains(&format!("'{name}'")))
+            {
+                return Ok((outcome, own_names));
+            }
+            (outcome, own_names) = (without, names);
+        }
+    }
+
+    fn run(&self, request: &Request<'_>, declare_all: bool, own_names: &[&str]) -> io::Result<Outcome> {
         let job = Job {
             arguments: arguments::response_file(&self.toolchain, request),
-            prelude: arguments::prelude(request, declare_all),
+            prelude: arguments::prelude(request, declare_all, own_names),
             overlay: arguments::overlay(request.headers),
             source: arguments::join(request.source),
         };

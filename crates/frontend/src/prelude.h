@@ -17,8 +17,8 @@
   static inline __attribute__((overloadable)) void name parameters __asm__("clinker." label); \
   static inline __attribute__((overloadable)) void name parameters
 
-__attribute__((overloadable, convergent)) void __spirv_ControlBarrier(int, int, int);
-__attribute__((overloadable, convergent)) void __spirv_MemoryBarrier(int, int);
+__attribute__((overloadable, __convergent__)) void __spirv_ControlBarrier(int, int, int);
+__attribute__((overloadable, __convergent__)) void __spirv_MemoryBarrier(int, int);
 
 // SPIR-V's scopes and memory semantics.
 #define __CLINKER_WORK_GROUP 2
