@@ -50,7 +50,14 @@ impl Emitter<'_> {
             Op::Relaxed(op) => self.put(binary(op, ty), ty, &args),
             Op::Cmp(op) => self.put(comparison(op, from), ty, &args),
             Op::Cast(_) if from == ty => args[0],
-            Op::Cast(op) => self.put(conversion(op), ty, &args),
+            Op::Cast(op) => {
+                let id = self.put(conversion(op), ty, &args);
+                // Otherwise Mesa makes `(float)(int)x` a `trunc`, which can give -0.
+                if matches!(op, CastOp::SToF | CastOp::UToF) {
+                    self.w.decorate(id, Decoration::NoContraction, &[]);
+                }
+                id
+            }
             Op::Slice(offset) => {
                 let shifted = self.shift(Spv::ShiftRightLogical, from, args[0], offset.into());
                 self.put(Spv::UConvert, ty, &[shifted])
