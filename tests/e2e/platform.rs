@@ -15,6 +15,15 @@ fn memory_behaves_the_same_on_a_device_with_memory_of_its_own() {
     run_tests(&tests, &[("CLINKER_MASK", "unified")]);
 }
 
+/// The file tests' masked run also hides 64-bit atomics, and so skips this file.
+#[test]
+fn local_atomics_of_two_widths_need_no_explicit_layout() {
+    let files =
+        env::var("CLINKER_TEST_FILES").unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels").into());
+    let file = format!("{files}/builtins/local-atomics-of-two-widths.cl");
+    run_tests(&["files::kernels"], &[("CLINKER_MASK", "layout"), ("CLINKER_TEST_FILES", &file)]);
+}
+
 #[test]
 fn a_buffer_larger_than_one_allocation_can_be_mapped() {
     const SIZE: usize = 257 << 20;

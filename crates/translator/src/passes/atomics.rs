@@ -81,29 +81,77 @@ fn unshared(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
     let (pointer, operand) = (inst.args[0], inst.args.get(3).copied());
     let ty = operand.map_or(inst.ty, |operand| b.ty(operand));
     let old = b.load(ty, pointer, mem);
-    let Some(operand) = operand else { return old };
-    let mut new = combine(b, op, old, operand);
-    if let Some(&expected) = inst.args.get(4) {
-        let matches = b.cmp(CmpOp::Eq, old, expected);
-        new = b.select(matches, new, old);
+    if operand.is_some() {
+        let new = updated(b, op, old, &inst.args);
+        b.store(pointer, new, mem);
     }
-    b.store(pointer, new, mem);
     old
 }
 
-/// Exchanges the bits of the result for those it was computed from, until no other work-item has interfered.
+/// What any operation but a load leaves in memory that held `old`.
+fn updated(b: &mut Builder, op: Spv, old: Value, args: &[Value]) -> Value {
+    let new = combine(b, op, old, args[3]);
+    let Some(&expected) = args.get(4) else { return new };
+    let matches = b.cmp(CmpOp::Eq, old, expected);
+    b.select(matches, new, old)
+}
+
+/// Operates on the word that is `shift` bits up in the long at `long`, where memory is only seen as longs.
+pub(super) fn within_long(
+    b: &mut Builder,
+    op: Spv,
+    mem: Mem,
+    args: &[Value],
+    long: Value,
+    shift: Value,
+) -> Value {
+    let (scope, semantics, mem) = (args[1], args[2], Mem { align: 8, ..mem });
+    let word_of = |b: &mut Builder, whole: Value| {
+        let shifted = b.bin(BinOp::LShr, whole, shift);
+        b.slice(shifted, 0, Ty::I32)
+    };
+    let load_semantics = if op == Spv::AtomicLoad { semantics } else { b.u32(0) };
+    let mut whole = b.emit(Op::Atomic(Spv::AtomicLoad, mem), Ty::I64, &[long, scope, load_semantics]);
+    if op != Spv::AtomicLoad {
+        whole = exchange(b, mem, [long, scope, semantics], whole, |b, whole| {
+            let old = word_of(b, whole);
+            let new = updated(b, op, old, args);
+            let changes = b.bin(BinOp::Xor, old, new);
+            let changes = b.resize(changes, Ty::I64, false);
+            let changes = b.bin(BinOp::Shl, changes, shift);
+            b.bin(BinOp::Xor, whole, changes)
+        });
+    }
+    word_of(b, whole)
+}
+
+/// Operates on a float through its bits.
 fn by_exchange(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
-    let ([pointer, scope, semantics, operand], word) =
-        ([0, 1, 2, 3].map(|index| inst.args[index]), inst.ty.as_int());
+    let [pointer, scope, semantics, operand] = [0, 1, 2, 3].map(|index| inst.args[index]);
     let relaxed = b.u32(0);
-    let state = [b.emit(Op::Atomic(Spv::AtomicLoad, mem), word, &[pointer, scope, relaxed]), b.bool(true)];
-    let attempt = |b: &mut Builder, state: &[Value]| {
-        let old = b.bitcast(state[0], inst.ty);
+    let guess = b.emit(Op::Atomic(Spv::AtomicLoad, mem), inst.ty.as_int(), &[pointer, scope, relaxed]);
+    let old = exchange(b, mem, [pointer, scope, semantics], guess, |b, bits| {
+        let old = b.bitcast(bits, inst.ty);
         let new = combine(b, op, old, operand);
-        let args = [pointer, scope, semantics, b.bits(new), state[0]];
-        let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, mem), word, &args);
+        b.bits(new)
+    });
+    b.bitcast(old, inst.ty)
+}
+
+/// Exchanges an integer's update for what it was computed from, until no other work-item has interfered.
+/// Yields the integer that was replaced.
+fn exchange(
+    b: &mut Builder,
+    mem: Mem,
+    [pointer, scope, semantics]: [Value; 3],
+    guess: Value,
+    update: impl Fn(&mut Builder, Value) -> Value,
+) -> Value {
+    let state = [guess, b.bool(true)];
+    let attempt = |b: &mut Builder, state: &[Value]| {
+        let args = [pointer, scope, semantics, update(b, state[0]), state[0]];
+        let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, mem), b.ty(guess), &args);
         smallvec![seen, b.cmp(CmpOp::Ne, seen, state[0])]
     };
-    let old = b.repeat(&state, |_, state| state[1], attempt)[0];
-    b.bitcast(old, inst.ty)
+    b.repeat(&state, |_, state| state[1], attempt)[0]
 }

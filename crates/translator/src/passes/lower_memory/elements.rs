@@ -3,9 +3,9 @@
 use rspirv::spirv::{Op as Spv, Scope};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Array, Result, spill};
+use super::{Array, spill};
 use crate::ir::{BinOp, Builder, CmpOp, Function, Input, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
-use crate::refuse;
+use crate::passes::atomics;
 
 /// How many additions and multiplications of one address are taken apart.
 const MAX_STEPS: usize = 32;
@@ -77,17 +77,22 @@ pub(super) fn access_private(b: &mut Builder, access: Value, index: u32, array: 
 }
 
 /// `element` is the one type of local memory, if the device has no views of it.
-pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) -> Result<Rewrite> {
+pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) -> Rewrite {
     let (inst, ty) = (b.func[access].clone(), b.func.accessed(access));
     let elements =
         Elements { mem: inst.op.mem().expect("it is an access"), ty: element.unwrap_or(ty), array: None };
     match inst.op {
         _ if elements.ty == ty => {
             b.func[access].args[0] = index(b, inst.args[0], 0, ty.size());
-            Ok(Rewrite::Keep)
+            Rewrite::Keep
         }
-        Op::Atomic(..) => refuse!("this device cannot mix 32- and 64-bit atomic operations on local memory"),
-        _ => Ok(elements.access(b, access)),
+        Op::Atomic(op, mem) => {
+            let (long, word) = (index(b, inst.args[0], 0, 8), index(b, inst.args[0], 0, 4));
+            let half = b.bin_imm(BinOp::And, word, 1);
+            let shift = b.bin_imm(BinOp::Shl, half, 5);
+            Rewrite::Replace(atomics::within_long(b, op, mem, &inst.args, long, shift))
+        }
+        _ => elements.access(b, access),
     }
 }
 

@@ -83,7 +83,7 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
             (Some(Space::Private), _) if op.is_matrix() => {
                 refuse!("a matrix is loaded from or stored to private memory")
             }
-            (Some(Space::Local), _) => elements::access_local(b, value, arrays.local_element),
+            (Some(Space::Local), _) => Ok(elements::access_local(b, value, arrays.local_element)),
             (Some(Space::Global), _) if cx.target.lacks(b.func.accessed(value)) => {
                 Ok(elements::access_global(b, value))
             }
