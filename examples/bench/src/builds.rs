@@ -2,15 +2,19 @@
 
 use std::{
     io::{BufRead, BufReader},
-    path::Path,
-    process::{Command, Stdio},
+    process::Stdio,
     time::{Duration, Instant},
 };
 
 use clinker_examples::{Fallible, Session};
 
-use crate::measure::{Bench, Row, Side, Work, expect_equal};
+use crate::{
+    Options,
+    measure::{Bench, Row, Work, expect_equal},
+    side::{self, Side},
+};
 
+pub const START: &str = "start: process to first result";
 const KNOWN_FACTOR: u32 = 2_654_435_761;
 const READY: &str = "ready\n";
 
@@ -39,16 +43,16 @@ fn build_and_run(cl: &Session, factor: u32) -> Fallible<Duration> {
 }
 
 /// The whole life of the start-up row's child process.
-pub fn first_result(library: &Path) -> Fallible {
-    let cl = Session::open(library)?;
+pub fn first_result(options: &Options) -> Fallible {
+    let cl = side::open(&options.library()?, options.loader)?;
     build_and_run(&cl, KNOWN_FACTOR)?;
     print!("{READY}");
     Ok(())
 }
 
-fn time_new_process(side: &Side) -> Fallible<Duration> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command.args(["--first-result", "--library"]).arg(&side.path).stdout(Stdio::piped());
+fn time_new_process(side: &Side, options: &Options) -> Fallible<Duration> {
+    let mut command = side.child(START, options)?;
+    command.stdout(Stdio::piped());
     let start = Instant::now();
     let mut child = command.spawn()?;
     let mut line = String::new();
@@ -70,5 +74,5 @@ pub fn run(bench: &Bench) {
     bench.single_shot_row(row("build: cached, to first result", 1.0), |side| {
         build_and_run(&side.cl, KNOWN_FACTOR)
     });
-    bench.single_shot_row(row("start: process to first result", 1.3), time_new_process);
+    bench.single_shot_row(row(START, 1.3), |side| time_new_process(side, &bench.options));
 }

@@ -1,19 +1,24 @@
 //! Times the same work on two OpenCL libraries, in alternation, and checks every result.
 
 mod builds;
+mod chart;
+mod clblast;
 mod kernels;
 mod launches;
 mod measure;
+mod programs;
 mod replays;
+mod report;
 mod sharing;
+mod side;
 mod transfers;
 
-use std::{path::PathBuf, process::ExitCode, time::Duration};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use clinker_examples::{Fallible, built_library};
 
-use crate::measure::{Bench, Side};
+use crate::{measure::Bench, side::Side};
 
 /// Times the same work on two OpenCL libraries, in alternation, and checks every result.
 ///
@@ -28,21 +33,41 @@ struct Options {
     /// The library to compare it with
     #[arg(short, long, value_name = "LIBRARY")]
     against: Option<PathBuf>,
+    /// Reach the libraries through the system's ICD loader, as CLBlast and PyOpenCL always do
+    #[arg(long)]
+    loader: bool,
+    /// A Python that has PyOpenCL
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+    /// Draw the ratios in this SVG file
+    #[arg(long, value_name = "FILE", requires = "against")]
+    chart: Option<PathBuf>,
     /// Use sizes that suit a CPU
     #[arg(short, long)]
     small: bool,
     /// Show the ratio that Clinker aims for against NVIDIA's OpenCL
     #[arg(short, long, requires = "against")]
     goals: bool,
-    /// Sample each row for about this long
+    /// Sample each row for about this long; 0 takes one sample
     #[arg(short, long, value_name = "MILLISECONDS", default_value_t = 250)]
     time: u64,
     /// Print the rows' names, and run nothing
     #[arg(long)]
     list: bool,
-    /// Be the child process of the start-up row
+    /// Be the child process of this row
     #[arg(long, hide = true)]
-    first_result: bool,
+    child: Option<String>,
+}
+
+impl Options {
+    fn library(&self) -> Fallible<PathBuf> {
+        Ok(self.library.clone().map_or_else(built_library, Ok)?)
+    }
+
+    /// Picks a size for a GPU or, with `--small`, for a CPU.
+    fn size<T>(&self, full: T, small: T) -> T {
+        if self.small { small } else { full }
+    }
 }
 
 fn main() -> ExitCode {
@@ -56,19 +81,19 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Fallible {
-    let library = options.library.map_or_else(built_library, Ok)?;
-    if options.first_result {
-        return builds::first_result(&library);
+    match options.child.as_deref() {
+        Some(builds::START) => return builds::first_result(&options),
+        Some(name) => return programs::run_child(name, &options),
+        None => {}
     }
-    let paths = [library].into_iter().chain(options.against).filter(|_| !options.list);
-    let sides = paths.map(Side::open).collect::<Fallible<_>>()?;
-    let time = Duration::from_millis(options.time);
-    let bench = Bench::start(sides, options.filters, options.small, options.goals, time)?;
+    let sides = if options.list { Vec::new() } else { Side::open_all(&options)? };
+    let bench = Bench::start(sides, options)?;
     launches::run(&bench);
     replays::run(&bench);
     transfers::run(&bench);
     sharing::run(&bench);
     builds::run(&bench);
     kernels::run(&bench);
+    programs::run(&bench);
     bench.finish()
 }

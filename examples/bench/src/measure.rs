@@ -1,28 +1,25 @@
-//! Samples one row on each library in turn, and prints the table.
+//! Samples one row on each library in turn.
 
 use std::{
     cell::RefCell,
-    path::PathBuf,
     time::{Duration, Instant},
 };
 
-use clinker_examples::{Fallible, Session, sys::CL_DRIVER_VERSION};
+use clinker_examples::{Fallible, Session};
+
+use crate::{
+    Options,
+    report::{Outcome, Report},
+    side::Side,
+};
 
 /// Short work is repeated until a sample lasts this long.
 const SHORTEST_SAMPLE: Duration = Duration::from_millis(2);
 const FEWEST_SAMPLES: usize = 5;
-
-/// One of the libraries.
-pub struct Side {
-    pub path: PathBuf,
-    pub cl: Session,
-}
-
-impl Side {
-    pub fn open(path: PathBuf) -> Fallible<Side> {
-        Ok(Side { cl: Session::open(&path)?, path })
-    }
-}
+/// Whole programs are long. With three runs, the one that fills the caches is not the median.
+const FEWEST_PROGRAM_RUNS: usize = 3;
+/// The goal of a row that has none of its own.
+pub const NO_GOAL: f64 = 0.0;
 
 /// What one run amounts to, and so how its time is shown.
 #[derive(Clone, Copy)]
@@ -67,50 +64,26 @@ pub struct Row<'a> {
 pub struct Bench {
     /// Empty when rows are only being listed.
     sides: Vec<Side>,
-    filters: Vec<String>,
-    small: bool,
-    goals: bool,
-    time: Duration,
+    pub options: Options,
     tally: RefCell<Tally>,
+    report: RefCell<Report>,
 }
 
 #[derive(Default)]
 struct Tally {
     rows: usize,
     failures: usize,
-    ratios: Vec<(String, f64)>,
 }
 
 impl Bench {
-    pub fn start(
-        sides: Vec<Side>,
-        filters: Vec<String>,
-        small: bool,
-        goals: bool,
-        time: Duration,
-    ) -> Fallible<Bench> {
-        let bench = Bench { sides, filters, small, goals, time, tally: RefCell::default() };
-        if bench.sides.is_empty() {
-            return Ok(bench);
-        }
-        for (Side { cl, .. }, letter) in bench.sides.iter().zip('A'..) {
-            println!(
-                "{letter}: {}, driver {}",
-                cl.device.describe()?,
-                cl.device.info(CL_DRIVER_VERSION)?.text()
-            );
-        }
-        println!(
-            "Medians; spread is the interquartile range over the median; a ratio above 1 means A is faster.\n"
-        );
-        bench.print("row", ["A", "spread", "B", "spread", "ratio", "goal"].map(String::from));
-        bench.print("---", ["--:"; 6].map(String::from));
-        Ok(bench)
+    pub fn start(sides: Vec<Side>, options: Options) -> Fallible<Bench> {
+        let report = RefCell::new(Report::start(&sides, options.goals)?);
+        Ok(Bench { sides, options, tally: RefCell::default(), report })
     }
 
     /// Picks a size for a GPU or, with `--small`, for a CPU.
     pub fn size<T>(&self, full: T, small: T) -> T {
-        if self.small { small } else { full }
+        self.options.size(full, small)
     }
 
     /// Whether every library has an extension.
@@ -136,7 +109,8 @@ impl Bench {
 
     /// Whether a row will be timed, so that its inputs are worth making.
     pub fn wants(&self, name: &str) -> bool {
-        let selected = self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter));
+        let filters = &self.options.filters;
+        let selected = filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
         self.tally.borrow_mut().rows += usize::from(selected);
         if selected && self.sides.is_empty() {
             println!("{name}");
@@ -172,9 +146,9 @@ impl Bench {
                 quickest = quickest.min(sample(index, 1)?);
             }
             let repeats = SHORTEST_SAMPLE.div_duration_f64(quickest).ceil().min(200.0) as u32;
-            let samples = self.alternate(|index| sample(index, repeats))?;
-            for ((side, (state, runs)), letter) in self.sides.iter().zip(&mut states).zip('A'..) {
-                check(&side.cl, state, *runs).map_err(|error| format!("on {letter}: {error}"))?;
+            let samples = self.alternate(FEWEST_SAMPLES, |index| sample(index, repeats))?;
+            for (side, (state, runs)) in self.sides.iter().zip(&mut states) {
+                check(&side.cl, state, *runs).map_err(|error| format!("on {}: {error}", side.platform))?;
             }
             Ok(samples)
         };
@@ -185,16 +159,32 @@ impl Bench {
     pub fn single_shot_row(&self, row: Row, run: impl Fn(&Side) -> Fallible<Duration>) {
         if self.wants(row.name) {
             let first = self.sides.iter().try_for_each(|side| run(side).map(drop));
-            self.report(&row, first.and_then(|()| self.alternate(|index| run(&self.sides[index]))));
+            self.report(
+                &row,
+                first.and_then(|()| self.alternate(FEWEST_SAMPLES, |index| run(&self.sides[index]))),
+            );
+        }
+    }
+
+    /// Times a process. `run` checks its result and says how long it took.
+    pub fn program_row(&self, row: Row, run: impl Fn(&Side) -> Fallible<Duration>) {
+        if self.wants(row.name) {
+            self.report(&row, self.alternate(FEWEST_PROGRAM_RUNS, |index| run(&self.sides[index])));
         }
     }
 
     /// Samples in the order A B B A A B..., so that drift and going first favour neither.
-    fn alternate(&self, mut sample: impl FnMut(usize) -> Fallible<Duration>) -> Fallible<Vec<Vec<f64>>> {
+    fn alternate(
+        &self,
+        fewest: usize,
+        mut sample: impl FnMut(usize) -> Fallible<Duration>,
+    ) -> Fallible<Vec<Vec<f64>>> {
         let count = self.sides.len();
         let mut samples = vec![Vec::new(); count];
         let start = Instant::now();
-        while samples[0].len() < FEWEST_SAMPLES || start.elapsed() < self.time {
+        let time = Duration::from_millis(self.options.time);
+        let fewest = if time.is_zero() { 1 } else { fewest };
+        while samples[0].len() < fewest || start.elapsed() < time {
             let round = samples[0].len();
             for index in (0..count).map(|turn| (turn + round) % count) {
                 samples[index].push(sample(index)?.as_secs_f64());
@@ -204,64 +194,42 @@ impl Bench {
     }
 
     fn report(&self, row: &Row, samples: Fallible<Vec<Vec<f64>>>) {
-        let mut cells = <[String; 6]>::default();
+        let mut outcome = Outcome { name: row.name.into(), figures: Vec::new(), ratio: None, goal: row.goal };
         match samples {
             Err(error) => {
                 self.tally.borrow_mut().failures += 1;
-                cells[0] = "FAILED".into();
+                outcome.figures.push("**FAILED**".into());
                 eprintln!("{}: {error}", row.name);
             }
             Ok(samples) => {
                 let mut medians = Vec::new();
-                for (mut times, cells) in samples.into_iter().zip(cells.chunks_mut(2)) {
+                for mut times in samples {
                     times.sort_by(f64::total_cmp);
                     let [low, median, high] = [1, 2, 3].map(|quarter| times[times.len() * quarter / 4]);
-                    cells[0] = row.work.show(median);
-                    cells[1] = format!("{:.0}%", (high - low) / median * 100.0);
+                    let spread = format!("{:.0}%", (high - low) / median * 100.0);
+                    outcome.figures.extend([row.work.show(median), spread]);
                     medians.push(median);
                 }
-                if let [a, b] = medians[..] {
-                    self.tally.borrow_mut().ratios.push((row.name.to_owned(), b / a));
-                    [cells[4], cells[5]] = ratio_cells(b / a, row.goal);
-                }
+                outcome.ratio = medians.get(1).map(|other| other / medians[0]);
             }
         }
-        self.print(row.name, cells);
+        self.report.borrow_mut().add(outcome);
     }
 
     /// Prints the geometric mean of the ratios of the rows whose names start with a prefix.
     pub fn mean_row(&self, prefix: &str, goal: f64) {
-        let tally = self.tally.borrow();
-        let rows = tally.ratios.iter().filter(|(name, _)| name.starts_with(prefix));
-        let logs: Vec<_> = rows.map(|(_, ratio)| ratio.ln()).collect();
-        if logs.len() > 1 {
-            let mut cells = <[String; 6]>::default();
-            [cells[4], cells[5]] = ratio_cells((logs.iter().sum::<f64>() / logs.len() as f64).exp(), goal);
-            self.print(&format!("{prefix}geometric mean of {}", logs.len()), cells);
-        }
+        self.report.borrow_mut().add_mean(prefix, goal);
     }
 
-    fn print(&self, name: &str, cells: [String; 6]) {
-        let shown = if self.sides.len() == 1 { 2 } else { 5 + usize::from(self.goals) };
-        let cells = cells.iter().zip([14, 6, 14, 6, 6, 11]).take(shown);
-        println!(
-            "| {name:34} |{}",
-            cells.map(|(cell, width)| format!(" {cell:>width$} |")).collect::<String>()
-        );
-    }
-
-    /// Fails if any row did.
+    /// Ends the report, and fails if any row did.
     pub fn finish(self) -> Fallible {
+        self.report.borrow().finish(self.options.chart.as_deref())?;
         match *self.tally.borrow() {
             Tally { rows: 0, .. } => Err("no row matches; --list shows them".into()),
             Tally { failures: 0, .. } => Ok(()),
             Tally { failures, .. } => Err(format!("{failures} rows failed").into()),
         }
     }
-}
-
-fn ratio_cells(ratio: f64, goal: f64) -> [String; 2] {
-    [format!("{ratio:.2}"), format!("{goal:.2} {}", if ratio >= goal { "met" } else { "missed" })]
 }
 
 /// Fails unless two arrays are equal.

@@ -30,7 +30,7 @@ pub fn run(bench: &Bench) {
 }
 
 /// A random word for an index.
-fn word(index: usize) -> u32 {
+pub fn word(index: usize) -> u32 {
     fastrand::Rng::with_seed(index as u64).u32(..)
 }
 
@@ -40,7 +40,7 @@ fn byte(index: usize) -> u8 {
 }
 
 /// A random number in [0, 1) for an index, exact as a `float`.
-fn real(index: usize) -> f64 {
+pub fn real(index: usize) -> f64 {
     f64::from(word(index) >> 8) / f64::from(1 << 24)
 }
 
@@ -186,7 +186,7 @@ fn sample(count: usize) -> impl Iterator<Item = usize> {
 }
 
 /// Checks a sample for equality.
-fn expect_sample<T: PartialEq + std::fmt::Debug>(got: &[T], wanted: impl Fn(usize) -> T) -> Fallible {
+pub fn expect_sample<T: PartialEq + std::fmt::Debug>(got: &[T], wanted: impl Fn(usize) -> T) -> Fallible {
     match sample(got.len()).find(|&at| got[at] != wanted(at)) {
         Some(at) => Err(format!("element {at} is {:?}, not {:?}", got[at], wanted(at)).into()),
         None => Ok(()),
@@ -194,7 +194,11 @@ fn expect_sample<T: PartialEq + std::fmt::Debug>(got: &[T], wanted: impl Fn(usiz
 }
 
 /// Checks a sample against a tolerance, which is relative for values above one.
-fn expect_close<T: Copy + Into<f64>>(got: &[T], tolerance: f64, wanted: impl Fn(usize) -> f64) -> Fallible {
+pub fn expect_close<T: Copy + Into<f64>>(
+    got: &[T],
+    tolerance: f64,
+    wanted: impl Fn(usize) -> f64,
+) -> Fallible {
     for at in sample(got.len()) {
         let (got, wanted) = (got[at].into(), wanted(at));
         if got.is_nan() || (got - wanted).abs() > tolerance * wanted.abs().max(1.0) {
