@@ -11,7 +11,7 @@ use crate::{Options, side};
 
 const COLUMN_MAJOR: c_int = 102;
 const NO_TRANSPOSE: c_int = 111;
-const UPPER: c_int = 121;
+
 const SINGLE: c_int = 32;
 
 /// A kernel's name, and a value for each of its tuning parameters.
@@ -68,19 +68,18 @@ impl Blas {
         ))
     }
 
-    /// `y = a x`, for a symmetric tridiagonal matrix whose columns are pairs: above the diagonal, and on it.
-    pub fn tridiagonal(&self, n: usize, a: &Memory, x: &Memory, y: &Memory) -> Fallible {
-        enqueue!(self, CLBlastSsbmv(
-            COLUMN_MAJOR => c_int, UPPER => c_int, n => usize, 1 => usize,
-            1.0 => f32, a.raw() => cl_mem, 0 => usize, 2 => usize, x.raw() => cl_mem, 0 => usize, 1 => usize,
-            0.0 => f32, y.raw() => cl_mem, 0 => usize, 1 => usize
+    /// `y = x`.
+    pub fn copy(&self, n: usize, x: &Memory, y: &Memory) -> Fallible {
+        enqueue!(self, CLBlastScopy(
+            n => usize, x.raw() => cl_mem, 0 => usize, 1 => usize, y.raw() => cl_mem, 0 => usize, 1 => usize
         ))
     }
 
-    /// `y += factor x`.
-    pub fn axpy(&self, n: usize, factor: f32, x: &Memory, y: &Memory) -> Fallible {
+    /// `y += factor x`, for vectors that start so many elements into their buffers.
+    pub fn axpy(&self, n: usize, factor: f32, x: (&Memory, usize), y: (&Memory, usize)) -> Fallible {
         enqueue!(self, CLBlastSaxpy(
-            n => usize, factor => f32, x.raw() => cl_mem, 0 => usize, 1 => usize, y.raw() => cl_mem, 0 => usize, 1 => usize
+            n => usize, factor => f32,
+            x.0.raw() => cl_mem, x.1 => usize, 1 => usize, y.0.raw() => cl_mem, y.1 => usize, 1 => usize
         ))
     }
 

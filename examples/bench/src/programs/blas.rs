@@ -64,7 +64,7 @@ pub fn tuned_gemm(options: &Options) -> Fallible<Duration> {
     Ok(gemm(options, options.size(4096, 256), options.size(10, 2), &SAME_TUNING)?[1])
 }
 
-/// Solves a small tridiagonal system for many right-hand sides. Each iteration calls seven routines, and
+/// Solves a small tridiagonal system for many right-hand sides. Each iteration calls ten routines, and
 /// waits for two dot products.
 pub fn conjugate_gradients(options: &Options) -> Fallible<Duration> {
     const DIAGONAL: f32 = 2.1;
@@ -75,7 +75,7 @@ pub fn conjugate_gradients(options: &Options) -> Fallible<Duration> {
     let start = Instant::now();
     let blas = Blas::open(options)?;
     let (context, queue) = (&blas.cl.context, &blas.cl.queue);
-    let (matrix, sum) = (context.buffer_from(&vec![[-1.0, DIAGONAL]; n])?, context.buffer_from(&[0f32])?);
+    let sum = context.buffer_from(&[0f32])?;
     let dot = |x: &Memory, y: &Memory| -> Fallible<f32> {
         let mut value = [0.0];
         blas.dot(n, &sum, x, y)?;
@@ -88,13 +88,17 @@ pub fn conjugate_gradients(options: &Options) -> Fallible<Duration> {
         let (solution, image) = (context.buffer_from(&vec![0f32; n])?, context.buffer_from(&vec![0f32; n])?);
         let mut norm = dot(&residual, &residual)?;
         for _ in 0..ITERATIONS {
-            blas.tridiagonal(n, &matrix, &direction, &image)?;
+            // CLBlast's banded product walks the whole matrix, and would take longer than all the launches.
+            blas.copy(n, &direction, &image)?;
+            blas.scale(n, DIAGONAL, &image)?;
+            blas.axpy(n - 1, -1.0, (&direction, 1), (&image, 0))?;
+            blas.axpy(n - 1, -1.0, (&direction, 0), (&image, 1))?;
             let step = norm / dot(&direction, &image)?;
-            blas.axpy(n, step, &direction, &solution)?;
-            blas.axpy(n, -step, &image, &residual)?;
+            blas.axpy(n, step, (&direction, 0), (&solution, 0))?;
+            blas.axpy(n, -step, (&image, 0), (&residual, 0))?;
             let earlier = mem::replace(&mut norm, dot(&residual, &residual)?);
             blas.scale(n, norm / earlier, &direction)?;
-            blas.axpy(n, 1.0, &residual, &direction)?;
+            blas.axpy(n, 1.0, (&residual, 0), (&direction, 0))?;
         }
         solutions.push(queue.read::<f32>(&solution)?);
     }
