@@ -7,6 +7,7 @@ export BUILD := $(TARGET_DIR)/$(patsubst dev,debug,$(PROFILE))
 export PREFIX ?= /usr/local
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
 LINTERS := $(TARGET_DIR)/linters
+TOOLS := $(or $(CLINKER_TOOLS_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clinker-tools)
 # Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
 WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
 
@@ -72,7 +73,7 @@ checks:
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
 	"$(DEBUG)/clinker-differential" --count 32 --shrink 20 --out "$(TARGET_DIR)/differential"
-	"$(DEBUG)/clinker-bench" --small --time 0
+	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"
 
 lint:
 	@scripts/install-packages run

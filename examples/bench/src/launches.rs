@@ -65,6 +65,19 @@ pub fn run(bench: &Bench) {
         |cl, counters, runs| counters.expect(cl, runs),
     );
 
+    // An identical launch can reuse a command buffer, and this one cannot.
+    bench.row(
+        Row { name: "launch: and finish, new arguments", work: Work::Items(1), goal: 0.7 },
+        |cl| Ok((Counters::new(cl, 1)?, 0u32)),
+        |cl, (counters, amount)| {
+            *amount += 1;
+            counters.kernel.set_arg(1, amount)?;
+            cl.queue.launch(&counters.kernel, &[ITEMS], &[])?;
+            Ok(cl.queue.finish()?)
+        },
+        |cl, (counters, _), runs| counters.expect(cl, runs * (runs + 1) / 2),
+    );
+
     bench.row(
         Row { name: "launch: write, launch, read 16 B", work: Work::Items(1), goal: 1.5 },
         |cl| Ok((Counters::new(cl, 1)?, [0u32, 1, 2, 3])),

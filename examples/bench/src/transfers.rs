@@ -144,6 +144,11 @@ fn row_for(name: &str, size: usize) -> Row<'_> {
     }
 }
 
+/// Within a device, a mebibyte takes a fraction of a microsecond, so one round trip is still the whole cost.
+fn row_within_device(name: &str, size: usize) -> Row<'_> {
+    if size <= MIB { Row { name, work: Work::Items(1), goal: 0.7 } } else { row_for(name, size) }
+}
+
 fn name_for(what: &str, size: usize) -> String {
     let step = size.ilog2() / 10;
     format!("transfer: {what} {} {}", size >> (10 * step), ["B", "KiB", "MiB", "GiB"][step as usize])
@@ -199,7 +204,7 @@ pub fn run(bench: &Bench) {
     for size in up_to_largest(&[16, MIB, 16 * MIB, GIB]) {
         let pattern = 0x0102_0304u32;
         bench.row(
-            row_for(&name_for("fill", size), size),
+            row_within_device(&name_for("fill", size), size),
             |cl| Ok(cl.context.buffer(size)?),
             |cl, buffer| Ok(cl.queue.fill(buffer, pattern, 0, size).and_then(|()| cl.queue.finish())?),
             |cl, buffer, _| match cl.queue.read::<u32>(buffer)?.iter().position(|&word| word != pattern) {
@@ -208,7 +213,7 @@ pub fn run(bench: &Bench) {
             },
         );
         bench.row(
-            row_for(&name_for("copy", size), size),
+            row_within_device(&name_for("copy", size), size),
             |cl| Ok((cl.context.buffer_from(data(size))?, cl.context.buffer(size)?)),
             |cl, (from, to)| Ok(cl.queue.copy((from, 0), (to, 0), size).and_then(|()| cl.queue.finish())?),
             |cl, (_, to), _| expect_equal(&cl.queue.read(to)?, data(size)),
