@@ -23,6 +23,7 @@ mod load;
 mod loading;
 mod matrices;
 mod misuse;
+mod model;
 mod platform;
 mod programs;
 mod raw;
