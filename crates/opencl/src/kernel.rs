@@ -40,7 +40,7 @@ pub(crate) unsafe fn range(
 #[inline]
 fn launch(enqueue: &Enqueue, kind: cl_command_type, kernel: &Kernel, range: &NdRange) -> Result<()> {
     enqueue.queue.context().check_same(kernel.context(), "kernel")?;
-    enqueue.run(kind, kernel.launch(enqueue.queue.device(), range)?)
+    kernel.with_launch(enqueue.queue.device(), range, |launch| enqueue.run(kind, launch))
 }
 
 /// # Safety

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use clinker_executor::{self as executor, Access, Buffer, BufferUse, Command, Dispatch, ImageUse, Pipeline};
 use clinker_translator::{self as translator, ArgKind, Implicit};
 use opencl_sys::*;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{
-    AddressKind, Kernel, Owner, Value,
+    AddressKind, Kernel, Owner, State, Value,
     checked::Checked,
     grid::{Limits, Piece, Tiling},
     printf,
@@ -30,7 +30,7 @@ const SPILL_BYTES: u64 = 512 << 20;
 const RECENT_PIPELINES: usize = 8;
 
 /// The range of a launch. An unused dimension has size one and offset zero.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct NdRange {
     /// From one to three.
     pub dimensions: u32,
@@ -45,6 +45,8 @@ pub struct NdRange {
 /// What a kernel's latest launches worked out, for the next to reuse.
 #[derive(Clone, Default)]
 pub(super) struct Recent {
+    /// The last launch, without its memory. A launch of the same range only fills in the arguments.
+    launch: Option<Box<Launch>>,
     device: Option<&'static Device>,
     /// The last global size that came without a work-group size.
     chosen: Option<([u64; 3], Tiling)>,
@@ -82,55 +84,71 @@ impl Kernel {
     }
 
     /// Checks a launch and captures the arguments as they are now.
-    #[inline]
     pub fn launch(&self, device: &'static Device, range: &NdRange) -> Result<Launch> {
+        self.with_launch(device, range, |launch| Ok(launch.clone()))
+    }
+
+    /// Like [`Kernel::launch`], but only lends the launch, which saves building and moving it each time.
+    #[inline]
+    pub fn with_launch<T>(
+        &self,
+        device: &'static Device,
+        range: &NdRange,
+        using: impl FnOnce(&mut Launch) -> Result<T>,
+    ) -> Result<T> {
         let code = self.code(device)?;
         let mut state = self.state.lock();
         if state.recent.device != Some(device) {
             state.recent = Recent { device: Some(device), ..Recent::default() };
         }
-        let mut launch = Launch {
-            code: code.clone(),
-            range: *range,
-            tiling: tiling(code, range, &mut state.recent.chosen)?,
-            pieces: SmallVec::new(),
-            block: smallvec![0; code.layout.block_bytes as usize],
-            bound: SmallVec::new(),
-            checked: None,
-        };
+        let mut launch = state.recent.launch.take().unwrap_or_else(|| {
+            Box::new(Launch {
+                code: code.clone(),
+                range: *range,
+                tiling: Tiling::given([1; 3]),
+                pieces: SmallVec::new(),
+                block: SmallVec::new(),
+                bound: SmallVec::new(),
+                checked: None,
+            })
+        });
+        let is_divided = launch.range == *range
+            && !launch.pieces.is_empty()
+            && state.has_local_sizes(&state.recent.local_sizes);
+        if !is_divided {
+            (launch.range, launch.tiling) = (*range, tiling(code, range, &mut state.recent.chosen)?);
+            launch.pieces.clear();
+        }
+        self.capture_all(&mut launch, &state)?;
+        if !is_divided && !range.global.contains(&0) {
+            launch.divide(&mut state)?;
+        }
+        let outcome = using(&mut launch);
+        launch.bound.clear();
+        launch.checked = None;
+        state.recent.launch = Some(launch);
+        outcome
+    }
+
+    #[inline]
+    fn capture_all(&self, launch: &mut Launch, state: &State) -> Result<()> {
+        let size = launch.code.layout.block_bytes as usize;
+        launch.block.resize(size, 0);
+        launch.block.fill(0);
         for (index, value) in state.args.iter().enumerate() {
-            self.capture(&mut launch, index, value)?;
+            self.capture(launch, index, value)?;
         }
         for (kind, addresses) in [AddressKind::Svm, AddressKind::Device].into_iter().zip(&state.reachable) {
             for &address in addresses {
                 // Memory freed since it was listed is no longer the kernel's to reach.
-                let owner = self.owner(kind, address, self.context().index_of(device)?);
+                let owner = self.owner(kind, address, self.context().index_of(launch.code.device)?);
                 launch.bound.extend(owner.map(|owner| Bound { owner, access: Access::NONE, arg: None }));
             }
         }
-        if code.layout.checks.is_some() {
-            launch.checked = self.prepare_checks(code, &state, &mut launch.block)?;
+        if launch.code.layout.checks.is_some() {
+            launch.checked = self.prepare_checks(&launch.code, state, &mut launch.block)?;
         }
-        if range.global.contains(&0) {
-            return Ok(launch);
-        }
-        let mut limits = limits(device);
-        if code.layout.spilled_bytes != 0 {
-            let group_bytes = work_items(launch.tiling.size) * u64::from(code.layout.spilled_bytes);
-            let mut groups = (SPILL_BYTES / group_bytes).max(1);
-            for (axis, most) in limits.group_count.iter_mut().enumerate() {
-                *most = launch.tiling.group_count(range.global, axis).min(groups).min((*most).into()) as u32;
-                groups /= u64::from(*most);
-            }
-        }
-        let Some(pieces) = launch.tiling.split(range.global, &limits, MAX_DISPATCHES) else {
-            bail!(CL_OUT_OF_RESOURCES, "a range of {:?} has too many work-groups", range.global);
-        };
-        let local_sizes = state.local_sizes(&code.info);
-        for piece in pieces {
-            launch.pieces.push((piece, state.recent.pipeline(code, piece.group_size, &local_sizes)?));
-        }
-        Ok(launch)
+        Ok(())
     }
 
     #[inline]
@@ -171,6 +189,30 @@ impl Kernel {
                 put(&address.to_le_bytes());
                 bound.push(Bound { owner, access, arg: None });
             }
+        }
+        Ok(())
+    }
+}
+
+impl Launch {
+    /// Cuts a range that is not empty into dispatches, and finds their pipelines.
+    fn divide(&mut self, state: &mut State) -> Result<()> {
+        let Launch { code, range, tiling, .. } = self;
+        let mut limits = limits(code.device);
+        if code.layout.spilled_bytes != 0 {
+            let group_bytes = work_items(tiling.size) * u64::from(code.layout.spilled_bytes);
+            let mut groups = (SPILL_BYTES / group_bytes).max(1);
+            for (axis, most) in limits.group_count.iter_mut().enumerate() {
+                *most = tiling.group_count(range.global, axis).min(groups).min((*most).into()) as u32;
+                groups /= u64::from(*most);
+            }
+        }
+        let Some(pieces) = tiling.split(range.global, &limits, MAX_DISPATCHES) else {
+            bail!(CL_OUT_OF_RESOURCES, "a range of {:?} has too many work-groups", range.global);
+        };
+        let local_sizes = state.local_sizes(&code.info);
+        for piece in pieces {
+            self.pieces.push((piece, state.recent.pipeline(code, piece.group_size, &local_sizes)?));
         }
         Ok(())
     }
@@ -255,9 +297,20 @@ fn tiling(code: &Code, range: &NdRange, chosen: &mut Option<([u64; 3], Tiling)>)
 }
 
 impl Work for Launch {
+    fn submit(mut self, stream: &mut Stream) -> Result<()> {
+        (&mut self).submit(stream)
+    }
+
+    fn defer(self) -> BoxedWork {
+        Box::new(|stream| self.submit(stream))
+    }
+}
+
+impl Work for &mut Launch {
     #[inline]
     fn submit(self, stream: &mut Stream) -> Result<()> {
-        let Launch { code, range, tiling, pieces, mut block, bound, checked } = self;
+        let Launch { code, range, tiling, pieces, block, bound, checked } = self;
+        let checked = checked.take();
         if pieces.is_empty() {
             return Ok(());
         }
@@ -273,8 +326,8 @@ impl Work for Launch {
         });
         let spill = spill.transpose()?;
         let mut uses = Uses::default();
-        for bound in &bound {
-            uses.add(&code, bound, &mut block)?;
+        for bound in &*bound {
+            uses.add(code, bound, block)?;
         }
         if let Some(output) = &output {
             uses.add_whole(&output.buffer, Access::READ_WRITE);
@@ -301,13 +354,13 @@ impl Work for Launch {
                 Implicit::LibraryData => uses.add_data(code.tables.as_deref()),
                 Implicit::Printf => output.as_ref().map_or(0, |output| output.buffer.address()),
                 Implicit::Spill => spill.as_ref().map_or(0, Buffer::address),
-                Implicit::Image(arg, property) => image_of(&bound, arg).0.image_layout()?.property(property),
+                Implicit::Image(arg, property) => image_of(bound, arg).0.image_layout()?.property(property),
             };
-            put_u64(&mut block, offset, value);
+            put_u64(block, offset, value);
         }
         let mut images = SmallVec::<[ImageUse<'_>; 4]>::new();
         for &arg in &layout.images {
-            let (memory, access) = image_of(&bound, arg);
+            let (memory, access) = image_of(bound, arg);
             images.push(ImageUse { image: memory.image(code.device, access.write)?, access });
         }
 
@@ -332,22 +385,27 @@ impl Work for Launch {
                 put_u64(&mut block[index * size..], offset, value);
             }
         }
-        let dispatches: SmallVec<[_; 2]> = (pieces.iter().enumerate())
-            .map(|(index, (piece, pipeline))| Dispatch {
-                pipeline,
-                arguments: &block[index * size..][..size],
-                groups: piece.groups,
-            })
-            .collect();
-
-        // The dispatches of one step may overlap, so those that share spilled memory each get their own.
-        for dispatches in dispatches.chunks(if spill.is_some() { 1 } else { dispatches.len() }) {
+        let dispatch = |index: usize| Dispatch {
+            pipeline: &pieces[index].1,
+            arguments: &block[index * size..][..size],
+            groups: pieces[index].0.groups,
+        };
+        let mut submit = |dispatches: &[Dispatch<'_>]| {
             let launch = executor::Launch { dispatches, buffers: &uses.0, images: &images, other_memory };
             // SAFETY: the launch uses no host memory, and the translator has worked out what it may touch.
-            unsafe { stream.submit(&Command::Launch(launch)) }?;
+            unsafe { stream.submit(&Command::Launch(launch)) }
+        };
+        // The dispatches of one step may overlap, so those that share spilled memory each get their own.
+        if pieces.len() == 1 || spill.is_some() {
+            (0..pieces.len()).try_for_each(|index| submit(&[dispatch(index)]))?;
+        } else {
+            submit(&(0..pieces.len()).map(dispatch).collect::<Vec<_>>())?;
         }
+
         drop((uses, images));
         if let Some(output) = output {
+            let code = code.clone();
+
             // SAFETY: the step runs once the launch is complete.
             stream.then(move || unsafe { output.print(&code) });
         }
@@ -355,7 +413,7 @@ impl Work for Launch {
     }
 
     fn defer(self) -> BoxedWork {
-        Box::new(|stream| self.submit(stream))
+        self.clone().defer()
     }
 }
 

@@ -305,6 +305,16 @@ impl Drop for Kernel {
 }
 
 impl State {
+    /// Whether the `local` arguments are set to these sizes.
+    #[inline]
+    fn has_local_sizes(&self, sizes: &[u64]) -> bool {
+        let set = self
+            .args
+            .iter()
+            .filter_map(|value| if let Value::LocalBytes(size) = value { Some(size) } else { None });
+        sizes.is_empty() || set.eq(sizes)
+    }
+
     /// The size of each `local` argument; zero until it is set.
     #[inline]
     fn local_sizes(&self, info: &KernelInfo) -> SmallVec<[u64; 4]> {
