@@ -1,18 +1,29 @@
 //! Reaching a discrete GPU's memory straight across the bus, which beats a submission for a small transfer.
 //!
 //! The memory is write-combined: writes stream at gigabytes a second, but each read of a cache line is a
-//! round trip of about a microsecond.
+//! round trip of about a microsecond, and a core has about eight under way at once.
 
 use std::sync::atomic::{Ordering::SeqCst, fence};
 
-use crate::{KIB, MIB, host_copy::HostCopy};
+use smallvec::SmallVec;
+
+use crate::{
+    MIB,
+    host_copy::HostCopy,
+    region::{Extent, Strided, pieces},
+};
 
 /// Beyond these sizes the device's copy engine is faster.
 pub(crate) const MAX_WRITE_BYTES: u64 = 2 * MIB;
-pub(crate) const MAX_PINNED_WRITE_BYTES: u64 = 512 * KIB;
-pub(crate) const MAX_READ_BYTES: u64 = 2 * KIB;
+pub(crate) const MAX_PINNED_WRITE_BYTES: u64 = MIB;
+/// The most cache lines to read from an idle device, and from one whose pending batch could do the copying.
+const MAX_LINES: usize = 128;
+const MAX_LINES_WHEN_BUSY: usize = 32;
+/// Without streaming loads, each load is a round trip of its own.
+const MAX_LINES_WITHOUT_STREAMING: usize = 4;
 
-const VECTOR: u64 = 16;
+const LINE_BYTES: u64 = 64;
+type Line = [u8; LINE_BYTES as usize];
 
 /// # Safety
 /// As for [`HostCopy::run`].
@@ -27,30 +38,78 @@ pub(crate) fn finish_writes() {
     fence(SeqCst);
 }
 
-/// Reads each 16 bytes once, where `memcpy` would read some twice.
+fn has_streaming_loads() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2");
+    #[cfg(not(target_arch = "x86_64"))]
+    return false;
+}
+
+/// The addresses of the cache lines of each row in turn.
+fn lines(from: Strided, extent: Extent) -> impl Iterator<Item = u64> {
+    pieces(extent, extent[0]).flat_map(move |(at, [bytes, ..])| {
+        let start = from.at(at).start;
+        (start - start % LINE_BYTES..start + bytes).step_by(LINE_BYTES as usize)
+    })
+}
+
+/// Whether a box is small enough for [`read`] to beat a submission.
+pub(crate) fn is_worth_reading(from: Strided, extent: Extent, idle: bool) -> bool {
+    let most = match has_streaming_loads() {
+        true if idle => MAX_LINES,
+        true => MAX_LINES_WHEN_BUSY,
+        false => MAX_LINES_WITHOUT_STREAMING,
+    };
+    let line_starts = (from.start | from.pitch[0] | from.pitch[1]).is_multiple_of(LINE_BYTES);
+    let in_a_row = extent[0].div_ceil(LINE_BYTES) + u64::from(!line_starts);
+    in_a_row.saturating_mul(extent[1] * extent[2]) <= most as u64
+}
+
+/// Fetches every cache line in one tight loop, so that their round trips overlap, and then shares them out.
 ///
 /// # Safety
-/// `from` must lie in a mapped block, and `to` be writable, each for `size` bytes.
-pub(crate) unsafe fn read(from: u64, to: *mut u8, size: u64) {
-    let skip = (from % VECTOR) as usize;
+/// The source must lie in a mapped block, and the destination be writable.
+pub(crate) unsafe fn read(HostCopy { from, to, extent }: HostCopy) {
+    let mut addresses = SmallVec::<[u64; MAX_LINES]>::new();
+    lines(from, extent).for_each(|address| addresses.push(address));
+    let mut fetched = SmallVec::<[Line; 4]>::from_elem([0; _], addresses.len());
     // Streaming loads must not pass the wait that came before, or reuse a line from before it.
     fence(SeqCst);
-    // SAFETY: a block is a whole number of aligned vectors.
-    let load = |address| unsafe { load_vector(address) };
-    let vectors: smallvec::SmallVec<[[u8; VECTOR as usize]; 16]> =
-        (from - from % VECTOR..from + size).step_by(VECTOR as usize).map(load).collect();
-    // SAFETY: the caller vouches for the destination.
-    unsafe { to.copy_from_nonoverlapping(vectors.as_flattened()[skip..].as_ptr(), size as usize) };
+    // SAFETY: a block is a whole number of aligned lines.
+    unsafe { fetch(&addresses, &mut fetched) };
+    let mut rest = fetched.as_flattened();
+    for (at, [bytes, ..]) in pieces(extent, extent[0]) {
+        let (skip, bytes) = ((from.at(at).start % LINE_BYTES) as usize, bytes as usize);
+        // SAFETY: the caller vouches for the destination.
+        unsafe {
+            (to.at(at).start as *mut u8).copy_from_nonoverlapping(rest[skip..][..bytes].as_ptr(), bytes)
+        };
+        rest = &rest[(skip + bytes).next_multiple_of(size_of::<Line>())..];
+    }
 }
 
 /// # Safety
-/// The address must be readable and aligned.
-unsafe fn load_vector(address: u64) -> [u8; VECTOR as usize] {
+/// Each address is that of a readable cache line.
+unsafe fn fetch(addresses: &[u64], lines: &mut [Line]) {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("sse4.1") {
-        // SAFETY: the processor has the instruction, which fetches a whole line for the next three loads.
-        return bytemuck::cast(unsafe { std::arch::x86_64::_mm_stream_load_si128(address as *const _) });
+    if has_streaming_loads() {
+        // SAFETY: the caller's contract, and the processor has the instructions.
+        return unsafe { fetch_streaming(addresses, lines) };
     }
-    // SAFETY: the caller vouches for the address.
-    unsafe { (address as *const u128).read_volatile() }.to_ne_bytes()
+    for (&address, line) in addresses.iter().zip(lines) {
+        // SAFETY: the caller's contract.
+        *line = bytemuck::cast(unsafe { (address as *const [u128; 4]).read_volatile() });
+    }
+}
+
+/// # Safety
+/// As for [`fetch`].
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn fetch_streaming(addresses: &[u64], lines: &mut [Line]) {
+    use std::arch::x86_64::_mm256_stream_load_si256 as load;
+    for (&address, line) in addresses.iter().zip(lines) {
+        // SAFETY: the caller's contract. The first load fetches the whole line.
+        *line = bytemuck::cast(unsafe { [load(address as *const _), load((address + 32) as *const _)] });
+    }
 }

@@ -24,7 +24,9 @@ const TRIM_AFTER: Duration = Duration::from_secs(5);
 
 type Callback = Box<dyn FnOnce(Result<()>) + Send>;
 
+/// Aligned, because each launch changes it while other threads read its neighbours.
 #[derive(Default)]
+#[repr(align(128))]
 pub(crate) struct Background {
     watcher: OnceLock<Thread>,
     starting: Mutex<()>,

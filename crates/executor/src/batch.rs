@@ -11,6 +11,7 @@ use crate::{
     device::Gpu,
     host_copy::HostCopy,
     lock,
+    script::Script,
 };
 
 /// A batch is submitted once it has this many steps.
@@ -24,6 +25,11 @@ const POOL_DESCRIPTORS: u32 = 1024;
 #[derive(Default)]
 pub(crate) struct Batch {
     pub commands: vk::CommandBuffer,
+    /// The command buffer is recording. It stays so if the batch runs without it.
+    pub is_begun: bool,
+    /// The batch's commands go straight to the command buffer. Until one needs that, they are in `script`.
+    pub is_direct: bool,
+    pub script: Script,
     /// The value that it gives the timeline.
     pub serial: u64,
     pub steps: u32,
@@ -49,6 +55,24 @@ impl Batch {
         Batch { commands, ..Batch::default() }
     }
 
+    /// The command buffer, with all of the batch so far.
+    pub fn direct(&mut self, gpu: &Gpu) -> vk::CommandBuffer {
+        // SAFETY: the batch is open, so its command buffer is recording. It holds its pipelines.
+        unsafe { self.script.write(gpu, self.commands) };
+        self.script.clear();
+        self.is_direct = true;
+        self.commands
+    }
+
+    /// Adds to the script, or through it to the command buffer.
+    #[inline]
+    pub fn append(&mut self, gpu: &Gpu, lines: impl FnOnce(&mut Script)) {
+        lines(&mut self.script);
+        if self.is_direct {
+            self.direct(gpu);
+        }
+    }
+
     /// Records the time at which all earlier commands are done.
     pub fn stamp(&mut self, gpu: &Gpu, timing: &Arc<Timing>, edge: Edge) -> Result<()> {
         if gpu.physical.timestamp_bits != 0 {
@@ -64,7 +88,7 @@ impl Batch {
             }
             let (stage, query) = (vk::PipelineStageFlags::BOTTOM_OF_PIPE, self.stamps.len() as u32);
             // SAFETY: the batch is recording, and the query is in range and has been reset.
-            unsafe { gpu.raw.cmd_write_timestamp(self.commands, stage, self.queries, query) };
+            unsafe { gpu.raw.cmd_write_timestamp(self.direct(gpu), stage, self.queries, query) };
         }
         self.stamps.push((timing.clone(), edge));
         Ok(())
@@ -121,16 +145,22 @@ impl Batch {
     }
 
     /// Lets go of what a batch that has run was holding.
-    pub fn clear(&mut self, gpu: &Gpu) -> Result<()> {
+    pub fn clear(&mut self) {
+        self.script.clear();
+        self.resources.clear();
+        self.staging.clear();
+        self.scratch = None;
+        (self.writes_host_memory, self.is_direct) = (false, false);
+        (self.steps, self.staged_bytes) = (0, 0);
+    }
+
+    /// Frees the descriptor sets of a batch that has run. This can wait until nobody is waiting for the batch.
+    pub fn free_descriptors(&mut self, gpu: &Gpu) -> Result<()> {
         for &pool in &self.descriptor_pools[..self.pools_used] {
             // SAFETY: only this batch used the pool's sets, and it has finished.
             unsafe { gpu.raw.reset_descriptor_pool(pool, vk::DescriptorPoolResetFlags::empty()) }?;
         }
-        self.resources.clear();
-        self.staging.clear();
-        self.scratch = None;
-        self.writes_host_memory = false;
-        (self.steps, self.staged_bytes, self.pools_used, self.descriptors_left) = (0, 0, 0, 0);
+        (self.pools_used, self.descriptors_left) = (0, 0);
         Ok(())
     }
 }

@@ -146,7 +146,7 @@ impl Recorder<'_> {
         let few_rows = extent[1] * extent[2] <= FEW_ROWS || extent[0] >= LONG_ROW_BYTES;
         let on_device = source.memory == Memory::Device && dest.memory == Memory::Device;
         if few_rows
-            && !(self.gpu.physical.copies_by_shader && on_device && volume(extent) >= 4 * SHADER_COPY_BYTES)
+            && !(self.gpu.physical.copies_by_shader && on_device && volume(extent) >= SHADER_COPY_BYTES)
         {
             self.copy_rows((source, from), (dest, to), extent);
             return Ok(());

@@ -7,7 +7,7 @@ use ash::vk;
 use crate::{
     Buffer, Command, Format, FormatSupport, Image, ImageDesc, Memory, Pipeline, PipelineCache, PipelineDesc,
     Properties, Result, Shape, Ticket, background::Background, clock::Clock, heap::Heap, image, lock,
-    physical::Physical, process, recorder::Job, recording, stream::Stream,
+    physical::Physical, process, recorder::Job, recording, scribe::Scribe, stream::Stream,
 };
 
 /// A Vulkan device and its stream of commands. The logical device is made on first use.
@@ -28,6 +28,7 @@ pub(crate) struct Gpu {
 
     pub background: Background,
     pub spare_tapes: recording::Spares,
+    pub scribe: Scribe,
 }
 
 impl Gpu {
@@ -47,6 +48,7 @@ impl Gpu {
 
             background: Background::default(),
             spare_tapes: Default::default(),
+            scribe: Scribe::default(),
             raw,
         }));
         process::settle_at_exit(gpu);

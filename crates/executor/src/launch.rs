@@ -99,12 +99,11 @@ impl Job {
 impl Recorder<'_> {
     /// Records a dispatch whose resources have been prepared.
     pub fn dispatch(&mut self, dispatch: &Dispatch<'_>, descriptors: &[Descriptor]) -> Result<()> {
-        let (device, commands, pipeline) = (&self.gpu.raw, self.commands(), &dispatch.pipeline.0);
+        let (gpu, pipeline) = (self.gpu, &dispatch.pipeline.0);
         if self.state.bound != pipeline.raw {
             self.state.bound = pipeline.raw;
             self.batch().resources.push(pipeline.clone());
-            // SAFETY: the batch is recording, and holds the pipeline.
-            unsafe { device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline.raw) };
+            self.batch().append(gpu, |script| script.bind(pipeline));
         }
         if !descriptors.is_empty() {
             self.bind(dispatch.pipeline, descriptors)?;
@@ -117,21 +116,7 @@ impl Recorder<'_> {
             patched[at..at + 8].copy_from_slice(&(scratch.block.address + scratch.offset).to_ne_bytes());
             pushed = &patched;
         }
-        let [x, y, z] = dispatch.groups;
-        // SAFETY: the constants fill the layout's range, the group counts are within the limits, and the
-        // submitter vouches for what the shader does.
-        unsafe {
-            if !pushed.is_empty() {
-                device.cmd_push_constants(
-                    commands,
-                    pipeline.layout,
-                    vk::ShaderStageFlags::COMPUTE,
-                    0,
-                    pushed,
-                );
-            }
-            device.cmd_dispatch(commands, x, y, z);
-        }
+        self.batch().append(gpu, |script| script.dispatch(pipeline, pushed, dispatch.groups));
         Ok(())
     }
 

@@ -37,6 +37,8 @@ mod recorder;
 mod recording;
 mod recovery;
 mod region;
+mod scribe;
+mod script;
 mod semaphore;
 mod shaders;
 mod sparse;
@@ -44,7 +46,7 @@ mod stream;
 mod ticket;
 mod transfer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 pub use buffer::{BUFFER_ALIGNMENT, Buffer, Memory};
 pub use clock::now;
@@ -66,6 +68,15 @@ pub use ticket::Ticket;
 /// Locks a mutex, poisoned or not: one caught panic must not fail every later call of the application.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Like [`lock`], unless another thread has it.
+fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(guard)) => Some(guard.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
 }
 
 const KIB: u64 = 1 << 10;

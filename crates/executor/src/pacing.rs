@@ -9,6 +9,19 @@ const SHORT_BURST_NS: u64 = 10_000;
 /// The time from one submission to the next starts here and doubles.
 const FIRST_GAP_NS: u64 = 8_000;
 const LAST_GAP_NS: u64 = 128_000;
+const HANDOVER_GROWTH: u32 = 16;
+const MAX_HANDOVER_STEPS: u32 = 256;
+
+/// How many launches are worth handing to the scribe, with this many batches unretired. The first batches are
+/// small, to start the device soon. They grow slowly, so that each is written while the one before it runs.
+pub(crate) fn handover_steps(in_flight: usize) -> u32 {
+    (HANDOVER_GROWTH * in_flight as u32).clamp(HANDOVER_GROWTH, MAX_HANDOVER_STEPS)
+}
+
+/// Reading the clock is a large part of a launch, so a batch that is filling quickly does it less often.
+pub(crate) fn looks_at_clock(steps: u32) -> bool {
+    steps < 8 || steps.is_multiple_of(4)
+}
 
 #[derive(Default)]
 pub(crate) struct Pacing {

@@ -1,6 +1,9 @@
 //! Compute pipelines and the driver's cache of them.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
 
 use ash::vk;
 
@@ -45,6 +48,8 @@ pub struct Pipeline(pub(crate) Arc<Compiled>);
 pub(crate) struct Compiled {
     gpu: &'static Gpu,
     pub raw: vk::Pipeline,
+    /// No other pipeline ever has the same.
+    pub id: u64,
     pub layout: vk::PipelineLayout,
     /// Null if there are no bindings.
     pub set_layout: vk::DescriptorSetLayout,
@@ -127,9 +132,11 @@ impl Compiled {
         desc: &PipelineDesc<'_>,
         bindings: &[vk::DescriptorType],
     ) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let mut compiled = Compiled {
             gpu,
             raw: vk::Pipeline::null(),
+            id: MADE.fetch_add(1, Relaxed),
             layout: vk::PipelineLayout::null(),
             set_layout: vk::DescriptorSetLayout::null(),
             bindings: bindings.to_vec(),

@@ -14,7 +14,7 @@ use ash::vk;
 
 use crate::{
     Access, KIB, Memory, Result, Ticket,
-    batch::{Batch, MAX_STEPS},
+    batch::Batch,
     buffer::Lease,
     clock::{Edge, Timing},
     device::Gpu,
@@ -103,15 +103,7 @@ impl Job {
         let outcome = recorder.timed(self.timing.as_ref(), first, then.last, record);
         self.finished = then.last;
         gpu.background.note_step();
-        let full = recorder.batch().steps >= MAX_STEPS;
-        let mut state = recorder.state;
-        let due = state.pacing.recorded(now());
-        if full || then.submit {
-            gpu.submit_batch(&mut state)?;
-        }
-        if full || then.submit || due {
-            gpu.feed(state)?;
-        }
+        gpu.pace(recorder.state, then.submit)?;
         outcome
     }
 
@@ -197,8 +189,10 @@ impl Recorder<'_> {
         self.state.open.as_mut().expect("a recorder has an open batch")
     }
 
+    /// The command buffer, for a command that a script cannot hold.
     pub fn commands(&mut self) -> vk::CommandBuffer {
-        self.batch().commands
+        let gpu = self.gpu;
+        self.batch().direct(gpu)
     }
 
     fn timed(
@@ -221,7 +215,8 @@ impl Recorder<'_> {
     }
 
     fn barrier(&mut self) {
-        self.gpu.barrier(self.commands(), false);
+        let gpu = self.gpu;
+        self.batch().append(gpu, |script| script.barrier(false));
         self.state.epoch.advance();
     }
 

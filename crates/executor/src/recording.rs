@@ -230,7 +230,8 @@ impl Drop for Tape {
         let Some(mut batch) = lock(&self.state).open.take().filter(|_| !process::must_leak()) else { return };
         // SAFETY: every batch that replayed the recording held it until it was retired.
         let reset = unsafe { gpu.raw.reset_command_pool(self.pool, vk::CommandPoolResetFlags::empty()) };
-        let is_reusable = reset.is_ok() && batch.clear(gpu).is_ok();
+        batch.clear();
+        let is_reusable = reset.is_ok() && batch.free_descriptors(gpu).is_ok();
         let mut spares = lock(&gpu.spare_tapes);
         if is_reusable && spares.len() < MAX_SPARES {
             return spares.push((self.pool, batch));

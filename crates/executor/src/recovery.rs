@@ -58,6 +58,7 @@ impl Gpu {
 
     /// Lets go of all that the batches of a failed stream hold, since they will never be retired.
     pub fn abandon_batches(&self) {
+        self.scribe.abandon();
         self.wait_until_idle();
         let batches = lock(&self.stream.state).take_unfinished();
         drop(batches);

@@ -3,24 +3,33 @@
 //! Batches are numbered from one, and each sets a timeline semaphore to its number. Whichever thread first
 //! sees that a batch has run retires it, so waiting depends on no other thread.
 //!
-//! Locks are taken in this order: `retiring`, `state`, then the queue's and the heap's.
+//! Locks are taken in this order: `retiring`, `state`, the scribe's, then the queue's and the heap's.
 
 use std::{
     collections::VecDeque,
     hint,
     ops::Range,
     sync::{
-        Mutex, MutexGuard, TryLockError,
+        Mutex, MutexGuard,
         atomic::{AtomicBool, AtomicU64, Ordering::*},
     },
     time::Duration,
 };
 
-use ash::vk;
+use ash::{prelude::VkResult, vk};
 
 use crate::{
-    DeviceKind, Error, MIB, Result, batch::Batch, device::Gpu, hazard::Epoch, lock, now, pacing::Pacing,
-    physical::Physical, recording::Ledger, shaders::Shaders,
+    DeviceKind, Error, MIB, Result,
+    batch::{Batch, MAX_STEPS},
+    device::Gpu,
+    hazard::Epoch,
+    lock, now,
+    pacing::{self, Pacing},
+    physical::Physical,
+    recording::Ledger,
+    script::Repeats,
+    shaders::Shaders,
+    try_lock,
 };
 
 /// With this many batches unretired, or this much staging memory in use, new commands wait.
@@ -35,11 +44,13 @@ const CPU_SPIN_NS: u64 = 10_000;
 /// A sleeping waiter looks this often for a failure that the semaphore will never show.
 const FAILURE_CHECK: Duration = Duration::from_millis(250);
 
+/// Aligned, because each launch changes it while other threads read its neighbours.
+#[repr(align(128))]
 pub(crate) struct Stream {
     timeline: vk::Semaphore,
     pub state: Mutex<State>,
     pub retiring: Mutex<()>,
-    /// The last batch to have a command, the last submitted, and the last retired.
+    /// The last batch to have a command, the last submitted or handed to the scribe, and the last retired.
     pub recorded: AtomicU64,
     pub submitted: AtomicU64,
     pub retired: AtomicU64,
@@ -49,7 +60,7 @@ pub(crate) struct Stream {
     /// Each command starts a batch, so that its start can be seen.
     pub separates_commands: AtomicBool,
     failed: AtomicBool,
-    spin_ns: u64,
+    pub spin_ns: u64,
 }
 
 #[derive(Default)]
@@ -64,6 +75,7 @@ pub(crate) struct State {
 
     pub bound: vk::Pipeline,
     pub pacing: Pacing,
+    repeats: Repeats,
     pub shaders: Shaders,
     /// Present if this is a draft's state, and not the stream's.
     pub ledger: Option<Box<Ledger>>,
@@ -78,17 +90,22 @@ impl State {
     }
 }
 
+pub(crate) fn create_pool(physical: &Physical, device: &ash::Device) -> VkResult<vk::CommandPool> {
+    let info = vk::CommandPoolCreateInfo::default()
+        .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+        .queue_family_index(physical.queue_family);
+    // SAFETY: the device has this queue family.
+    unsafe { device.create_command_pool(&info, None) }
+}
+
 impl Stream {
     pub fn new(physical: &Physical, device: &ash::Device) -> Result<Stream> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let semaphore = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        let pool = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
-            .queue_family_index(physical.queue_family);
-        // SAFETY: timeline semaphores are enabled, and the device has this queue family.
+        // SAFETY: timeline semaphores are enabled.
         let (timeline, pool) = unsafe {
             let timeline = device.create_semaphore(&semaphore, None)?;
-            let pool = device.create_command_pool(&pool, None);
+            let pool = create_pool(physical, device);
             (timeline, pool.inspect_err(|_| device.destroy_semaphore(timeline, None))?)
         };
         Ok(Stream {
@@ -102,6 +119,7 @@ impl Stream {
             waiters: 0.into(),
             separates_commands: false.into(),
             failed: false.into(),
+
             spin_ns: if physical.properties.kind == DeviceKind::Cpu { CPU_SPIN_NS } else { GPU_SPIN_NS },
         })
     }
@@ -129,25 +147,29 @@ impl Stream {
 }
 
 impl Gpu {
+    /// # Safety
+    /// The caller has the pool to itself.
+    pub unsafe fn allocate_commands(&self, pool: vk::CommandPool) -> VkResult<vk::CommandBuffer> {
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        // SAFETY: the caller's contract.
+        Ok(self.insist(|| unsafe { self.raw.allocate_command_buffers(&info) })?[0])
+    }
+
     /// Makes sure that there is an open batch.
+    #[inline]
     pub fn open_batch(&self, state: &mut State) -> Result<()> {
-        if state.open.is_some() {
-            return Ok(());
-        }
+        if state.open.is_some() { Ok(()) } else { self.open_new_batch(state) }
+    }
+
+    fn open_new_batch(&self, state: &mut State) -> Result<()> {
         let mut batch = match state.spare.pop() {
             Some(batch) => batch,
-            None => {
-                let info =
-                    vk::CommandBufferAllocateInfo::default().command_pool(state.pool).command_buffer_count(1);
-                // SAFETY: the state lock guards the pool.
-                Box::new(Batch::new(self.insist(|| unsafe { self.raw.allocate_command_buffers(&info) })?[0]))
-            }
+            // SAFETY: the state lock guards the pool.
+            None => Box::new(Batch::new(unsafe { self.allocate_commands(state.pool) }?)),
         };
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
-        if let Err(error) = self.insist(|| unsafe { self.raw.begin_command_buffer(batch.commands, &info) }) {
+        if let Err(error) = self.begin(&mut batch) {
             state.spare.push(batch);
-            return Err(error.into());
+            return Err(error);
         }
         batch.serial = self.stream.submitted.load(Relaxed) + 1;
         state.bound = vk::Pipeline::null();
@@ -155,30 +177,101 @@ impl Gpu {
         Ok(())
     }
 
-    /// Submits the open batch, if it has any steps.
-    pub fn submit_batch(&self, state: &mut State) -> Result<()> {
-        self.stream.check()?;
-        let Some(batch) = state.open.take_if(|batch| batch.steps != 0) else { return Ok(()) };
-        let start = now();
-        let (commands, serials, timelines) = ([batch.commands], [batch.serial], [self.stream.timeline]);
-        if batch.writes_host_memory {
-            self.barrier(batch.commands, true);
+    fn begin(&self, batch: &mut Batch) -> Result<()> {
+        batch.free_descriptors(self)?;
+        if !batch.is_begun {
+            let info =
+                vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+            // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
+            self.insist(|| unsafe { self.raw.begin_command_buffer(batch.commands, &info) })?;
+            batch.is_begun = true;
+        }
+        Ok(())
+    }
+
+    /// Follows each step: sends the open batch on its way if it is time, or if the step is `urgent`.
+    #[inline]
+    pub fn pace(&'static self, mut state: MutexGuard<'_, State>, urgent: bool) -> Result<()> {
+        let Some(&Batch { steps, is_direct, .. }) = state.open.as_deref() else { return Ok(()) };
+        let due = pacing::looks_at_clock(steps) && state.pacing.recorded(now());
+        if !is_direct
+            && steps >= pacing::handover_steps(state.in_flight.len())
+            && self.scribe.is_available(self)
+        {
+            return self.hand_over(state);
+        }
+        if urgent || steps >= MAX_STEPS {
+            self.submit_batch(&mut state)?;
+        } else if !due {
+            return Ok(());
+        }
+        self.feed(state)
+    }
+
+    /// Takes the open batch, if it has any steps, and ends it.
+    fn close_batch(&self, state: &mut State) -> Option<Box<Batch>> {
+        let mut batch = state.open.take_if(|batch| batch.steps != 0)?;
+        // A device that is trusted with an aperture also shows what it wrote to host memory without the barrier.
+        if batch.writes_host_memory && self.physical.aperture.is_none() {
+            batch.append(self, |script| script.barrier(true));
             state.epoch.advance();
         }
+        Some(batch)
+    }
+
+    /// Leaves the open batch, which is all script, for the scribe to submit. Then retires what has run.
+    fn hand_over(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
+        if let Some(mut batch) = self.close_batch(&mut state) {
+            self.scribe.take(batch.serial, &mut batch.script);
+            self.stream.submitted.store(batch.serial, Release);
+            state.in_flight.push_back(batch);
+            let now = now();
+            state.pacing.served(now, now);
+        }
+        drop(state);
+        self.retire_unless_busy(self.reached()?)
+    }
+
+    /// Submits the open batch, if it has any steps. Every earlier batch is then submitted too.
+    pub fn submit_batch(&self, state: &mut State) -> Result<()> {
+        self.stream.check()?;
+        let Some(mut batch) = self.close_batch(state) else { return self.scribe.catch_up(self, u64::MAX) };
+        let (start, serial) = (now(), batch.serial);
+        let commands = self.finished_commands(state, &mut batch);
         state.in_flight.push_back(batch);
+        self.scribe.catch_up(self, serial)?;
+        commands.and_then(|commands| self.send(commands, serial)).map_err(|error| self.stream.fail(error))?;
+        self.stream.submitted.store(serial, Release);
+        state.pacing.served(start, now());
+        Ok(())
+    }
+
+    /// A command buffer that runs a closed batch: one that ran the same script before, or else the batch's own.
+    fn finished_commands(&self, state: &mut State, batch: &mut Batch) -> Result<vk::CommandBuffer> {
+        if !batch.is_direct {
+            // SAFETY: the state lock guards the pool, and the batch holds its pipelines.
+            let repeated = unsafe { state.repeats.find(self, state.pool, &batch.script, batch.serial) }?;
+            if let Some(commands) = repeated {
+                return Ok(commands);
+            }
+        }
+        let commands = batch.direct(self);
+        batch.is_begun = false;
+        // SAFETY: the command buffer is recording, and the state lock guards its pool.
+        unsafe { self.raw.end_command_buffer(commands) }?;
+        Ok(commands)
+    }
+
+    /// Gives the device a batch's commands. It has been given all earlier batches.
+    pub fn send(&self, commands: vk::CommandBuffer, serial: u64) -> Result<()> {
+        let (commands, serials, timelines) = ([commands], [serial], [self.stream.timeline]);
         let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&serials);
         let info = [vk::SubmitInfo::default()
             .command_buffers(&commands)
             .signal_semaphores(&timelines)
             .push_next(&mut values)];
-        // SAFETY: the command buffer is recording, and the state lock guards its pool.
-        unsafe { self.raw.end_command_buffer(commands[0]) }.map_err(|error| self.stream.fail(error))?;
         // SAFETY: the batch holds all that its commands use, the serial only grows, and the queue is locked.
-        let submit = || unsafe { self.raw.queue_submit(*lock(&self.queue), &info, vk::Fence::null()) };
-        self.insist(submit).map_err(|error| self.stream.fail(error))?;
-        self.stream.submitted.store(serials[0], Release);
-        state.pacing.served(start, now());
-        Ok(())
+        Ok(self.insist(|| unsafe { self.raw.queue_submit(*lock(&self.queue), &info, vk::Fence::null()) })?)
     }
 
     /// The last batch that the device has run.
@@ -195,7 +288,7 @@ impl Gpu {
     /// Submits the open batch if the device may soon run out of work, then retires what has run.
     pub fn feed(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
         let reached = self.reached()?;
-        if self.stream.submitted.load(Relaxed) < reached + ENOUGH_QUEUED {
+        if self.stream.submitted.load(Relaxed) < reached + ENOUGH_QUEUED && !self.scribe.is_behind() {
             self.submit_batch(&mut state)?;
         } else {
             let now = now();
@@ -219,11 +312,7 @@ impl Gpu {
         if self.stream.is_retired(reached) {
             return Ok(());
         }
-        match self.stream.retiring.try_lock() {
-            Ok(turn) => self.retire(turn, reached),
-            Err(TryLockError::Poisoned(turn)) => self.retire(turn.into_inner(), reached),
-            Err(TryLockError::WouldBlock) => Ok(()),
-        }
+        try_lock(&self.stream.retiring).map_or(Ok(()), |turn| self.retire(turn, reached))
     }
 
     /// Retires the batches up to one that has run.
@@ -232,7 +321,8 @@ impl Gpu {
             self.stream.check()?;
             let Some(mut batch) = lock(&self.stream.state).in_flight.pop_front() else { break };
             let (serial, staged_bytes) = (batch.serial, batch.staged_bytes);
-            batch.deliver(self).and_then(|()| batch.clear(self)).map_err(|error| self.stream.fail(error))?;
+            batch.deliver(self).map_err(|error| self.stream.fail(error))?;
+            batch.clear();
             self.stream.staged_bytes.fetch_sub(staged_bytes, Relaxed);
             self.stream.retired.store(serial, Release);
             let mut state = lock(&self.stream.state);
@@ -270,6 +360,7 @@ impl Gpu {
             // Begin the next batch while there is time to spare. Its first command reports any error.
             let _ = self.open_batch(&mut state);
         }
+        self.scribe.catch_up(self, serial)?;
         let mut spin_until = now() + spin_ns;
         // One batch at a time, so that readbacks overlap the batches after them.
         loop {
@@ -305,7 +396,8 @@ impl Gpu {
     /// Waits for the device without retiring anything: at exit, the targets of readbacks may be gone.
     pub fn let_submitted_work_finish(&self, timeout: Duration) {
         // A failure has been logged, and there is nobody left to tell.
-        let _ = self.sleep_until(self.stream.submitted.load(Acquire), timeout);
+        let last = self.stream.submitted.load(Acquire);
+        let _ = self.scribe.catch_up(self, last).and_then(|()| self.sleep_until(last, timeout));
     }
 
     /// Waits for every command so far.

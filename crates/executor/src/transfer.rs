@@ -1,13 +1,18 @@
 //! Chooses how a copy travels: on the host, on the device, or through staging memory.
 
-use std::{ops::Range, slice, sync::Arc};
+use std::{
+    ops::Range,
+    slice,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use crate::{
     KIB, MIB, Memory, Place, Result, aperture,
     buffer::Lease,
+    device::Gpu,
     heap::Block,
     host_copy::HostCopy,
-    lock,
+    lock, now,
     recorder::{Job, Recorder, SMALL_BYTES, Then},
     region::{Extent, Region, Side, Strided, pieces, volume},
 };
@@ -16,6 +21,11 @@ use crate::{
 const INLINE_BYTES: u64 = KIB;
 /// Where the host can reach both sides, a copy of this size is worth waiting for the device to go idle.
 const WORTH_DRAINING_BYTES: u64 = MIB;
+
+/// This much staging memory keeps the bus full. More only lets the host run ahead of a busy device.
+const ENOUGH_STAGED_BYTES: u64 = 16 * MIB;
+/// Pinning memory for another chunk takes about this long.
+const PINNING_NS: u64 = 1_000_000;
 
 /// Small enough for the host and the device to work on different chunks for most of a transfer, and large
 /// enough to repay a submission.
@@ -70,13 +80,14 @@ impl Job {
             // SAFETY: likewise.
             return self.on_host(|| unsafe { aperture::write(HostCopy { from, to, extent }) });
         }
-        if let (Some(from), Some(to), [..=aperture::MAX_READ_BYTES, 1, 1]) =
-            (from.in_aperture(), to.on_host(), extent)
+        if let (Some(from), Some(to)) = (from.in_aperture(), to.on_host())
             && (idle || self.awaited)
+            && aperture::is_worth_reading(from, extent, idle)
         {
             // SAFETY: likewise.
-            return self.on_host(|| unsafe { aperture::read(from.start, to.start as *mut u8, total) });
+            return self.on_host(|| unsafe { aperture::read(HostCopy { from, to, extent }) });
         }
+
         self.borrows_host_memory = pinned_from.is_some() || pinned_to.is_some();
         match (source, dest) {
             (Side::Device(from), Side::Device(to)) => {
@@ -116,6 +127,12 @@ impl Job {
             });
         }
         let total = volume(extent);
+        if let Some((staging, address)) = self.idle_aperture(total) {
+            // SAFETY: the caller vouches for the source, and no command is using the staging memory.
+            unsafe { aperture::write(HostCopy { from, to: Strided::packed(address, extent), extent }) };
+            let staged = Region::Block(staging.block(), Strided::packed(0, extent));
+            return self.step(Then::DONE, |recorder| recorder.copy(staged, to, extent));
+        }
         if total <= SMALL_BYTES {
             return self.step(Then::DONE, |recorder| {
                 let scratch = recorder.scratch(total)?;
@@ -138,6 +155,19 @@ impl Job {
                 recorder.copy(Region::Block(&block, Strided::packed(0, extent)), to.at(at), extent)
             })
         })
+    }
+
+    /// Staging memory on the device, and where the host can write it now. This spares the device a trip across
+    /// the bus on the way to an image.
+    fn idle_aperture(&self, size: u64) -> Option<(Lease, u64)> {
+        let (gpu, stream) = (self.gpu, &self.gpu.stream);
+        if gpu.physical.aperture.is_none() || size > aperture::MAX_WRITE_BYTES || !stream.is_idle() {
+            return None;
+        }
+        let staging = Lease::new(gpu, size.next_power_of_two(), Memory::Device).ok()?;
+        // Another thread may have used the memory, and released it, since the first look.
+        let address = staging.block().aperture_address.filter(|_| stream.is_idle())?;
+        Some((staging, address))
     }
 
     /// Gives the bytes to the host when the command is retired.
@@ -170,8 +200,23 @@ impl Job {
         while let Some((at, piece)) = chunks.next() {
             gpu.make_room()?;
             let size = volume(piece).next_power_of_two();
+            gpu.await_staging(size)?;
             let staging = gpu.retry_with_more_memory(|| Lease::new(gpu, size, Memory::Host))?;
             transfer(self, at, piece, staging, Then { last: chunks.peek().is_none(), submit: true })?;
+        }
+        Ok(())
+    }
+}
+
+impl Gpu {
+    /// Gives the device a moment to be done with a chunk, if the next one would otherwise need new memory.
+    fn await_staging(&self, size: u64) -> Result<()> {
+        let deadline = now() + PINNING_NS.min(self.stream.spin_ns);
+        while self.stream.staged_bytes.load(Relaxed) >= ENOUGH_STAGED_BYTES
+            && self.heap.cached_bytes(size, Memory::Host) == 0
+            && now() < deadline
+        {
+            self.hurry()?;
         }
         Ok(())
     }
