@@ -4,11 +4,15 @@
 //! once and the rest in ever larger batches. The exception is a program that last time waited within
 //! microseconds of its first command: its whole burst is held back, to go as one submission.
 
+use std::mem;
+
 /// A burst shorter than this is worth holding back.
 const SHORT_BURST_NS: u64 = 10_000;
 /// The time from one submission to the next starts here and doubles.
 const FIRST_GAP_NS: u64 = 8_000;
 const LAST_GAP_NS: u64 = 128_000;
+/// Submissions this close together take enough of the application's time to be left to the scribe.
+const BRISK_NS: u64 = 100_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 
@@ -30,6 +34,9 @@ pub(crate) struct Pacing {
     last_burst_was_short: bool,
     due: u64,
     gap: u64,
+    /// When a submission was last due, and whether that was soon after the time before.
+    last_due: u64,
+    pub is_brisk: bool,
 }
 
 impl Pacing {
@@ -39,6 +46,9 @@ impl Pacing {
             self.burst_start = Some(now);
             self.gap = FIRST_GAP_NS;
             self.due = if self.last_burst_was_short { now + SHORT_BURST_NS } else { now };
+        }
+        if now >= self.due {
+            self.is_brisk = now - mem::replace(&mut self.last_due, now) < BRISK_NS;
         }
         now >= self.due
     }
@@ -83,6 +93,15 @@ mod tests {
         assert_eq!(burst(&mut pacing, [0, 500, 1_000].into_iter(), 1_500), 1);
         assert_eq!(burst(&mut pacing, [20_000, 20_500, 21_000].into_iter(), 500_000), 0);
         assert_eq!(burst(&mut pacing, [600_000].into_iter(), 600_100), 1);
+    }
+
+    #[test]
+    fn only_frequent_submissions_are_brisk() {
+        for (interval, is_brisk) in [(20_000, true), (200_000, false)] {
+            let mut pacing = Pacing::default();
+            burst(&mut pacing, (5..8).map(|index| index * interval), 8 * interval);
+            assert_eq!(pacing.is_brisk, is_brisk);
+        }
     }
 
     #[test]

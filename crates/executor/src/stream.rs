@@ -37,8 +37,8 @@ const MAX_IN_FLIGHT: u64 = 64;
 const MAX_STAGED_BYTES: u64 = 64 * MIB;
 /// With this many batches ahead of it, submitting another would not start it sooner.
 const ENOUGH_QUEUED: u64 = 2;
-/// Waking from sleep takes tens of microseconds, which is little beside a longer wait than this.
-const GPU_SPIN_NS: u64 = 2_000_000;
+/// Waking from sleep can take 150 µs in a virtual machine, which is about 1% of a wait this long.
+const GPU_SPIN_NS: u64 = 12_000_000;
 /// A driver that runs on the CPU needs the core.
 const CPU_SPIN_NS: u64 = 10_000;
 /// A sleeping waiter looks this often for a failure that the semaphore will never show.
@@ -194,10 +194,9 @@ impl Gpu {
     pub fn pace(&'static self, mut state: MutexGuard<'_, State>, urgent: bool) -> Result<()> {
         let Some(&Batch { steps, is_direct, .. }) = state.open.as_deref() else { return Ok(()) };
         let due = pacing::looks_at_clock(steps) && state.pacing.recorded(now());
-        if !is_direct
-            && steps >= pacing::handover_steps(state.in_flight.len())
-            && self.scribe.is_available(self)
-        {
+        let is_large = steps >= pacing::handover_steps(state.in_flight.len());
+        let is_frequent = due && state.pacing.is_brisk && self.needs_work(self.reached()?);
+        if !is_direct && (is_large || is_frequent) && self.scribe.is_available(self) {
             return self.hand_over(state);
         }
         if urgent || steps >= MAX_STEPS {
@@ -285,10 +284,14 @@ impl Gpu {
         }
     }
 
+    fn needs_work(&self, reached: u64) -> bool {
+        self.stream.submitted.load(Relaxed) < reached + ENOUGH_QUEUED
+    }
+
     /// Submits the open batch if the device may soon run out of work, then retires what has run.
     pub fn feed(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
         let reached = self.reached()?;
-        if self.stream.submitted.load(Relaxed) < reached + ENOUGH_QUEUED && !self.scribe.is_behind() {
+        if self.needs_work(reached) && !self.scribe.is_behind() {
             self.submit_batch(&mut state)?;
         } else {
             let now = now();
