@@ -7,6 +7,7 @@ export BUILD := $(TARGET_DIR)/$(patsubst dev,debug,$(PROFILE))
 export PREFIX ?= /usr/local
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
 LINTERS := $(TARGET_DIR)/linters
+PYTHON_SOURCES := --config pyproject.toml . ../examples/bench/programs ../examples/python
 TOOLS := $(or $(CLINKER_TOOLS_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clinker-tools)
 # Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
 WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
@@ -80,5 +81,5 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	@scripts/install-wheels "$(LINTERS)" ruff==0.17.8 mypy==2.5.0
-	cd conformance && "$(LINTERS)/bin/ruff" format --check . ../examples/python
-	cd conformance && "$(LINTERS)/bin/ruff" check . ../examples/python && "$(LINTERS)/bin/mypy"
+	cd conformance && "$(LINTERS)/bin/ruff" format --check $(PYTHON_SOURCES)
+	cd conformance && "$(LINTERS)/bin/ruff" check $(PYTHON_SOURCES) && "$(LINTERS)/bin/mypy"

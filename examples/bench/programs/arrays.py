@@ -21,7 +21,9 @@ def open_queue(name: str) -> cl.CommandQueue:
 def video(platform: str, small: bool) -> float:
     """Applies a tone curve to frames of 4K RGBA video, which go to the device and back one at a time."""
     frame_bytes, count = (640 * 360 * 4, 8) if small else (3840 * 2160 * 4, 60)
-    frames = np.random.default_rng(1).integers(2**64, size=(4, frame_bytes // 8), dtype=np.uint64).view(np.uint8)
+    frames = (
+        np.random.default_rng(1).integers(2**64, size=(4, frame_bytes // 8), dtype=np.uint64).view(np.uint8)
+    )
     graded = np.ones_like(frames)
 
     start = time.perf_counter()

@@ -10,6 +10,7 @@ use crate::{measure::NO_GOAL, report::Outcome};
 const COLUMNS: usize = 2;
 const COLUMN_WIDTH: i32 = 500;
 const ROW_HEIGHT: i32 = 15;
+const MARGIN: i32 = 16;
 const TOP: i32 = 66;
 /// Where a ratio of one lies within a column, and how far each doubling moves from there.
 const LEVEL: f64 = 340.0;
@@ -33,14 +34,14 @@ fn upright(x: i32, top: i32, bottom: i32, colour: &str) -> Line {
 
 pub fn draw(outcomes: &[Outcome], [first, second]: [&String; 2], goals: bool) -> Document {
     let rows = outcomes.len().div_ceil(COLUMNS).max(1);
-    let (width, height) = (COLUMNS as i32 * COLUMN_WIDTH, TOP + (rows as i32 + 1) * ROW_HEIGHT);
+    let (width, height) = (COLUMNS as i32 * COLUMN_WIDTH + MARGIN, TOP + (rows as i32 + 1) * ROW_HEIGHT);
     let marks = if goals { " A black mark is the goal." } else { "" };
     let mut document = Document::new()
         .set("viewBox", (0, 0, width, height))
         .set("font-family", "sans-serif")
         .set("font-size", 11)
         .add(Rectangle::new().set("width", width).set("height", height).set("fill", "white"))
-        .add(text(format!("Speed of {first} over {second}"), 8, 20).set("font-size", 16))
+        .add(text(format!("Speed of the OpenCL platform {first} over {second}"), 8, 20).set("font-size", 16))
         .add(text(
             format!("Blue bars to the right are faster, and orange bars to the left slower.{marks}"),
             8,
