@@ -100,9 +100,14 @@ pub fn poll(event: &Event) -> cl_int {
 /// Runs the calling test again in a process with these settings, which are read only once. Returns whether
 /// this already is that process.
 pub fn with_settings(settings: &[(&str, &str)]) -> bool {
-    let is_child = env::var_os("CLINKER_TEST_CHILD").is_some();
+    // A process that runs many tests under other settings is a child too, but not this test's own.
+    const ALONE: &str = "CLINKER_TEST_ALONE";
+    let is_child = env::var_os(ALONE).is_some();
     if !is_child {
-        run_tests(&[std::thread::current().name().unwrap(), "--exact"], settings);
+        run_tests(
+            &[std::thread::current().name().unwrap(), "--exact"],
+            &[settings, &[(ALONE, "1")]].concat(),
+        );
     }
     is_child
 }
