@@ -1,5 +1,6 @@
 //! Times the same work on two OpenCL libraries, in alternation, and checks every result.
 
+mod apart;
 mod builds;
 mod chart;
 mod clblast;
@@ -33,6 +34,9 @@ struct Options {
     /// The library to compare it with
     #[arg(short, long, value_name = "LIBRARY")]
     against: Option<PathBuf>,
+    /// Time that library first, in a process of its own, because the two cannot share one
+    #[arg(long, requires = "against")]
+    apart: bool,
     /// Reach the libraries through the system's ICD loader, as CLBlast and PyOpenCL always do
     #[arg(long)]
     loader: bool,
@@ -57,6 +61,9 @@ struct Options {
     /// Be the child process of this row
     #[arg(long, hide = true)]
     child: Option<String>,
+    /// Be the process of `--apart`, and save the samples in this file
+    #[arg(long, hide = true)]
+    record: Option<PathBuf>,
 }
 
 impl Options {

@@ -9,6 +9,7 @@ use clinker_examples::{Fallible, Session};
 
 use crate::{
     Options,
+    apart::{self, Samples},
     report::{Outcome, Report},
     side::Side,
 };
@@ -65,6 +66,8 @@ pub struct Bench {
     /// Empty when rows are only being listed.
     sides: Vec<Side>,
     pub options: Options,
+    /// The second library's samples, if it was timed apart.
+    earlier: Samples,
     tally: RefCell<Tally>,
     report: RefCell<Report>,
 }
@@ -73,12 +76,17 @@ pub struct Bench {
 struct Tally {
     rows: usize,
     failures: usize,
+    /// The first library's.
+    samples: Samples,
 }
 
 impl Bench {
     pub fn start(sides: Vec<Side>, options: Options) -> Fallible<Bench> {
-        let report = RefCell::new(Report::start(&sides, options.goals)?);
-        Ok(Bench { sides, options, tally: RefCell::default(), report })
+        let peer = options.against.as_ref().filter(|_| options.apart && !sides.is_empty());
+        let (peer, earlier) = peer.map(|library| apart::record(library, &options)).transpose()?.unzip();
+        let identities: Vec<_> = sides.iter().map(|side| &side.identity).chain(&peer).collect();
+        let report = RefCell::new(Report::start(&identities, options.goals));
+        Ok(Bench { sides, options, earlier: earlier.unwrap_or_default(), tally: RefCell::default(), report })
     }
 
     /// Picks a size for a GPU or, with `--small`, for a CPU.
@@ -148,7 +156,8 @@ impl Bench {
             let repeats = SHORTEST_SAMPLE.div_duration_f64(quickest).ceil().min(200.0) as u32;
             let samples = self.alternate(FEWEST_SAMPLES, |index| sample(index, repeats))?;
             for (side, (state, runs)) in self.sides.iter().zip(&mut states) {
-                check(&side.cl, state, *runs).map_err(|error| format!("on {}: {error}", side.platform))?;
+                check(&side.cl, state, *runs)
+                    .map_err(|error| format!("on {}: {error}", side.identity.platform))?;
             }
             Ok(samples)
         };
@@ -201,7 +210,9 @@ impl Bench {
                 outcome.figures.push("**FAILED**".into());
                 eprintln!("{}: {error}", row.name);
             }
-            Ok(samples) => {
+            Ok(mut samples) => {
+                self.tally.borrow_mut().samples.insert(row.name.into(), samples[0].clone());
+                samples.extend(self.earlier.get(row.name).cloned());
                 let mut medians = Vec::new();
                 for mut times in samples {
                     times.sort_by(f64::total_cmp);
@@ -224,6 +235,9 @@ impl Bench {
     /// Ends the report, and fails if any row did.
     pub fn finish(self) -> Fallible {
         self.report.borrow().finish(self.options.chart.as_deref())?;
+        if let (Some(path), [side]) = (&self.options.record, &self.sides[..]) {
+            apart::save(path, &side.identity, &self.tally.borrow().samples)?;
+        }
         match *self.tally.borrow() {
             Tally { rows: 0, .. } => Err("no row matches; --list shows them".into()),
             Tally { failures: 0, .. } => Ok(()),

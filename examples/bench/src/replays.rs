@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use clinker_examples::{
-    CommandBuffer, Fallible, Kernel, Memory, RecordedLaunch, Session, sys::CL_COMMAND_BUFFER_MUTABLE_KHR,
+    CommandBuffer, Fallible, Kernel, Memory, RecordedLaunch, Session,
+    sys::{CL_COMMAND_BUFFER_MUTABLE_KHR, CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR},
 };
 
 use crate::measure::{Bench, Row, Work, expect_equal};
@@ -29,7 +30,8 @@ impl Sequence {
         kernel.set_args(&[&buffers[0], &1u32])?;
         let mut sequence = Sequence { kernel, buffers, recorded: None };
         if cl.device.has_extension("cl_khr_command_buffer_mutable_dispatch")? {
-            let commands = CommandBuffer::new(cl.device, &cl.queue, CL_COMMAND_BUFFER_MUTABLE_KHR)?;
+            let flags = CL_COMMAND_BUFFER_MUTABLE_KHR | CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR;
+            let commands = CommandBuffer::new(cl.device, &cl.queue, flags)?;
             let mut launches = Vec::new();
             sequence.for_each(|kernel| {
                 commands.launch(kernel, &[ITEMS], &[]).map(|launch| launches.push(launch))

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use clinker_examples::{Fallible, sys::CL_DRIVER_VERSION};
+use clinker_examples::Fallible;
 
-use crate::{chart, measure::NO_GOAL, side::Side};
+use crate::{chart, measure::NO_GOAL, side::Identity};
 
 const MEAN: &str = "geometric mean of";
 /// Kinds of row that are too many for the summary, which gives their worst.
@@ -53,14 +53,14 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn start(sides: &[Side], goals: bool) -> Fallible<Report> {
+    pub fn start(sides: &[&Identity], goals: bool) -> Report {
         let platforms = sides.iter().map(|side| side.platform.clone()).collect();
         let report = Report { platforms, goals, outcomes: Vec::new() };
         if sides.is_empty() {
-            return Ok(report);
+            return report;
         }
-        for Side { cl, .. } in sides {
-            println!("- {}, driver {}", cl.device.describe()?, cl.device.info(CL_DRIVER_VERSION)?.text());
+        for side in sides {
+            println!("- {}", side.description);
         }
         println!(
             "\nMedians, each with its interquartile spread. A ratio above 1 means that the first is faster.\n"
@@ -69,7 +69,7 @@ impl Report {
             report.platforms.iter().flat_map(|platform| [platform.clone(), "Spread".into()]).collect();
         report.print("Row", &titles, "Ratio", "Goal");
         report.print("---", &vec!["--:".into(); titles.len()], "--:", "--:");
-        Ok(report)
+        report
     }
 
     pub fn add(&mut self, outcome: Outcome) {

@@ -9,7 +9,10 @@ use std::{
     process::Command,
 };
 
-use clinker_examples::{Fallible, Library, Session, sys::CL_PLATFORM_NAME};
+use clinker_examples::{
+    Fallible, Library, Session,
+    sys::{CL_DRIVER_VERSION, CL_PLATFORM_NAME},
+};
 use tempfile::TempDir;
 
 use crate::Options;
@@ -17,10 +20,17 @@ use crate::Options;
 const LOADER: &str = "libOpenCL.so.1";
 const VENDORS: &str = "OCL_ICD_VENDORS";
 
+/// What the report calls a library.
+pub struct Identity {
+    pub platform: String,
+    /// With its device and version.
+    pub description: String,
+}
+
 /// One of the libraries.
 pub struct Side {
     pub cl: Session,
-    pub platform: String,
+    pub identity: Identity,
     pub path: PathBuf,
     /// Shows a loader this library alone.
     vendors: TempDir,
@@ -29,14 +39,24 @@ pub struct Side {
 impl Side {
     /// Opens the library to time, and the one to compare it with.
     pub fn open_all(options: &Options) -> Fallible<Vec<Side>> {
-        let paths: Vec<_> = [options.library()?].into_iter().chain(options.against.clone()).collect();
+        let paths: Vec<_> = [options.library()?]
+            .into_iter()
+            .chain(options.against.clone().filter(|_| !options.apart))
+            .collect();
         let both = vendor_directory(&paths)?;
         // SAFETY: the process has one thread until a library is loaded.
         unsafe { env::set_var(VENDORS, both.path()) };
         let open_one = |path: PathBuf| {
             let cl = open(&path, options.loader)?;
             let platform = cl.device.platform_info(CL_PLATFORM_NAME)?.text();
-            Ok(Side { cl, platform, vendors: vendor_directory(&[&path])?, path })
+            let description =
+                format!("{}, driver {}", cl.device.describe()?, cl.device.info(CL_DRIVER_VERSION)?.text());
+            Ok(Side {
+                cl,
+                identity: Identity { platform, description },
+                vendors: vendor_directory(&[&path])?,
+                path,
+            })
         };
         paths.into_iter().map(open_one).collect()
     }

@@ -70,7 +70,13 @@ fn time(side: &Side, name: &str, caches: &Caches, body: &Body, options: &Options
         Body::Rust(_) => side.child(name, options)?,
         Body::Python(function) => {
             let mut command = side.command(&options.python);
-            command.args(["-c", PYTHON_PROGRAMS, function, &side.platform, options.size("full", "small")]);
+            command.args([
+                "-c",
+                PYTHON_PROGRAMS,
+                function,
+                &side.identity.platform,
+                options.size("full", "small"),
+            ]);
             command
         }
     };
@@ -83,7 +89,7 @@ fn time(side: &Side, name: &str, caches: &Caches, body: &Body, options: &Options
         output.map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
     if !output.status.success() {
         let log = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("on {}, {}:\n{}", side.platform, output.status, log.trim_end()).into());
+        return Err(format!("on {}, {}:\n{}", side.identity.platform, output.status, log.trim_end()).into());
     }
     Ok(Duration::try_from_secs_f64(str::from_utf8(&output.stdout)?.trim().parse()?)?)
 }
