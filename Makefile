@@ -1,7 +1,7 @@
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 DEBUG := $(TARGET_DIR)/debug
 RELEASE := $(TARGET_DIR)/release
-PROFILE ?= release
+PROFILE := release
 # These reach the scripts through the environment, so they may hold any character.
 export BUILD := $(TARGET_DIR)/$(patsubst dev,debug,$(PROFILE))
 export PREFIX ?= /usr/local

@@ -63,7 +63,7 @@ impl Recording {
         let out = BufWriter::new(&self.file);
         let mut timeline =
             Timeline { out, separator: "", origin: self.start, process: 0, summary: Summary::default() };
-        timeline.out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
+        timeline.out.write_all(br#"{"traceEvents":["#)?;
         for entry in fs::read_dir(&self.dir)? {
             timeline.add_process(&fs::read(entry?.path())?, end)?;
         }
