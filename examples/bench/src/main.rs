@@ -4,6 +4,7 @@ mod apart;
 mod builds;
 mod chart;
 mod clblast;
+mod features;
 mod kernels;
 mod launches;
 mod measure;
@@ -101,6 +102,7 @@ fn run(options: Options) -> Fallible {
     sharing::run(&bench);
     builds::run(&bench);
     kernels::run(&bench);
+    features::run(&bench);
     programs::run(&bench);
     bench.finish()
 }

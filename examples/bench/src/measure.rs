@@ -134,14 +134,28 @@ impl Bench {
         run: impl Fn(&Session, &mut S) -> Fallible,
         check: impl Fn(&Session, &mut S, usize) -> Fallible,
     ) {
-        if !self.wants(row.name) {
+        self.row_with(None, row, prepare, run, check);
+    }
+
+    /// Like `row`, for work that may need an extension. A second library that lacks it is left out.
+    pub fn row_with<S>(
+        &self,
+        extension: Option<&str>,
+        row: Row,
+        prepare: impl Fn(&Session) -> Fallible<S>,
+        run: impl Fn(&Session, &mut S) -> Fallible,
+        check: impl Fn(&Session, &mut S, usize) -> Fallible,
+    ) {
+        let able = |side: &&Side| extension.is_none_or(|name| side.cl.device.has_extension(name) == Ok(true));
+        let sides: Vec<&Side> = self.sides.iter().take_while(able).collect();
+        if !self.wants(row.name) || sides.is_empty() {
             return;
         }
         let samples = || {
             let mut states =
-                self.sides.iter().map(|side| Ok((prepare(&side.cl)?, 0))).collect::<Fallible<Vec<_>>>()?;
+                sides.iter().map(|side| Ok((prepare(&side.cl)?, 0))).collect::<Fallible<Vec<_>>>()?;
             let mut sample = |index: usize, repeats: u32| -> Fallible<Duration> {
-                let (cl, (state, runs)) = (&self.sides[index].cl, &mut states[index]);
+                let (cl, (state, runs)) = (&sides[index].cl, &mut states[index]);
                 // Untimed: it takes the device and the caches back from the other library.
                 run(cl, state)?;
                 let start = Instant::now();
@@ -150,12 +164,12 @@ impl Bench {
                 Ok(start.elapsed() / repeats)
             };
             let mut quickest = Duration::MAX;
-            for index in 0..self.sides.len() {
+            for index in 0..sides.len() {
                 quickest = quickest.min(sample(index, 1)?);
             }
             let repeats = SHORTEST_SAMPLE.div_duration_f64(quickest).ceil().min(200.0) as u32;
-            let samples = self.alternate(FEWEST_SAMPLES, |index| sample(index, repeats))?;
-            for (side, (state, runs)) in self.sides.iter().zip(&mut states) {
+            let samples = self.alternate(sides.len(), FEWEST_SAMPLES, |index| sample(index, repeats))?;
+            for (side, (state, runs)) in sides.iter().zip(&mut states) {
                 check(&side.cl, state, *runs)
                     .map_err(|error| format!("on {}: {error}", side.identity.platform))?;
             }
@@ -170,7 +184,9 @@ impl Bench {
             let first = self.sides.iter().try_for_each(|side| run(side).map(drop));
             self.report(
                 &row,
-                first.and_then(|()| self.alternate(FEWEST_SAMPLES, |index| run(&self.sides[index]))),
+                first.and_then(|()| {
+                    self.alternate(self.sides.len(), FEWEST_SAMPLES, |index| run(&self.sides[index]))
+                }),
             );
         }
     }
@@ -178,17 +194,20 @@ impl Bench {
     /// Times a process. `run` checks its result and says how long it took.
     pub fn program_row(&self, row: Row, run: impl Fn(&Side) -> Fallible<Duration>) {
         if self.wants(row.name) {
-            self.report(&row, self.alternate(FEWEST_PROGRAM_RUNS, |index| run(&self.sides[index])));
+            self.report(
+                &row,
+                self.alternate(self.sides.len(), FEWEST_PROGRAM_RUNS, |index| run(&self.sides[index])),
+            );
         }
     }
 
     /// Samples in the order A B B A A B..., so that drift and going first favour neither.
     fn alternate(
         &self,
+        count: usize,
         fewest: usize,
         mut sample: impl FnMut(usize) -> Fallible<Duration>,
     ) -> Fallible<Vec<Vec<f64>>> {
-        let count = self.sides.len();
         let mut samples = vec![Vec::new(); count];
         let start = Instant::now();
         let time = Duration::from_millis(self.options.time);
