@@ -1,6 +1,11 @@
 //! Memory that a Vulkan program exports.
 
-use std::{fs::File, io::Write, os::fd::AsRawFd, ptr::null_mut};
+use std::{
+    fs::File,
+    io::Write,
+    os::fd::{AsRawFd, FromRawFd, OwnedFd},
+    ptr::null_mut,
+};
 
 use clinker_examples::{
     Context, Memory, created,
@@ -144,7 +149,12 @@ fn a_descriptor_is_closed_only_if_it_is_imported() {
     // SAFETY: asking for the flags of any number is harmless.
     let is_open = |fd| unsafe { libc::fcntl(fd, libc::F_GETFD) } >= 0;
     let peer = Peer::new(cl.device, Shape::Buffer(256)).unwrap();
-    let fd = peer.export_memory().unwrap();
+    // The driver's threads open files too, and would reuse a low number as soon as it is closed.
+    // SAFETY: the exported descriptor is open, and is not used again.
+    let fd = unsafe {
+        let exported = OwnedFd::from_raw_fd(peer.export_memory().unwrap());
+        libc::fcntl(exported.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 256)
+    };
     let create = |more: &[u64], flags, size| {
         let properties = [&[CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR.into(), fd as u64], more, &[0]].concat();
         // SAFETY: the properties end with a zero, and no host memory is passed.
