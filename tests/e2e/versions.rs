@@ -50,13 +50,10 @@ fn a_device_without_sub_groups_stays_at_3_0() {
 }
 
 fn expect_spirv_to_follow_extensions(device: Device) {
-    let names = |query| -> Vec<_> {
-        let pointers = device.info(query).unwrap().values::<usize>();
-        // SAFETY: these queries give C strings that last as long as the device.
-        pointers.into_iter().map(|name| unsafe { CStr::from_ptr(name as *const _) }).collect()
-    };
-    assert_eq!(names(CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS), [c"OpenCL.std"]);
-    let rotates = names(CL_DEVICE_SPIRV_EXTENSIONS).contains(&c"SPV_KHR_subgroup_rotate");
+    let set = device.info(CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS).unwrap().value::<usize>();
+    // SAFETY: the query gives C strings that last as long as the device.
+    assert_eq!(unsafe { CStr::from_ptr(set as *const _) }, c"OpenCL.std");
+    let rotates = device.spirv_extensions().unwrap().contains(&c"SPV_KHR_subgroup_rotate");
     assert_eq!(rotates, device.has_extension("cl_khr_subgroup_rotate").unwrap());
     let capabilities = device.info(CL_DEVICE_SPIRV_CAPABILITIES).unwrap().values::<u32>();
     let [shader, kernel, float64] = [1, 6, 10].map(|capability| capabilities.contains(&capability));

@@ -1,6 +1,10 @@
 //! Loading an OpenCL library, and finding its devices.
 
-use std::{ffi::c_void, path::Path, ptr};
+use std::{
+    ffi::{CStr, c_void},
+    path::Path,
+    ptr,
+};
 
 use opencl_sys::{cl_function_types::clGetPlatformIDs_t, cl_icd::cl_icd_dispatch, *};
 
@@ -218,6 +222,13 @@ impl Device {
     /// Whether it advertises an extension.
     pub fn has_extension(self, name: &str) -> Result<bool> {
         Ok(self.info(CL_DEVICE_EXTENSIONS)?.text().split_whitespace().any(|listed| listed == name))
+    }
+
+    /// The SPIR-V extensions that it takes, if it has `cl_khr_spirv_queries`.
+    pub fn spirv_extensions(self) -> Result<Vec<&'static CStr>> {
+        let names = self.info(CL_DEVICE_SPIRV_EXTENSIONS)?.values::<usize>();
+        // SAFETY: the query gives C strings that last as long as the device.
+        Ok(names.into_iter().map(|name| unsafe { CStr::from_ptr(name as *const _) }).collect())
     }
 
     /// Its platform's name and its own.

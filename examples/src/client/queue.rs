@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use opencl_sys::*;
 
 use super::owned_handle;
-use crate::{Context, Device, Kernel, Memory, Result, checked, created, queried};
+use crate::{Context, Device, Kernel, Memory, Result, check, checked, created, extension, queried};
 
 owned_handle!(
     /// A command queue.
@@ -86,6 +86,17 @@ impl Queue {
                 clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count, after, event)
             )
         }
+    }
+
+    /// The work-group size that `cl_khr_suggested_local_work_size` gives for a launch.
+    pub fn suggested_size(&self, device: Device, kernel: &Kernel, global: &[usize]) -> Result<Vec<usize>> {
+        let (dimensions, mut size) = (global.len() as u32, vec![0; global.len()]);
+        // SAFETY: the handles are live, and both lists have a value for each dimension.
+        let status = unsafe {
+            let suggest = extension!(device, clGetKernelSuggestedLocalWorkSizeKHR_t);
+            suggest(self.raw, kernel.raw(), dimensions, null(), global.as_ptr(), size.as_mut_ptr())
+        };
+        check("clGetKernelSuggestedLocalWorkSizeKHR", status).map(|()| size)
     }
 
     /// Enqueues a kernel as a single work-item.
