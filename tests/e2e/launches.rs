@@ -136,3 +136,25 @@ fn a_held_launch_and_a_clone_keep_the_arguments_that_they_were_given() {
     gate.set_status(CL_COMPLETE).unwrap();
     assert_eq!(cl.queue.read::<i32>(&out).unwrap(), [123]);
 }
+
+#[test]
+fn a_suggested_size_is_the_one_chosen_and_can_be_given_back() {
+    let cl = session();
+    let source = "kernel void blind(global uint *out) { if (get_global_id(0) == 0) out[0] = 1; }
+        kernel void seeing(global uint *out) { for (uint d = 0; d < 3; d++) out[d] = get_local_size(d); }";
+    let (program, out) = (cl.context.build(source, "").unwrap(), cl.context.buffer(12).unwrap());
+    let [blind, seeing] = ["blind", "seeing"].map(|name| program.kernel(name).unwrap());
+    for kernel in [&blind, &seeing] {
+        kernel.set_args(&[&out]).unwrap();
+    }
+    for global in [&[4096][..], &[3003], &[67, 71], &[6, 10, 14]] {
+        // Without a size, this one would get partial work-groups, which OpenCL C 1.2 cannot ask for.
+        let size = cl.queue.suggested_size(cl.device, &blind, global).unwrap();
+        cl.queue.launch(&blind, global, &size).unwrap();
+
+        cl.queue.launch(&seeing, global, &[]).unwrap();
+        let seen: Vec<_> =
+            cl.queue.read::<u32>(&out).unwrap().into_iter().map(|size| size as usize).collect();
+        assert_eq!(cl.queue.suggested_size(cl.device, &seeing, global).unwrap(), seen[..global.len()]);
+    }
+}

@@ -120,6 +120,34 @@ fn spirv_instructions_are_read() {
 }
 
 #[test]
+fn a_launch_without_a_size_gets_whole_sub_groups() {
+    let cl = session();
+    let Some(&[[m, n, _], [.., sum]]) = products(cl.device).unwrap().first() else { return };
+    let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        typedef clk_matrix(C, M, N, CLK_MATRIX_ACCUMULATOR) Sum;
+        kernel void clear(global C *out) {
+            size_t tile = (get_global_id(1) * get_global_size(0) + get_global_id(0)) / WIDTH;
+            Sum zeros = {0};
+            clk_matrix_store(zeros, out + tile * M * N, N, CLK_MATRIX_ROW_MAJOR);
+        }";
+    let (name, width) = (type_name(sum), sub_group(&cl));
+    let options = format!("-DC={name} -DM={m} -DN={n} -DWIDTH={width}");
+    let kernel = cl.context.build(source, &options).unwrap().kernel("clear").unwrap();
+    let tile_bytes = (m * n) as usize * if name == "half" { 2 } else { 4 };
+    for [across, down] in [[125, 1], [67, 1], [3, 50]] {
+        let (global, bytes) = ([across * width, down], across * down * tile_bytes);
+        let out = cl.context.buffer_from(&vec![1u8; bytes]).unwrap();
+        kernel.set_args(&[&out]).unwrap();
+        cl.queue.launch(&kernel, &global, &[]).unwrap();
+        assert!(cl.queue.read::<u8>(&out).unwrap() == vec![0; bytes], "{global:?}");
+        cl.queue
+            .launch(&kernel, &global, &cl.queue.suggested_size(cl.device, &kernel, &global).unwrap())
+            .unwrap();
+        assert_eq!(cl.queue.launch(&kernel, &[width + 1], &[]).unwrap_err().code, CL_INVALID_WORK_GROUP_SIZE);
+    }
+}
+
+#[test]
 fn a_shape_that_the_device_lacks_fails_the_build() {
     let cl = session();
     if !products(cl.device).unwrap().is_empty() {

@@ -50,10 +50,17 @@ impl Tiling {
         if !sees_groups && total == global[0] {
             return Tiling { size: ragged, single_leftovers: true };
         }
-        let divisors = fit(global, limits, |count, most| {
-            (1..=most).rfind(|&size| count.is_multiple_of(size)).unwrap_or(1)
-        });
+        let divisors = fit(global, limits, largest_divisor);
         Tiling::given(if sees_groups || items(divisors) >= EFFICIENT_ITEMS { divisors } else { ragged })
+    }
+
+    /// A tiling for a non-empty range whose work-groups are whole sub-groups wide. It is uniform if any such is.
+    pub fn of_whole_subgroups([x, y, z]: [u64; 3], limits: &Limits, width: u32) -> Tiling {
+        let mut in_subgroups = *limits;
+        in_subgroups.group_items = (limits.group_items.min(PREFERRED_ITEMS as u32) / width).max(1);
+        in_subgroups.group_size[0] = (limits.group_size[0] / width).max(1);
+        let [x, y, z] = fit([x.div_ceil(width.into()), y, z], &in_subgroups, largest_divisor);
+        Tiling::given([x * width, y, z])
     }
 
     /// The number of work-groups in a dimension, partial ones included.
@@ -117,6 +124,10 @@ pub(super) struct Piece {
     pub first_group: [u64; 3],
     pub groups: [u32; 3],
     pub group_size: [u32; 3],
+}
+
+fn largest_divisor(count: u64, most: u64) -> u64 {
+    (1..=most).rfind(|&size| count.is_multiple_of(size)).unwrap_or(1)
 }
 
 /// Shares the work-items among the dimensions. `pick` sizes one, given its extent and its allowance.

@@ -78,9 +78,17 @@ struct Bound {
 }
 
 impl Kernel {
-    /// The work-group size that a launch of this range would have.
+    /// The work-group size that a launch of this range would have, as far as the kernel can tell. The
+    /// application may give it back to such a launch.
     pub fn group_size_for(&self, device: &Device, range: &NdRange) -> Result<[u32; 3]> {
-        Ok(tiling(self.code(device)?, range, &mut None)?.size)
+        let code = self.code(device)?;
+        let size = tiling(code, range, &mut None)?.size;
+        let divides = (0..3).all(|axis| range.global[axis].is_multiple_of(size[axis].into()));
+        // Clinker gives partial work-groups to any kernel that cannot see them, but the application may not.
+        if code.needs_uniform_groups && !divides {
+            return Ok(Tiling::choose(range.global, &limits(code.device), true).size);
+        }
+        Ok(size)
     }
 
     /// Checks a launch and captures the arguments as they are now.
@@ -270,9 +278,12 @@ fn tiling(code: &Code, range: &NdRange, chosen: &mut Option<([u64; 3], Tiling)>)
         if let Some((_, tiling)) = chosen.filter(|(earlier, _)| *earlier == global) {
             return Ok(tiling);
         }
-        return Ok(chosen
-            .insert((global, Tiling::choose(global.map(|size| size.max(1)), &limits, code.sees_groups)))
-            .1);
+        let not_empty = global.map(|size| size.max(1));
+        let tiling = match code.layout.full_subgroups {
+            true => Tiling::of_whole_subgroups(not_empty, &limits, subgroup_size as u32),
+            false => Tiling::choose(not_empty, &limits, code.sees_groups),
+        };
+        return Ok(chosen.insert((global, tiling)).1);
     };
 
     let wrong =
