@@ -120,13 +120,17 @@ impl Cache {
         create_private_dir(&self.dir)?;
         let ledger = private_file().read(true).write(true).create(true).open(self.dir.join(LEDGER))?;
         lock(&ledger)?;
+        let path = self.dir.join(name.to_string());
         let created = self.reserve(&ledger, size).and_then(|()| {
-            let path = self.dir.join(name.to_string());
             // A fresh file keeps two writers of one key, and its readers, out of each other's way.
             let _ = fs::remove_file(&path);
-            private_file().write(true).create_new(true).open(path)
+            private_file().write(true).create_new(true).open(&path)
         });
-        let written = created.and_then(|mut file| file.write_all(&[checksum.as_bytes(), bytes].concat()));
+        let written = created.and_then(|mut file| {
+            // Part of an entry is of no use, and would keep the last of a full disk.
+            file.write_all(&[checksum.as_bytes(), bytes].concat())
+                .inspect_err(|_| drop(fs::remove_file(&path)))
+        });
         // Closing would not unlock it if the application has forked meanwhile.
         ledger.unlock().and(written)
     }

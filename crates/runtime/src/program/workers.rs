@@ -1,6 +1,8 @@
 //! Threads for compiling. The application's may have small stacks, which drivers' compilers overrun.
 
 use std::{
+    mem::MaybeUninit,
+    ptr,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering},
     thread,
 };
@@ -15,8 +17,24 @@ fn builder() -> thread::Builder {
     thread::Builder::new().name("clinker-build".into()).stack_size(STACK_BYTES)
 }
 
+/// Makes a write past the process's limit on file sizes fail, where it would have ended the process. The
+/// signal goes to the writing thread, and is discarded with it. Threads that this one starts inherit the mask.
+fn survive_file_size_limit() {
+    let mut signals = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set.
+    unsafe {
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGXFSZ);
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), ptr::null_mut());
+    }
+}
+
 /// Runs a job on a large stack and waits for it. A panic becomes an error.
 pub(super) fn run<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let job = || {
+        survive_file_size_limit();
+        job()
+    };
     thread::scope(|scope| {
         let worker = builder().spawn_scoped(scope, trace::on_behalf(job));
         let worker =
