@@ -1,45 +1,77 @@
 //! Starting Vulkan and choosing devices.
 
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use ash::vk;
 
 use crate::{
-    Device, Mask,
+    Device, Error, Mask, lock,
     physical::{Physical, TRUSTED_LAVAPIPE},
-    process, shaders,
+    process,
+    recovery::is_shortage,
+    shaders,
 };
 
+/// Why a device, or all of them, cannot be listed.
+pub(crate) enum Refusal {
+    /// Memory ran out, so a later try may succeed.
+    Shortage(Error),
+    Lasting(String),
+}
+
+impl Refusal {
+    /// For a call that failed. `reason` is used unless memory ran out.
+    pub fn after(error: impl Into<Error> + Copy, reason: String) -> Refusal {
+        if is_shortage(error) { Refusal::Shortage(error.into()) } else { Refusal::Lasting(reason) }
+    }
+}
+
+impl From<String> for Refusal {
+    fn from(reason: String) -> Refusal {
+        Refusal::Lasting(reason)
+    }
+}
+
 /// Starts Vulkan and lists the usable devices, best first. The log says why any other was left out.
-/// Each call makes new devices, so keep the list.
-pub fn devices(mask: Mask) -> Vec<&'static Device> {
-    list(mask).unwrap_or_else(|reason| {
-        log::warn!("no Vulkan devices: {reason}");
-        Vec::new()
+/// Each call makes new devices, so keep the list. It fails only if memory runs out.
+pub fn try_devices(mask: Mask) -> Result<Vec<&'static Device>, Error> {
+    list(mask).or_else(|refusal| match refusal {
+        Refusal::Shortage(error) => Err(error),
+        Refusal::Lasting(reason) => {
+            log::warn!("no Vulkan devices: {reason}");
+            Ok(Vec::new())
+        }
     })
 }
 
-fn list(mask: Mask) -> Result<Vec<&'static Device>, String> {
-    static VULKAN: OnceLock<Result<(ash::Entry, ash::Instance), String>> = OnceLock::new();
+/// Like [`try_devices`], with no devices if memory runs out.
+pub fn devices(mask: Mask) -> Vec<&'static Device> {
+    try_devices(mask).unwrap_or_default()
+}
+
+fn list(mask: Mask) -> Result<Vec<&'static Device>, Refusal> {
+    static VULKAN: Mutex<Option<&(ash::Entry, ash::Instance)>> = Mutex::new(None);
     process::check_not_forked().map_err(|error| error.to_string())?;
-    let (entry, instance) = VULKAN.get_or_init(start).as_ref()?;
+    let (entry, instance) = match &mut *lock(&VULKAN) {
+        Some(started) => *started,
+        empty => *empty.insert(Box::leak(Box::new(start()?))),
+    };
     // SAFETY: the instance is never destroyed.
     let handles = unsafe { instance.enumerate_physical_devices() }
-        .map_err(|error| format!("vkEnumeratePhysicalDevices returned {error:?}"))?;
-    let mut devices: Vec<_> = handles
-        .into_iter()
-        .filter_map(|handle| {
-            Physical::probe(entry, instance, handle, mask)
-                .and_then(admit)
-                .inspect_err(|reason| log::warn!("{reason}"))
-                .ok()
-        })
-        .collect();
+        .map_err(|error| Refusal::after(error, format!("vkEnumeratePhysicalDevices returned {error:?}")))?;
+    let mut devices = Vec::new();
+    for handle in handles {
+        match Physical::probe(entry, instance, handle, mask).and_then(|physical| Ok(admit(physical)?)) {
+            Ok(device) => devices.push(device),
+            Err(Refusal::Lasting(reason)) => log::warn!("{reason}"),
+            Err(shortage) => return Err(shortage),
+        }
+    }
     devices.sort_by_key(|device| device.properties().kind);
     Ok(devices)
 }
 
-fn start() -> Result<(ash::Entry, ash::Instance), String> {
+fn start() -> Result<(ash::Entry, ash::Instance), Refusal> {
     process::watch_for_fork();
     // SAFETY: this loads the system's Vulkan loader, which is never unloaded.
     let entry = unsafe { ash::Entry::load() }
@@ -49,9 +81,11 @@ fn start() -> Result<(ash::Entry, ash::Instance), String> {
     // SAFETY: `info` asks for no layer or extension.
     let instance = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
         vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
-            "no Vulkan driver is installed, or none would load (VK_LOADER_DEBUG=error says why)".to_owned()
+            "no Vulkan driver is installed, or none would load (VK_LOADER_DEBUG=error says why)"
+                .to_owned()
+                .into()
         }
-        other => format!("vkCreateInstance returned {other:?}"),
+        other => Refusal::after(other, format!("vkCreateInstance returned {other:?}")),
     })?;
     Ok((entry, instance))
 }

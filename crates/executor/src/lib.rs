@@ -56,7 +56,7 @@ pub use error::{Error, Result};
 pub use external::{Export, External, ExternalSupport, MemoryHandle, Resource};
 pub use format::*;
 pub use image::{Image, ImageDesc, Shape, Swizzle};
-pub use instance::devices;
+pub use instance::{devices, try_devices};
 pub use matrices::MatrixProduct;
 pub use pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc};
 pub use process::spawn;

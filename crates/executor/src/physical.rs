@@ -6,7 +6,7 @@ use ash::{amd, arm, ext, khr, nv, vk};
 
 use crate::{
     DeviceKind, Driver, Features, FloatControls, ImageLimits, MIB, Mask, Properties, Result,
-    SubgroupOperations, matrices,
+    SubgroupOperations, instance::Refusal, matrices,
 };
 
 /// The first release of lavapipe that is known to finish long loops and to fuse `Fma`.
@@ -381,7 +381,7 @@ impl Physical {
         instance: &'static ash::Instance,
         raw: vk::PhysicalDevice,
         mask: Mask,
-    ) -> std::result::Result<Physical, String> {
+    ) -> std::result::Result<Physical, Refusal> {
         // SAFETY: `raw` came from `instance`, and these are Vulkan 1.0 queries.
         let (basic, memory, families) = unsafe {
             (
@@ -393,9 +393,10 @@ impl Physical {
         let name = text(basic.device_name_as_c_str());
         let refuse = |reason: &str| format!("{name} is not used: {reason}");
         if basic.api_version < vk::API_VERSION_1_2 {
-            return Err(refuse("it lacks Vulkan 1.2"));
+            return Err(refuse("it lacks Vulkan 1.2").into());
         }
-        let offered = Offered::read(instance, raw).map_err(|error| refuse(&error.to_string()))?;
+        let offered = Offered::read(instance, raw)
+            .map_err(|error| Refusal::after(error, refuse(&error.to_string())))?;
         let enabled = Enabled::choose(instance, raw, &offered, mask);
         for (feature, present) in [
             ("bufferDeviceAddress", enabled.v12.buffer_device_address),
@@ -404,7 +405,7 @@ impl Physical {
             ("hostQueryReset", enabled.v12.host_query_reset),
         ] {
             if present == 0 {
-                return Err(refuse(&format!("it lacks {feature}")));
+                return Err(refuse(&format!("it lacks {feature}")).into());
             }
         }
         // A queue without graphics answers sooner, and does not hold up the desktop.

@@ -4,7 +4,7 @@ use ash::vk;
 
 use crate::{Error, Result, device::Gpu, lock};
 
-fn is_shortage(error: impl Into<Error>) -> bool {
+pub(crate) fn is_shortage(error: impl Into<Error>) -> bool {
     matches!(error.into(), Error::OutOfDeviceMemory | Error::OutOfHostMemory)
 }
 

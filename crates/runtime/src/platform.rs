@@ -7,6 +7,7 @@ use std::{
 
 use clinker_executor::{self as executor, DeviceKind, Mask};
 use opencl_sys::CL_INVALID_PLATFORM;
+use parking_lot::Mutex;
 
 use crate::{Capability, Device, Handle, Object, capabilities, object, process};
 
@@ -15,6 +16,8 @@ use crate::{Capability, Device, Handle, Object, capabilities, object, process};
 pub struct Platform {
     handle: Handle<Platform>,
     devices: OnceLock<Vec<Arc<Device>>>,
+    /// Held while the devices are listed.
+    listing: Mutex<()>,
 }
 object!(Platform, CL_INVALID_PLATFORM, "platform");
 
@@ -28,18 +31,26 @@ impl Platform {
         })
     }
 
-    /// The devices, best first unless `CLINKER_DEVICES` orders them.
+    /// The devices, best first unless `CLINKER_DEVICES` orders them. While there is no memory to list them,
+    /// there are none.
     pub fn devices(&'static self) -> impl Iterator<Item = &'static Device> {
-        let start = || {
-            process::watch_for_fork();
-            let devices = chosen_devices();
-            // An allocation cannot be given the same address on two devices, yet all those in a context that
-            // advertise SVM must share it. So only one does.
-            let with_svm = devices.iter().position(|device| device.properties().shared_memory);
-            let publish = |(index, device)| published(Device::new(device, Some(index) == with_svm));
-            devices.into_iter().enumerate().map(publish).collect()
-        };
-        self.devices.get_or_init(start).iter().map(|device| &**device)
+        self.devices.get().or_else(|| self.list()).into_iter().flatten().map(|device| &**device)
+    }
+
+    #[cold]
+    fn list(&self) -> Option<&Vec<Arc<Device>>> {
+        let _turn = self.listing.lock();
+        if let Some(devices) = self.devices.get() {
+            return Some(devices);
+        }
+        process::watch_for_fork();
+        let devices =
+            chosen_devices().inspect_err(|error| log::error!("cannot list the devices: {error}")).ok()?;
+        // An allocation cannot be given the same address on two devices, yet all those in a context that
+        // advertise SVM must share it. So only one does.
+        let with_svm = devices.iter().position(|device| device.properties().shared_memory);
+        let publish = |(index, device)| published(Device::new(device, Some(index) == with_svm));
+        Some(self.devices.get_or_init(|| devices.into_iter().enumerate().map(publish).collect()))
     }
 
     /// The extensions that every device has.
@@ -57,15 +68,15 @@ fn published<T: Object>(object: T) -> Arc<T> {
     object
 }
 
-fn chosen_devices() -> Vec<&'static executor::Device> {
+fn chosen_devices() -> executor::Result<Vec<&'static executor::Device>> {
     let mask = env::var("CLINKER_MASK").unwrap_or_default().parse().unwrap_or_else(|error| {
         log::error!("CLINKER_MASK is ignored: {error}");
         Mask::default()
     });
-    let all = executor::devices(mask);
+    let all = executor::try_devices(mask)?;
     let setting = env::var("CLINKER_DEVICES").unwrap_or_default().to_lowercase();
     if setting.trim().is_empty() {
-        return all;
+        return Ok(all);
     }
     let mut chosen: Vec<&executor::Device> = Vec::new();
     for term in setting.split(',').map(str::trim).filter(|term| !term.is_empty()) {
@@ -80,7 +91,7 @@ fn chosen_devices() -> Vec<&'static executor::Device> {
                 chosen.push(device);
             } else if number.is_some() {
                 // A repeated number opens the device again, with memory and a stream of its own.
-                chosen.extend(executor::devices(mask).get(index));
+                chosen.extend(executor::try_devices(mask)?.get(index));
             }
         }
         if !found {
@@ -88,7 +99,7 @@ fn chosen_devices() -> Vec<&'static executor::Device> {
             log::error!("CLINKER_DEVICES: {term:?} matches none of {names:?}");
         }
     }
-    chosen
+    Ok(chosen)
 }
 
 fn describes(term: &str, device: &executor::Device) -> bool {
