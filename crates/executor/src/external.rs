@@ -226,6 +226,10 @@ impl Origin<'_> {
             // SAFETY: the device imports such memory, and the descriptor is the driver's to keep.
             unsafe { gpu.raw.allocate_memory(&{ info }.push_next(&mut import), None) }
         })
+        // The memory exists already, so this is a driver's way of refusing the descriptor.
+        .map_err(|error| {
+            if error == Error::OutOfDeviceMemory { Error::Invalid("the driver refused it") } else { error }
+        })
     }
 }
 

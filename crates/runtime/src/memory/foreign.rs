@@ -55,7 +55,11 @@ pub(super) struct Foreign {
 
 /// Drivers have no one code for a descriptor that is not what it is said to be.
 pub(crate) fn refused_import(error: executor::Error) -> Error {
-    Error::new(CL_INVALID_VALUE, format!("the file descriptor cannot be imported: {error}"))
+    use executor::Error::*;
+    match error {
+        OutOfDeviceMemory | OutOfHostMemory | DeviceLost => error.into(),
+        _ => Error::new(CL_INVALID_VALUE, format!("the file descriptor cannot be imported: {error}")),
+    }
 }
 
 fn import_flags(flags: cl_mem_flags, host: HostPointer) -> Result<cl_mem_flags> {
