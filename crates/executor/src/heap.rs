@@ -23,6 +23,7 @@ use crate::{
     lock,
     physical::{HOST_MEMORY, Physical, Sharing, memory_type},
     process, sparse,
+    tally::Tally,
 };
 
 /// How often to ask for another device address when the host already uses the one we were given.
@@ -39,6 +40,7 @@ pub(crate) const BUFFER_USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from
 
 pub(crate) struct Heap {
     allocator: Mutex<Allocator>,
+    pub tally: Tally,
     cache: Mutex<Cache>,
     /// Host and shared blocks by host address.
     pinned: Mutex<BTreeMap<u64, Weak<Block>>>,
@@ -112,6 +114,7 @@ impl Heap {
         })?;
         Ok(Heap {
             allocator: Mutex::new(allocator),
+            tally: Tally::new(&physical.limits),
             cache: Mutex::default(),
             pinned: Mutex::default(),
             map_memory2: khr::map_memory2::Device::new(physical.instance, device),
@@ -119,16 +122,25 @@ impl Heap {
     }
 
     pub fn allocate(&self, needs: vk::MemoryRequirements, host: bool, linear: bool) -> Result<Allocation> {
-        Ok(lock(&self.allocator).allocate(&AllocationCreateDesc {
+        let mut allocator = lock(&self.allocator);
+        let allocation = allocator.allocate(&AllocationCreateDesc {
             name: "",
             requirements: needs,
             location: if host { MemoryLocation::GpuToCpu } else { MemoryLocation::GpuOnly },
             linear,
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
-        })?)
+        })?;
+        // SAFETY: the handle serves only as a name.
+        if let Err(error) = self.tally.add(unsafe { allocation.memory() }) {
+            allocator.free(allocation)?;
+            return Err(error);
+        }
+        Ok(allocation)
     }
 
     pub fn free(&self, allocation: Allocation) {
+        // SAFETY: the handle serves only as a name.
+        self.tally.remove(unsafe { allocation.memory() });
         if let Err(error) = lock(&self.allocator).free(allocation) {
             log::error!("cannot free memory: {error}");
         }
@@ -290,6 +302,7 @@ impl Block {
         )?;
         let backing = origin.allocate(gpu, vk::MemoryDedicatedAllocateInfo::default().buffer(block.raw))?;
         block.own_memory = backing.raw;
+        gpu.heap.tally.add(backing.raw)?;
         // SAFETY: the memory meets the buffer's requirements, and the block frees it after the buffer.
         unsafe { gpu.raw.bind_buffer_memory(block.raw, backing.raw, 0) }?;
         block.read_address();
@@ -338,6 +351,7 @@ impl Block {
         // SAFETY: the memory meets the buffer's requirements, and the block frees it after the buffer.
         unsafe {
             block.own_memory = gpu.raw.allocate_memory(&info, None)?;
+            gpu.heap.tally.add(block.own_memory)?;
             gpu.raw.bind_buffer_memory(block.raw, block.own_memory, 0)?;
         }
         block.read_address();
@@ -384,6 +398,7 @@ impl Drop for Block {
         if let Some(start) = self.pinned_address() {
             lock(&self.gpu.heap.pinned).remove(&start);
         }
+        self.gpu.heap.tally.remove(self.own_memory);
         // SAFETY: every batch that used the block held it until it was retired. A null memory is ignored.
         unsafe {
             self.gpu.raw.destroy_buffer(self.raw, None);

@@ -239,7 +239,7 @@ impl Image {
         Ok(Image(if desc.shape == Shape::D1Buffer {
             Pixels::Buffer(Arc::new(gpu.insist(|| TexelBuffer::new(gpu, desc, support))?))
         } else if let Some(origin) = origin {
-            Pixels::Texture(Arc::new(Texture::import(gpu, desc, support, origin)?))
+            Pixels::Texture(Arc::new(gpu.insist(|| Texture::import(gpu, desc, support, origin))?))
         } else {
             Pixels::Texture(Arc::new(gpu.retry_with_more_memory(|| Texture::new(gpu, desc, support))?))
         }))
@@ -284,6 +284,7 @@ impl Texture {
             Texture::unbound(gpu, desc, support, vk::ImageCreateFlags::empty(), Some(origin))?;
         texture.imported =
             origin.allocate(gpu, vk::MemoryDedicatedAllocateInfo::default().image(texture.raw))?.raw;
+        gpu.heap.tally.add(texture.imported)?;
         // SAFETY: the memory meets the image's requirements, and is freed after the image.
         unsafe { gpu.raw.bind_image_memory(texture.raw, texture.imported, 0) }?;
         texture.with_views(desc, support)
@@ -427,6 +428,7 @@ impl Drop for Texture {
         if process::must_leak() {
             return;
         }
+        self.gpu.heap.tally.remove(self.imported);
         // SAFETY: every batch that used the image held it until it was retired. Null views are ignored.
         unsafe {
             self.gpu.raw.destroy_image_view(self.sampled, None);

@@ -43,6 +43,7 @@ mod semaphore;
 mod shaders;
 mod sparse;
 mod stream;
+mod tally;
 mod ticket;
 mod transfer;
 
