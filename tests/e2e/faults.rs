@@ -50,7 +50,24 @@ fn each_vulkan_call_may_run_out_of_memory_or_lose_the_device() {
 
 #[test]
 fn a_program_that_fills_the_device_frees_some_memory_and_goes_on() {
-    passes(&mut command(&Trials::new(), "full-memory"));
+    for trial in ["full-memory bytes", "full-memory allocations"] {
+        passes(&mut command(&Trials::new(), trial));
+    }
+}
+
+#[test]
+fn devices_that_could_not_be_listed_for_lack_of_memory_are_found_later() {
+    passes(&mut command(&Trials::new(), "list-without-memory"));
+}
+
+#[test]
+fn an_import_that_runs_out_of_memory_says_so_and_can_be_repeated() {
+    passes(&mut command(&Trials::new(), "import-without-memory"));
+}
+
+#[test]
+fn a_limit_on_file_sizes_ends_no_process_and_leaves_no_part_of_an_entry() {
+    passes(Trials::new().command("build-without-room").env("MESA_SHADER_CACHE_DISABLE", "true"));
 }
 
 #[test]

@@ -2,13 +2,19 @@
 
 use std::{
     ffi::c_void,
+    fs::File,
+    os::fd::AsRawFd,
     path::Path,
     sync::mpsc,
     thread,
     time::{Duration, Instant},
 };
 
-use clinker_examples::{Context, Error, Fallible, Library, Session, checked, sys::*};
+use clinker_examples::{
+    Context, Error, Fallible, Library, Semaphore, Session, checked,
+    sys::*,
+    vulkan::{Peer, Shape, semaphore_types},
+};
 use clinker_layer::{CALLS, Control, Fails, Fault};
 
 use crate::tour;
@@ -43,7 +49,9 @@ fn fault(name: &str, after: u32, times: u32, error: i32) -> Option<Fault> {
 pub fn census(library: &Path) -> Fallible {
     let (layer, cl) = (Control::load(), Session::open(library)?);
     tour::all(&cl)?;
-    for (index, call) in CALLS.iter().enumerate().filter(|(_, call)| call.fails != Fails::Never) {
+    for (index, call) in
+        CALLS.iter().enumerate().filter(|(_, call)| matches!(call.fails, Fails::OutOfMemory | Fails::OrLost))
+    {
         println!("{} {}", call.name, layer.calls(index));
     }
     check_for_leaks(layer, cl)
@@ -81,6 +89,66 @@ pub fn inject(library: &Path, call: &str, after: u32, kind: &str) -> Fallible {
     }
     let cl = session.or_else(|_| Session::new(device))?;
     tour::all(&cl)?;
+    check_for_leaks(layer, cl)
+}
+
+/// While a call that lists devices has no memory there are none. Afterwards they are found.
+pub fn list_without_memory(library: &Path) -> Fallible {
+    let (layer, library) = (Control::load(), Library::open(library)?);
+    for call in CALLS.iter().filter(|call| call.fails == Fails::InListing) {
+        let before = layer.injected();
+        layer.set_fault(fault(call.name, 0, u32::MAX, OUT_OF_HOST_MEMORY));
+        assert!(library.first_device().is_err() && layer.injected() > before, "{}", call.name);
+    }
+    layer.set_fault(None);
+    Ok(tour::all(&Session::new(library.first_device()?)?)?)
+}
+
+/// An import that has no memory says so, and leaves the descriptor good for another try.
+pub fn import_without_memory(library: &Path) -> Fallible {
+    let (layer, cl) = (Control::load(), Session::open(library)?);
+    let handle_types = semaphore_types(cl.device)?;
+    if handle_types.is_empty() {
+        return Ok(());
+    }
+    let (buffer, image) = (Shape::Buffer(256), Shape::Image([16, 16]));
+    for (shape, call) in [
+        (buffer, "vkCreateBuffer"),
+        (buffer, "vkAllocateMemory"),
+        (buffer, "vkBindBufferMemory"),
+        (image, "vkCreateImage"),
+        (image, "vkAllocateMemory"),
+        (image, "vkBindImageMemory"),
+        (image, "vkCreateImageView"),
+    ] {
+        let fd = Peer::new(cl.device, shape)?.export_memory()?;
+        let import = |times, error| {
+            layer.set_fault(fault(call, 0, times, error));
+            let outcome = match shape {
+                Shape::Buffer(length) => cl.context.import_buffer(fd, 4 * length),
+                Shape::Image(size) => cl.context.import_image(fd, size),
+            };
+            layer.set_fault(None);
+            outcome.err().map_or(CL_SUCCESS, |error| error.code)
+        };
+        let device_code =
+            if call == "vkAllocateMemory" { CL_INVALID_VALUE } else { CL_MEM_OBJECT_ALLOCATION_FAILURE };
+        assert_eq!(import(u32::MAX, OUT_OF_DEVICE_MEMORY), device_code, "{call}");
+        assert_eq!(import(u32::MAX, OUT_OF_HOST_MEMORY), CL_OUT_OF_HOST_MEMORY, "{call}");
+        assert_eq!(import(1, OUT_OF_HOST_MEMORY), CL_SUCCESS, "{call}");
+    }
+
+    // The driver never sees this file.
+    let file = File::open("/dev/null")?;
+    for handle_type in handle_types {
+        for call in ["vkCreateSemaphore", "vkImportSemaphoreFdKHR"] {
+            layer.set_fault(fault(call, 0, u32::MAX, OUT_OF_HOST_MEMORY));
+            let outcome =
+                Semaphore::new(&cl.context, cl.device, &[handle_type.into(), file.as_raw_fd() as u64]);
+            assert_eq!(outcome.err().map(|error| error.code), Some(CL_OUT_OF_HOST_MEMORY), "{call}");
+            file.metadata()?;
+        }
+    }
     check_for_leaks(layer, cl)
 }
 
@@ -129,11 +197,18 @@ fn check_for_leaks(layer: &Control, cl: Session) -> Fallible {
     Ok(())
 }
 
-/// Allocates until the device is full, frees some of it, and goes on with the rest intact.
-pub fn fill_memory(library: &Path) -> Fallible {
+/// Allocates until the device is full, frees some of it, and goes on with the rest intact. It runs out either
+/// of bytes, or of allocations, which the driver does not check.
+pub fn fill_memory(library: &Path, of_bytes: bool) -> Fallible {
     const SIZE: usize = 48 << 20;
-    let (layer, cl) = (Control::load(), Session::open(library)?);
-    layer.set_budget(1 << 30);
+    const MOST_ALLOCATIONS: u32 = 84;
+    let layer = Control::load();
+    if of_bytes {
+        layer.set_budget(1 << 30)
+    } else {
+        layer.set_most_allocations(MOST_ALLOCATIONS)
+    }
+    let cl = Session::open(library)?;
     let mut buffers = Vec::new();
     let error = loop {
         match cl.context.buffer(SIZE) {
@@ -141,6 +216,9 @@ pub fn fill_memory(library: &Path) -> Fallible {
             Err(error) => break error,
         }
         cl.queue.write(&buffers[buffers.len() - 1], 0, &[buffers.len()])?;
+        let is_within =
+            |&(call, count): &(_, i64)| call == "vkAllocateMemory" && count <= MOST_ALLOCATIONS.into();
+        assert!(layer.live_objects().iter().any(is_within));
     };
     assert_eq!((error.code, buffers.len() > 16), (CL_MEM_OBJECT_ALLOCATION_FAILURE, true));
 

@@ -1,6 +1,6 @@
 //! Much work, from many threads or processes.
 
-use std::{fs, ptr::null_mut, thread};
+use std::{env, fs, path::PathBuf, ptr::null_mut, thread};
 
 use clinker_examples::{Fallible, Program, Session, checked, created, sys::*};
 use fastrand::Rng;
@@ -154,5 +154,39 @@ pub fn share_cache(cl: &Session, seed: u64, count: u32) -> Fallible {
         check_result(cl, &cl.context.build(source, "")?, number)?;
         println!("built");
     }
+    Ok(())
+}
+
+/// Builds while no file may grow past a few bytes, as on a full disk, and again once there is room.
+pub fn build_without_room(cl: &Session) -> Fallible {
+    let source = |number| format!("kernel void k(global uint *out) {{ *out = {number}; }}");
+    let program = cl.context.build(source(5), "")?;
+    // lavapipe keeps its memory in a file, which must grow before the limit is set.
+    check_result(cl, &program, 5)?;
+    let binary = binary_of(cl, &program)?;
+    let root = PathBuf::from(env::var_os("CLINKER_CACHE_DIR").ok_or("no cache is named")?);
+    let dir = fs::read_dir(&root)?.next().ok_or("the cache is empty")??.path();
+    fs::remove_dir_all(&dir)?;
+    let limit_files = |bytes| {
+        let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: `limit` is valid for both calls.
+        let result = unsafe {
+            libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit);
+            limit.rlim_cur = limit.rlim_max.min(bytes);
+            libc::setrlimit(libc::RLIMIT_FSIZE, &limit)
+        };
+        assert_eq!(result, 0);
+    };
+
+    limit_files(40);
+    check_result(cl, &from_binary(cl, &binary)?, 5)?;
+    assert_eq!(fs::read_dir(&dir)?.count(), 1, "only the ledger fits");
+    // The compiler's files are in memory, but the limit holds for them too.
+    let log = cl.context.build(source(6), "").err().ok_or("the source fitted")?.detail;
+    assert!(log.contains("File too large"), "{log}");
+
+    limit_files(libc::RLIM_INFINITY);
+    check_result(cl, &from_binary(cl, &binary)?, 5)?;
+    assert!(fs::read_dir(&dir)?.count() > 1);
     Ok(())
 }

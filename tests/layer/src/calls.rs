@@ -19,6 +19,8 @@ pub(crate) type Next<'a> = &'a dyn Fn(Words) -> vk::Result;
 pub enum Fails {
     /// None.
     Never,
+    /// Running out of host memory, while devices are listed.
+    InListing,
     /// Running out of host or device memory.
     OutOfMemory,
     /// That, and losing the device.
@@ -52,6 +54,9 @@ use Fails::*;
 
 /// Every intercepted call.
 pub const CALLS: &[Call] = &[
+    fails("vkCreateInstance", InListing),
+    fails("vkEnumeratePhysicalDevices", InListing),
+    Call { body: profile::extensions, ..fails("vkEnumerateDeviceExtensionProperties", InListing) },
     fails("vkCreateDevice", OrLost),
     fails("vkCreateSemaphore", OutOfMemory),
     undoes("vkDestroySemaphore", "vkCreateSemaphore"),
@@ -103,7 +108,6 @@ pub const CALLS: &[Call] = &[
     fails("vkGetSemaphoreCounterValue", OrLost),
     fails("vkWaitSemaphores", OrLost),
     // What a profile changes.
-    edits("vkEnumerateDeviceExtensionProperties", profile::extensions),
     edits("vkGetPhysicalDeviceProperties", profile::properties::<false>),
     edits("vkGetPhysicalDeviceProperties2", profile::properties::<true>),
     edits("vkGetPhysicalDeviceFeatures", profile::features::<false>),

@@ -28,6 +28,7 @@ struct State {
     injected: u32,
     lost: bool,
     budget: u64,
+    most_allocations: u32,
     calls: [u32; CALLS.len()],
     objects: [i64; CALLS.len()],
 }
@@ -41,6 +42,7 @@ pub(crate) static CLINKER_LAYER_CONTROL: Control = Control(Mutex::new(State {
     injected: 0,
     lost: false,
     budget: u64::MAX,
+    most_allocations: u32::MAX,
     calls: [0; CALLS.len()],
     objects: [0; CALLS.len()],
 }));
@@ -74,6 +76,15 @@ impl Control {
 
     pub(crate) fn budget(&self) -> u64 {
         self.state().budget
+    }
+
+    /// Lowers the `maxMemoryAllocationCount` of devices that are listed from now on.
+    pub fn set_most_allocations(&self, count: u32) {
+        self.state().most_allocations = count;
+    }
+
+    pub(crate) fn most_allocations(&self) -> u32 {
+        self.state().most_allocations
     }
 
     /// How many errors have been injected.

@@ -8,7 +8,7 @@ use std::{
 
 use ash::vk;
 
-use crate::calls;
+use crate::{calls, control::CLINKER_LAYER_CONTROL as CONTROL};
 
 static NEXT_INSTANCE_FUNCTION: OnceLock<vk::PFN_vkGetInstanceProcAddr> = OnceLock::new();
 static NEXT_DEVICE_FUNCTION: OnceLock<vk::PFN_vkGetDeviceProcAddr> = OnceLock::new();
@@ -62,6 +62,9 @@ unsafe extern "system" fn create_instance(
     allocator: *const vk::AllocationCallbacks<'_>,
     instance: *mut vk::Instance,
 ) -> vk::Result {
+    if let Some(error) = CONTROL.fault_for(calls::index_of("vkCreateInstance")) {
+        return error;
+    }
     // SAFETY: the loader passes what `vkCreateInstance` takes, and the next layer has that function.
     unsafe {
         let link = take_link((*info).p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO);

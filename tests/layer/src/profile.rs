@@ -136,9 +136,11 @@ pub(crate) unsafe fn extensions(words: Words, next: Next<'_>) -> vk::Result {
 
 pub(crate) unsafe fn properties<const CHAINED: bool>(words: Words, next: Next<'_>) -> vk::Result {
     let result = next(words);
-    let Some(profile) = *PROFILE else { return result };
     // SAFETY: this is the call's answer.
     let device = unsafe { answer::<vk::PhysicalDeviceProperties, CHAINED>(words[1]) };
+    let count = &mut device.limits.max_memory_allocation_count;
+    *count = crate::control::CLINKER_LAYER_CONTROL.most_allocations().min(*count);
+    let Some(profile) = *PROFILE else { return result };
     device.device_type = profile.kind;
     profile.lower(&mut device.limits);
     if !profile.is_bare {
