@@ -73,8 +73,6 @@ pub(crate) unsafe fn read(HostCopy { from, to, extent }: HostCopy) {
     let mut addresses = SmallVec::<[u64; MAX_LINES]>::new();
     lines(from, extent).for_each(|address| addresses.push(address));
     let mut fetched = SmallVec::<[Line; 4]>::from_elem([0; _], addresses.len());
-    // Streaming loads must not pass the wait that came before, or reuse a line from before it.
-    fence(SeqCst);
     // SAFETY: a block is a whole number of aligned lines.
     unsafe { fetch(&addresses, &mut fetched) };
     let mut rest = fetched.as_flattened();
@@ -96,6 +94,7 @@ unsafe fn fetch(addresses: &[u64], lines: &mut [Line]) {
         // SAFETY: the caller's contract, and the processor has the instructions.
         return unsafe { fetch_streaming(addresses, lines) };
     }
+    fence(SeqCst);
     for (&address, line) in addresses.iter().zip(lines) {
         // SAFETY: the caller's contract.
         *line = bytemuck::cast(unsafe { (address as *const [u128; 4]).read_volatile() });
@@ -107,7 +106,10 @@ unsafe fn fetch(addresses: &[u64], lines: &mut [Line]) {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 unsafe fn fetch_streaming(addresses: &[u64], lines: &mut [Line]) {
-    use std::arch::x86_64::_mm256_stream_load_si256 as load;
+    use std::arch::x86_64::{_mm_mfence, _mm256_stream_load_si256 as load};
+    // Streaming loads must not pass the wait that came before, or reuse a line from before it. `fence` compiles
+    // to a locked instruction, which they can pass on some processors.
+    _mm_mfence();
     for (&address, line) in addresses.iter().zip(lines) {
         // SAFETY: the caller's contract. The first load fetches the whole line.
         *line = bytemuck::cast(unsafe { [load(address as *const _), load((address + 32) as *const _)] });
