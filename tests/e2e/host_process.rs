@@ -33,6 +33,11 @@ fn another_thread_may_exit_with_work_in_flight() {
 }
 
 #[test]
+fn a_signal_handler_may_exit_while_launches_are_being_recorded() {
+    passes(Trials::new().command("exit-within-script").env("CLINKER_MASK", "unified"));
+}
+
+#[test]
 fn the_library_may_be_closed_while_it_works_and_opened_again() {
     is_quiet_and_tidy("dlclose");
 }

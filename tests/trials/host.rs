@@ -12,9 +12,11 @@ use std::{
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     thread,
+    time::Duration,
 };
 
 use clinker_examples::{Fallible, Library, Memory, Session, call, sys::*};
+use clinker_layer::Control;
 
 use crate::tour;
 
@@ -66,6 +68,22 @@ pub fn exit_with_work_in_flight(cl: Session, on_main_thread: bool) -> Fallible {
         process::exit(0)
     };
     if on_main_thread { work() } else { thread::spawn(work).join().unwrap() }
+}
+
+/// Exits from the middle of writing a script of launches, the first of which makes a command pool.
+pub fn exit_within_a_script(library: &Path) -> Fallible {
+    // With one core there is no scribe.
+    if thread::available_parallelism()?.get() == 1 {
+        return Ok(());
+    }
+    let (layer, cl) = (Control::load(), Session::open(library)?);
+    let (kernel, buffer) = (cl.kernel(SLOW, "k")?, cl.context.buffer_from(&[0u32])?);
+    kernel.set_args(&[&buffer])?;
+    layer.exit_in("vkCreateCommandPool");
+    (0..500).try_for_each(|_| cl.queue.task(&kernel))?;
+    thread::sleep(Duration::from_secs(60));
+    // Returning would run the exit handlers again, and might hang too.
+    process::abort()
 }
 
 pub fn close_and_reopen(library: &Path) -> Fallible {

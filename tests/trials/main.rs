@@ -30,6 +30,7 @@ fn main() -> Fallible<ExitCode> {
         ["build-without-room"] => load::build_without_room(&open()?)?,
         ["static-destructors"] => host::release_from_static_destructors(library)?,
         ["exit-busy", thread] => host::exit_with_work_in_flight(open()?, thread == "main")?,
+        ["exit-within-script"] => host::exit_within_a_script(library)?,
         ["dlclose"] => host::close_and_reopen(library)?,
         ["fork"] => host::fork_while_busy(&open()?)?,
         ["small-stack"] => host::on_a_small_stack(library)?,

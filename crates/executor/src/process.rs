@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result, device::Gpu, lock};
+use crate::{Error, Result, device::Gpu, lock, try_lock};
 
 /// How long exit waits for running commands.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
@@ -68,8 +68,9 @@ extern "C" fn settle() {
     // Vulkan device after we did. So the driver is called only if there is something to wait for.
     for gpu in open.into_iter().filter(|gpu| !gpu.stream.is_idle()) {
         // A static destructor may wait for the open batch, when the driver can no longer compile its kernels.
-        // The lock is only tried, since a signal handler may have called `exit` while this thread held it.
-        if let Some(mut state) = poll(deadline, || gpu.stream.state.try_lock().ok()) {
+        // The locks are only tried, since a signal handler may have called `exit` while this thread held one.
+        let unused = || try_lock(&gpu.stream.state).filter(|_| !gpu.scribe.is_writing());
+        if let Some(mut state) = poll(deadline, unused) {
             let _ = gpu.submit_batch(&mut state);
         }
         gpu.let_submitted_work_finish(deadline.saturating_duration_since(Instant::now()));

@@ -81,6 +81,11 @@ impl Scribe {
         self.sent.load(Acquire) < self.handed.load(Acquire)
     }
 
+    /// Whether some thread is in the middle of a script.
+    pub fn is_writing(&self) -> bool {
+        try_lock(&self.desk).is_none()
+    }
+
     /// Returns once every script up to that of a batch is submitted.
     pub fn catch_up(&self, gpu: &Gpu, serial: u64) -> Result<()> {
         let serial = serial.min(self.handed.load(Acquire));

@@ -399,8 +399,7 @@ impl Gpu {
     /// Waits for the device without retiring anything: at exit, the targets of readbacks may be gone.
     pub fn let_submitted_work_finish(&self, timeout: Duration) {
         // A failure has been logged, and there is nobody left to tell.
-        let last = self.stream.submitted.load(Acquire);
-        let _ = self.scribe.catch_up(self, last).and_then(|()| self.sleep_until(last, timeout));
+        let _ = self.sleep_until(self.stream.submitted.load(Acquire), timeout);
     }
 
     /// Waits for every command so far.

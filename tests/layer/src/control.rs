@@ -25,6 +25,7 @@ pub struct Fault {
 
 struct State {
     fault: Option<Fault>,
+    exits_in: Option<usize>,
     injected: u32,
     lost: bool,
     budget: u64,
@@ -39,6 +40,7 @@ pub struct Control(Mutex<State>);
 #[unsafe(no_mangle)]
 pub(crate) static CLINKER_LAYER_CONTROL: Control = Control(Mutex::new(State {
     fault: None,
+    exits_in: None,
     injected: 0,
     lost: false,
     budget: u64::MAX,
@@ -67,6 +69,11 @@ impl Control {
     /// Replaces the fault.
     pub fn set_fault(&self, fault: Option<Fault>) {
         self.state().fault = fault;
+    }
+
+    /// Makes the next call of a function call `exit`, as a signal handler that interrupted it might.
+    pub fn exit_in(&self, name: &str) {
+        self.state().exits_in = Some(index_of(name));
     }
 
     /// Limits the bytes that may be allocated at one time.
@@ -115,6 +122,10 @@ impl Control {
     pub(crate) fn fault_for(&self, call: usize) -> Option<vk::Result> {
         let mut state = self.state();
         state.calls[call] += 1;
+        if state.exits_in.take_if(|index| *index == call).is_some() {
+            drop(state);
+            std::process::exit(0);
+        }
         if state.lost && CALLS[call].fails == Fails::OrLost {
             return Some(vk::Result::ERROR_DEVICE_LOST);
         }
