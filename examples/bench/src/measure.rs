@@ -175,7 +175,9 @@ impl Bench {
             }
             Ok(samples)
         };
-        self.report(&row, samples());
+        // With nothing to compare, there is no goal to miss.
+        let goal = if sides.len() < self.sides.len() { NO_GOAL } else { row.goal };
+        self.report(&Row { goal, ..row }, samples());
     }
 
     /// Times work that happens once, such as a build. `run` checks its own result and says how long it took.

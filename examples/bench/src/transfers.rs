@@ -1,7 +1,7 @@
 //! Rows that move data: between host and device in each way that OpenCL has, and within the device.
 
 use std::{
-    cell::LazyCell,
+    cell::{Cell, LazyCell},
     ptr::{null, null_mut},
 };
 
@@ -12,6 +12,8 @@ use crate::measure::{Bench, Row, Work, expect_equal};
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
+/// More than there are rows.
+const SPARE_WORDS: usize = 256;
 
 /// How the bytes travel.
 #[derive(Clone, Copy, PartialEq)]
@@ -157,9 +159,13 @@ fn name_for(what: &str, size: usize) -> String {
 pub fn run(bench: &Bench) {
     let largest = bench.size(GIB, 16 * MIB);
     let words = LazyCell::new(|| {
-        (1..=largest as u64 / 8).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15)).collect::<Vec<_>>()
+        (1..=(largest / 8 + SPARE_WORDS) as u64)
+            .map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+            .collect::<Vec<_>>()
     });
-    let data = |size: usize| &bytemuck::cast_slice::<u64, u8>(&words)[..size];
+    // Each row has bytes of its own, or recycled memory could already hold the right answer.
+    let rows = Cell::new(0);
+    let data = |size: usize| &bytemuck::cast_slice::<u64, u8>(&words[rows.get()..])[..size];
     let up_to_largest = |sizes: &'static [usize]| sizes.iter().copied().filter(move |&size| size <= largest);
 
     let routes: [(Route, &str, &[usize]); 5] = [
@@ -174,6 +180,7 @@ pub fn run(bench: &Bench) {
             [(Direction::Write, "write", 3.5), (Direction::Read, "read", 2.2)]
         {
             for size in up_to_largest(sizes) {
+                rows.update(|rows| rows + 1);
                 let name = name_for(&format!("{route_name} {verb}"), size);
                 let mut row = row_for(&name, size);
                 if (route, size) == (Route::Plain, 256 * MIB) {
@@ -202,7 +209,8 @@ pub fn run(bench: &Bench) {
     }
 
     for size in up_to_largest(&[16, MIB, 16 * MIB, GIB]) {
-        let pattern = 0x0102_0304u32;
+        rows.update(|rows| rows + 1);
+        let pattern = 0x0102_0304 + rows.get() as u32;
         bench.row(
             row_within_device(&name_for("fill", size), size),
             |cl| Ok(cl.context.buffer(size)?),
