@@ -34,6 +34,14 @@ fn arguments_and_status_pass_through() {
 }
 
 #[test]
+fn a_program_that_is_killed_does_not_pass_in_silence() {
+    let scratch = Scratch::new();
+    let run = |script| scratch.run(&["run", "--check", "sh", "-c", script]);
+    run("kill -KILL $$").expect(128 + libc::SIGKILL, &["the program was killed by", "SIGKILL"]);
+    assert!(!run("exit 137").expect(137, &[]).stderr.contains("killed"));
+}
+
+#[test]
 fn a_signal_ends_the_program_and_the_trace_is_still_written() {
     let scratch = Scratch::new();
     let mut command =

@@ -45,6 +45,10 @@ impl Running {
             let status = child.try_wait()?;
             poll()?;
             if let Some(status) = status {
+                // The shell sees only this process exit, so it will not mention a crash.
+                if status.signal().is_some_and(|signal| ![libc::SIGINT, libc::SIGPIPE].contains(&signal)) {
+                    crate::say(&format!("the program was killed by {status}"));
+                }
                 return Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8);
             }
             let mut info = MaybeUninit::uninit();
