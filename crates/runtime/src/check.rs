@@ -20,8 +20,9 @@ pub const MAX_REPORTS: usize = 100;
 
 /// Whether programs are built with bounds checks.
 pub fn is_on() -> bool {
-    static IS_ON: LazyLock<bool> =
-        LazyLock::new(|| env::var_os(SETTING).is_some_and(|value| !value.is_empty() && value != "0"));
+    static IS_ON: LazyLock<bool> = LazyLock::new(|| {
+        env::var_os(SETTING).is_some_and(|value| !matches!(value.to_str(), Some("" | "0" | "off")))
+    });
     *IS_ON
 }
 

@@ -60,6 +60,16 @@ fn a_correct_program_passes_and_the_cache_keeps_checked_kernels_apart() {
     scratch.run(&["run", "--check", "clinfo", "--prop", "CL_DRIVER_VERSION"]).expect(0, &["+check"]);
 }
 
+#[test]
+fn the_setting_turns_checks_on_and_off() {
+    let scratch = Scratch::new();
+    for (value, is_on) in [("1", true), ("0", false), ("off", false)] {
+        let mut command = scratch.clinker(&["run", "clinfo", "--prop", "CL_DRIVER_VERSION"]);
+        let run = ended(command.env("CLINKER_CHECK", value)).expect(0, &["CL_DRIVER_VERSION"]);
+        assert_eq!(run.stdout.contains("+check"), is_on, "CLINKER_CHECK={value}");
+    }
+}
+
 /// Strays from a sub-buffer into its parent, which is harmless without checks.
 #[test]
 #[ignore = "a child of other tests"]
