@@ -51,5 +51,6 @@ fn a_source_is_shown_and_its_errors_name_its_file() {
     scratch
         .run(&["compile", file, "--options", "-DBY=2", "--layout", "-k", "x"])
         .expect(1, &["only [\"scale\"]"]);
+    scratch.run(&["compile", file, "--options", "-DBY=2", "-k", "scale"]).expect(1, &["--kernel needs"]);
     assert_eq!(fs::read_dir(scratch.path("my kernels")).unwrap().count(), 2);
 }

@@ -47,6 +47,9 @@ pub fn run(options: Options) -> Fallible {
     let bytes =
         read(&options.file).map_err(|error| format!("cannot read {}: {error}", options.file.display()))?;
     let shows = options.layout || options.spirv || !options.ir.is_empty();
+    if options.kernel.is_some() && !shows {
+        return Err("--kernel needs --layout, --ir or --spirv; a binary has every kernel".into());
+    }
     let output = options.output.clone().or_else(|| (!shows).then(|| options.file.with_extension("bin")));
     if let Some(output) = &output
         && identity(output) == identity(&options.file)
@@ -124,9 +127,18 @@ fn specialize(program: &Program, setting: &str) -> Fallible {
 /// The bits of a value as the constant's type. SPIR-V's integers have no sign, so either range will do.
 fn bits_of(constant: SpecConstant, text: &str) -> Option<u64> {
     match (constant.float, constant.size) {
-        (true, 2) => Some(half::f16::from_f64(text.parse().ok()?).to_bits().into()),
-        (true, 4) => Some(text.parse::<f32>().ok()?.to_bits().into()),
-        (true, 8) => Some(text.parse::<f64>().ok()?.to_bits()),
+        (true, size) => {
+            let wide: f64 = text.parse().ok()?;
+            let (half, single) = (half::f16::from_f64(wide), text.parse::<f32>().ok()?);
+            let (bits, is_infinite) = match size {
+                2 => (half.to_bits().into(), half.is_infinite()),
+                4 => (single.to_bits().into(), single.is_infinite()),
+                8 => (wide.to_bits(), wide.is_infinite()),
+                _ => return None,
+            };
+            // Infinity may be asked for by name, but a number that overflows does not fit.
+            (!is_infinite || !text.contains(|c: char| c.is_ascii_digit())).then_some(bits)
+        }
         (false, size @ 1..=8) => {
             let number = match (text.parse::<bool>(), text.strip_prefix("0x")) {
                 (Ok(truth), _) => truth.into(),
@@ -149,6 +161,8 @@ mod tests {
         let bits = |float, size, text| bits_of(SpecConstant { id: 0, size, float }, text);
         assert_eq!(bits(true, 4, "2"), Some(0x4000_0000));
         assert_eq!(bits(true, 2, "-1"), Some(0xbc00));
+        assert_eq!(bits(true, 4, "-inf"), Some(0xff80_0000));
+        assert_eq!([bits(true, 2, "70000"), bits(true, 4, "1e99"), bits(true, 8, "1e999")], [None; 3]);
         assert_eq!(bits(false, 2, "-1"), Some(0xffff));
         assert_eq!(bits(false, 8, "0xffffffffffffffff"), Some(u64::MAX));
         assert_eq!(bits(false, 1, "true"), Some(1));
