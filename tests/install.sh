@@ -15,6 +15,7 @@ PREFIX=$first scripts/install >/dev/null
 [[ $(OCL_ICD_VENDORS=$ICD_DIR clinfo --list) == *Clinker*Device* ]]
 [[ $("$first/bin/clinker" run -- ldd "$(command -v clinfo)") == *"=> $first/lib/clinker/libOpenCL.so.1"* ]]
 [[ $("$first/bin/clinker" doctor) == *"$first/lib/clinker/libOpenCL.so"*"Clinker works"* ]]
+diff --recursive docs "$first/share/doc/clinker/docs"
 
 # A second copy neither takes over the first's registration nor removes it.
 [[ $(PREFIX=$second scripts/install) == *"belongs to another copy"* ]]
