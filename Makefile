@@ -72,6 +72,7 @@ checks:
 	"$(DEBUG)/life-gl" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life-gl.png"
 	"$(DEBUG)/life" "$(CLINKER_TEST_LIBRARY)" "$(TARGET_DIR)/life.png"
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
+	python3 -m unittest discover --start-directory conformance/applications
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
 	"$(DEBUG)/clinker-differential" --count 32 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"

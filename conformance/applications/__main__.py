@@ -35,7 +35,11 @@ APPLICATIONS = {
     )
 }
 #: The variables left out would add other libraries, and the user's settings and caches.
-INHERITED = {name: value for name, value in os.environ.items() if not name.startswith(("OCL_ICD_", "XDG_"))}
+INHERITED = {
+    name: value
+    for name, value in os.environ.items()
+    if not name.startswith(("OCL_ICD_", "XDG_", "CLINKER_CACHE_DIR"))
+}
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR") or Path(__file__).resolve().parents[2] / "target")
 
 

@@ -23,8 +23,9 @@ def routine(name: str, run: Run) -> str:
     output = run(f"clblast_test_x{name}", allow=(0, 1))
     results = RESULTS.findall(output)
     require(len(results) == output.count("routine. Legend"), "the program ended early")
-    # A kernel that does not compile only counts as skipped.
-    require(not re.search(r"^ +[:.X/o-]*\\[:.X/o\\-]*$", output, re.MULTILINE), "a kernel did not compile")
+    # A case that CLBlast itself refuses, for want of local memory say, only counts as skipped.
+    idle = [variant for variant, passes, failures in results if not int(passes) and not int(failures)]
+    require(not idle, f"every case was skipped in {' '.join(idle)}")
     passed = [variant for variant, passes, failures in results if int(passes) and not int(failures)]
     failed = [variant for variant, _, failures in results if int(failures)]
     summary = f"{sum(int(passes) for _, passes, _ in results)} passed in {' '.join(dict.fromkeys(passed))}"

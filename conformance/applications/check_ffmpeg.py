@@ -5,7 +5,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from model import Application, Check, Failure, Form, Run, require
+from model import LAUNCH, Application, Check, Failure, Form, Run, require
 
 PROGRAM = """
 kernel void swirl(write_only image2d_t out, uint frame, read_only image2d_t in)
@@ -72,11 +72,13 @@ def compare(graph: str, run: Run) -> str:
     command = ["ffmpeg", "-v", "warning", "-init_hw_device", "opencl=cl:0.0", "-filter_hw_device", "cl"]
     command += ["-filter_complex", graph, "-frames:v", "8", "-f", "rawvideo"]
     run(*command, "actual")
+    # tonemap counts on a new buffer being zero. The first variable makes the reference's so.
+    environment = {**run.reference, "MALLOC_PERTURB_": "255", "CLINKER_LOG": "debug"}
     try:
-        # tonemap counts on a new buffer being zero. This makes the reference's so.
-        run(*command, "expected", environment={**run.reference, "MALLOC_PERTURB_": "255"})
+        output = run(*command, "expected", environment=environment)
     except Failure as failure:
         raise Failure(f"the reference failed: {failure}") from None
+    require(not LAUNCH.search(output), "the reference is Clinker too: is it in LD_LIBRARY_PATH?")
     actual, expected = ((run.directory / name).read_bytes() for name in ("actual", "expected"))
     require(len(set(expected)) > 2, "the reference's picture is blank")
     require(len(actual) == len(expected), f"{len(actual)} bytes, not {len(expected)}")

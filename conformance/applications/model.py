@@ -4,7 +4,6 @@ import enum
 import os
 import re
 import shlex
-import signal
 import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -60,20 +59,18 @@ class Run:
         with log.open("ab", buffering=0) as file:
             file.write(os.fsencode(f"$ {shlex.join(map(str, command))}\n"))
             start = file.tell()
-            process = subprocess.Popen(
-                command,
-                cwd=self.directory,
-                env=environment or self.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                process_group=0,
-            )
             try:
-                status = process.wait(self.timeout)
+                # It stays in this process group, so that Ctrl-C reaches it.
+                status = subprocess.call(
+                    command,
+                    cwd=self.directory,
+                    env=environment or self.environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=file,
+                    stderr=file,
+                    timeout=self.timeout,
+                )
             except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
                 raise Failure(f"no end after {self.timeout:g} s") from None
         output = COLOUR.sub("", log.read_bytes()[start:].decode(errors="replace"))
         self.kernels.update(LAUNCH.findall(output))
