@@ -94,12 +94,12 @@ fn join(b: &mut Builder, parts: &[Value], types: &[Ty], ty: Ty) -> Value {
     b.emit(Op::Join, ty, &words[..ty.size() as usize / 4])
 }
 
-/// Whether an operation on zero-extended values gives one.
+/// Whether an operation on zero-extended values gives one. A division by zero may give any word.
 fn stays_within(op: Op) -> bool {
     use BinOp::*;
     matches!(
         op,
-        Op::Bin(And | Or | Xor | LShr | UDiv | URem)
+        Op::Bin(And | Or | Xor | LShr)
             | Op::Glsl(Glsl::UMin | Glsl::UMax)
             | Op::Cast(CastOp::ZExt)
             | Op::Select
