@@ -15,9 +15,40 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.target.needs_disguise {
         return Ok(());
     }
+    hide_narrow_results(&mut kernel.func)?;
     hide_narrow_operands(&mut kernel.func)?;
+    hide_long_factors(&mut kernel.func)?;
     hide_long_results(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
+}
+
+/// Where the driver sees that a word came from a char or short, it computes at that width, and gets it wrong:
+/// it loses the wrap of a negated char, and the order of shorts joined into a long.
+fn hide_narrow_results(func: &mut Function) -> Result<()> {
+    ir::rewrite(func, |b, value| {
+        let inst = b.func[value].clone();
+        if inst.op != Op::Cast(CastOp::ZExt) || ![Ty::I8, Ty::I16].contains(&b.ty(inst.args[0])) {
+            return Ok(Rewrite::Keep);
+        }
+        let word = b.emit(inst.op, inst.ty, &inst.args);
+        Ok(Rewrite::Replace(hide(b, word)))
+    })
+}
+
+/// The driver multiplies an extended int by a constant in 32 bits, even if that changes the constant's sign.
+fn hide_long_factors(func: &mut Function) -> Result<()> {
+    ir::rewrite(func, |b, value| {
+        let inst = b.func[value].clone();
+        let factor = match inst.op {
+            Op::Bin(BinOp::Mul) => b.func.constant(inst.args[1]),
+            Op::Bin(BinOp::Shl) => b.func.constant(inst.args[1]).map(|count| 1 << (count % 64)),
+            _ => None,
+        };
+        if inst.ty == Ty::I64 && factor.is_some_and(|factor| (factor as i64).unsigned_abs() >> 31 == 1) {
+            b.func[value].args[0] = hide_operand(b, inst.args[0]);
+        }
+        Ok(Rewrite::Keep)
+    })
 }
 
 /// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads
@@ -51,7 +82,7 @@ fn hide_narrow_operands(func: &mut Function) -> Result<()> {
     ir::rewrite(func, |b, value| {
         let inst = b.func[value].clone();
         if matches!(inst.op, Op::Core(Spv::BitCount | Spv::BitReverse) | Op::Glsl(Glsl::FindUMsb)) {
-            b.func[value].args[0] = hide(b, inst.args[0]);
+            b.func[value].args[0] = hide_operand(b, inst.args[0]);
         }
         if !inst.ty.is_int() || inst.args.is_empty() {
             return Ok(Rewrite::Keep);
@@ -86,9 +117,18 @@ fn possible_bits(func: &Function, inst: &ir::Inst, earlier: &FxHashMap<Value, u6
 }
 
 fn hide(b: &mut Builder, value: Value) -> Value {
+    mix_with_zero(b, BinOp::Xor, value)
+}
+
+/// The operand may be a hidden result, and a second exclusive or would undo the first.
+fn hide_operand(b: &mut Builder, value: Value) -> Value {
+    mix_with_zero(b, BinOp::Or, value)
+}
+
+fn mix_with_zero(b: &mut Builder, op: BinOp, value: Value) -> Value {
     let zero = unknown_zero(b);
     let zero = b.resize(zero, b.ty(value), false);
-    b.bin(BinOp::Xor, value, zero)
+    b.bin(op, value, zero)
 }
 
 /// The driver recognises a swap of two bytes in any mix of shifts and masks, and turns it into zero.
@@ -141,8 +181,7 @@ fn moves_down(func: &Function, value: Value) -> bool {
 }
 
 fn is_byte(func: &Function, value: Value) -> bool {
-    let is_widened = matches!(func[value].op, Op::Cast(_)) && func[func[value].args[0]].ty == Ty::I8;
-    is_widened || has_constant(func, value, BinOp::And, 0xff) || has_constant(func, value, BinOp::LShr, 24)
+    has_constant(func, value, BinOp::And, 0xff) || has_constant(func, value, BinOp::LShr, 24)
 }
 
 /// A quarter of the number of dimensions.
