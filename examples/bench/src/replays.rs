@@ -20,6 +20,8 @@ struct Sequence {
     buffers: Vec<Memory>,
     /// With its first launch.
     recorded: Option<(CommandBuffer, RecordedLaunch)>,
+    /// What updates have added beyond that.
+    extra: u32,
 }
 
 impl Sequence {
@@ -28,7 +30,7 @@ impl Sequence {
             (0..buffers).map(|_| cl.context.buffer_from(&[0u32; ITEMS])).collect::<Result<Vec<_>, _>>()?;
         let kernel = cl.kernel(SOURCE, "add")?;
         kernel.set_args(&[&buffers[0], &1u32])?;
-        let mut sequence = Sequence { kernel, buffers, recorded: None };
+        let mut sequence = Sequence { kernel, buffers, recorded: None, extra: 0 };
         if cl.device.has_extension("cl_khr_command_buffer_mutable_dispatch")? {
             let flags = CL_COMMAND_BUFFER_MUTABLE_KHR | CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR;
             let commands = CommandBuffer::new(cl.device, &cl.queue, flags)?;
@@ -59,16 +61,17 @@ impl Sequence {
         }
     }
 
-    /// Sets an argument to the value that it has, which costs as much as a change.
-    fn update(&self) -> Fallible {
+    /// Makes the next replay add more: in its first launch or, without the extension, in all.
+    fn update(&mut self, more: u32) -> Fallible {
+        self.extra += more * if self.recorded.is_some() { 1 } else { KERNELS as u32 };
         Ok(match &self.recorded {
-            Some((commands, first)) => commands.set_arg(*first, 1, 1u32),
-            None => self.kernel.set_arg(1, &1u32),
+            Some((commands, first)) => commands.set_arg(*first, 1, 1 + more),
+            None => self.kernel.set_arg(1, &(1 + more)),
         }?)
     }
 
     fn expect(&self, cl: &Session, runs: usize) -> Fallible {
-        let count = (runs * KERNELS / self.buffers.len()) as u32;
+        let count = (runs * KERNELS / self.buffers.len()) as u32 + self.extra;
         self.buffers.iter().try_for_each(|buffer| expect_equal(&cl.queue.read(buffer)?, &[count; ITEMS]))
     }
 }
@@ -85,9 +88,9 @@ pub fn run(bench: &Bench) {
             Row { name, work: Work::Items(replays * KERNELS), goal },
             |cl| Sequence::new(cl, buffers),
             |cl, sequence| {
-                for _ in 0..replays {
+                for replay in 0..replays {
                     if updates {
-                        sequence.update()?;
+                        sequence.update(replay as u32)?;
                     }
                     sequence.enqueue(cl)?;
                 }

@@ -170,10 +170,10 @@ pub fn run(bench: &Bench) {
 
     let routes: [(Route, &str, &[usize]); 5] = [
         (Route::Plain, "plain", &[16, 4 * KIB, 64 * KIB, MIB, 16 * MIB, 256 * MIB, GIB]),
-        (Route::Pinned, "pinned", &[16, MIB, 256 * MIB]),
-        (Route::Mapped, "mapped", &[16, MIB, 64 * MIB]),
-        (Route::Rect, "rect", &[4 * KIB, MIB, 64 * MIB]),
-        (Route::Image, "image", &[4 * KIB, MIB, 64 * MIB]),
+        (Route::Pinned, "pinned", &[16, MIB, 256 * MIB, GIB]),
+        (Route::Mapped, "mapped", &[16, MIB, 64 * MIB, GIB]),
+        (Route::Rect, "rect", &[4 * KIB, MIB, 64 * MIB, GIB]),
+        (Route::Image, "image", &[4 * KIB, MIB, 64 * MIB, GIB]),
     ];
     for (route, route_name, sizes) in routes {
         for (direction, verb, headline_goal) in
