@@ -224,7 +224,7 @@ impl Origin<'_> {
         give_copy(fd, |fd| {
             let mut import = vk::ImportMemoryFdInfoKHR::default().handle_type(handle.raw()).fd(fd);
             // SAFETY: the device imports such memory, and the descriptor is the driver's to keep.
-            unsafe { gpu.raw.allocate_memory(&{ info }.push_next(&mut import), None) }
+            Ok(unsafe { gpu.raw.allocate_memory(&{ info }.push_next(&mut import), None) }?)
         })
         // The memory exists already, so this is a driver's way of refusing the descriptor.
         .map_err(|error| {
@@ -254,10 +254,10 @@ fn copy_aside(fd: BorrowedFd<'_>) -> Result<File> {
 /// thread's new file could then take its number, and look the same: all descriptors of a device node share an
 /// inode, as do all sync files and event descriptors. New files take the lowest free number, so the copy gets
 /// a high one, and imports take turns.
-pub(crate) fn give_copy<T>(
+pub fn give_copy<T, E: From<Error>>(
     fd: BorrowedFd<'_>,
-    import: impl FnOnce(RawFd) -> ash::prelude::VkResult<T>,
-) -> Result<T> {
+    import: impl FnOnce(RawFd) -> std::result::Result<T, E>,
+) -> std::result::Result<T, E> {
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = lock(&TURN);
     let identity = |file: &File| file.metadata().ok().map(|status| (status.dev(), status.ino()));
@@ -267,7 +267,7 @@ pub(crate) fn give_copy<T>(
     if outcome.is_ok() || identity(&copy) != before {
         let _ = copy.into_raw_fd();
     }
-    Ok(outcome?)
+    outcome
 }
 
 impl Device {
@@ -392,7 +392,7 @@ mod tests {
 
     use super::*;
 
-    const REFUSAL: ash::prelude::VkResult<()> = Err(vk::Result::ERROR_INVALID_EXTERNAL_HANDLE);
+    const REFUSAL: Result<()> = Err(Error::Invalid("refused"));
 
     #[test]
     fn a_refused_copy_is_closed_once() {

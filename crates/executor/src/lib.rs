@@ -54,7 +54,7 @@ pub use clock::now;
 pub use command::*;
 pub use device::Device;
 pub use error::{Error, Result};
-pub use external::{Export, External, ExternalSupport, MemoryHandle, Resource};
+pub use external::{Export, External, ExternalSupport, MemoryHandle, Resource, give_copy};
 pub use format::*;
 pub use image::{Image, ImageDesc, Shape, Swizzle};
 pub use instance::{devices, try_devices};

@@ -83,7 +83,7 @@ impl Device {
             .flags(flags);
         // SAFETY: the semaphore is unused, and the descriptor is the driver's to keep.
         let import = |fd| unsafe { semaphore_fd(semaphore.0.gpu).import_semaphore_fd(&info.fd(fd)) };
-        semaphore.0.gpu.insist(|| give_copy(fd, import))?;
+        semaphore.0.gpu.insist(|| give_copy(fd, |fd| import(fd).map_err(Error::from)))?;
         Ok(semaphore)
     }
 }

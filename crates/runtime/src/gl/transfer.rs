@@ -1,8 +1,8 @@
 //! Having OpenGL copy its objects to and from our linear buffers.
 
-use std::{os::fd::IntoRawFd, ptr::null_mut, sync::Arc};
+use std::{os::fd::AsFd, ptr::null_mut, sync::Arc};
 
-use clinker_executor::{Buffer, Export};
+use clinker_executor::{Buffer, Export, give_copy};
 use clinker_translator::ImageShape;
 use opencl_sys::*;
 
@@ -87,19 +87,28 @@ impl Gl {
             .memory_objects
             .as_ref()
             .ok_or_else(|| Error::new(CL_OUT_OF_RESOURCES, "OpenGL imports no memory"))?;
-        // SAFETY: the descriptor is of this device and driver, has this size, and becomes OpenGL's.
+        // SAFETY: each call stores one name.
         let (memory, buffer) = unsafe {
-            let memory = fetch(|name| (ext.glCreateMemoryObjectsEXT)(1, name));
-            (ext.glMemoryObjectParameterivEXT)(memory, DEDICATED_MEMORY_OBJECT_EXT, &dedicated.into());
-            (ext.glImportMemoryFdEXT)(memory, bytes, HANDLE_TYPE_OPAQUE_FD_EXT, fd.into_raw_fd());
-            let buffer = fetch(|name| (gl.glGenBuffers)(1, name));
-            (gl.glBindBuffer)(COPY_WRITE_BUFFER, buffer);
-            (ext.glBufferStorageMemEXT)(COPY_WRITE_BUFFER, size as isize, memory, 0);
-            (gl.glBindBuffer)(COPY_WRITE_BUFFER, 0);
-            (memory, buffer)
+            (fetch(|name| (ext.glCreateMemoryObjectsEXT)(1, name)), fetch(|name| (gl.glGenBuffers)(1, name)))
         };
-        self.check(CL_OUT_OF_RESOURCES, "importing memory")
-            .inspect_err(|_| self.delete_import(memory, buffer))?;
+        let import = |fd| {
+            // SAFETY: the descriptor is of this device and driver, has this size, and is OpenGL's to keep.
+            unsafe {
+                (ext.glMemoryObjectParameterivEXT)(memory, DEDICATED_MEMORY_OBJECT_EXT, &dedicated.into());
+                (ext.glImportMemoryFdEXT)(memory, bytes, HANDLE_TYPE_OPAQUE_FD_EXT, fd);
+            }
+            self.check(CL_OUT_OF_RESOURCES, "importing memory")
+        };
+        let bind = |()| {
+            // SAFETY: both names are ours, and the memory has at least this size.
+            unsafe {
+                (gl.glBindBuffer)(COPY_WRITE_BUFFER, buffer);
+                (ext.glBufferStorageMemEXT)(COPY_WRITE_BUFFER, size as isize, memory, 0);
+                (gl.glBindBuffer)(COPY_WRITE_BUFFER, 0);
+            }
+            self.check(CL_OUT_OF_RESOURCES, "giving a buffer imported memory")
+        };
+        give_copy(fd.as_fd(), import).and_then(bind).inspect_err(|_| self.delete_import(memory, buffer))?;
         Ok(Route::Device { memory, buffer })
     }
 
