@@ -7,6 +7,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::narrow::is_narrow;
 use super::{Context, Kernel, Result};
 use crate::Implicit;
 use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value};
@@ -15,24 +16,21 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.target.needs_disguise {
         return Ok(());
     }
-    hide_narrow_results(&mut kernel.func)?;
+    hide_results(&mut kernel.func, is_widening)?;
     hide_narrow_operands(&mut kernel.func)?;
     hide_long_factors(&mut kernel.func)?;
-    hide_long_results(&mut kernel.func)?;
+    hide_results(&mut kernel.func, is_opaque_long)?;
     hide_swaps(&mut kernel.func)
+}
+
+fn hide_results(func: &mut Function, is_risky: fn(&Function, &ir::Inst) -> bool) -> Result<()> {
+    ir::rewrite(func, |b, value| Ok(is_risky(b.func, &b.func[value]).then(|| hide_result(b, value)).into()))
 }
 
 /// Where the driver sees that a word came from a char or short, it computes at that width, and gets it wrong:
 /// it loses the wrap of a negated char, and the order of shorts joined into a long.
-fn hide_narrow_results(func: &mut Function) -> Result<()> {
-    ir::rewrite(func, |b, value| {
-        let inst = b.func[value].clone();
-        if inst.op != Op::Cast(CastOp::ZExt) || ![Ty::I8, Ty::I16].contains(&b.ty(inst.args[0])) {
-            return Ok(Rewrite::Keep);
-        }
-        let word = b.emit(inst.op, inst.ty, &inst.args);
-        Ok(Rewrite::Replace(hide(b, word)))
-    })
+fn is_widening(func: &Function, inst: &ir::Inst) -> bool {
+    inst.op == Op::Cast(CastOp::ZExt) && is_narrow(func[inst.args[0]].ty)
 }
 
 /// The driver multiplies an extended int by a constant in 32 bits, even if that changes the constant's sign.
@@ -53,18 +51,10 @@ fn hide_long_factors(func: &mut Function) -> Result<()> {
 
 /// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads
 /// only once. The other operations that it cannot see into get the same treatment.
-fn hide_long_results(func: &mut Function) -> Result<()> {
+fn is_opaque_long(_: &Function, inst: &ir::Inst) -> bool {
     use BinOp::{SDiv, SRem, UDiv, URem};
-    ir::rewrite(func, |b, value| {
-        let inst = b.func[value].clone();
-        let is_opaque =
-            matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..));
-        if inst.ty != Ty::I64 || !is_opaque {
-            return Ok(Rewrite::Keep);
-        }
-        let result = b.emit(inst.op, inst.ty, &inst.args);
-        Ok(Rewrite::Replace(hide(b, result)))
-    })
+    inst.ty == Ty::I64
+        && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
 }
 
 /// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.
@@ -89,8 +79,7 @@ fn hide_narrow_operands(func: &mut Function) -> Result<()> {
         }
         let bits = possible_bits(b.func, &inst, &possible);
         if bits == 1 && matches!(inst.op, Op::Bin(_)) && multiplied.contains(&value) {
-            let bit = b.emit(inst.op, inst.ty, &inst.args);
-            return Ok(Rewrite::Replace(hide(b, bit)));
+            return Ok(Rewrite::Replace(hide_result(b, value)));
         }
         possible.insert(value, bits);
         Ok(Rewrite::Keep)
@@ -116,8 +105,11 @@ fn possible_bits(func: &Function, inst: &ir::Inst, earlier: &FxHashMap<Value, u6
         }
 }
 
-fn hide(b: &mut Builder, value: Value) -> Value {
-    mix_with_zero(b, BinOp::Xor, value)
+/// Emits an instruction again, and hides what it gives.
+fn hide_result(b: &mut Builder, value: Value) -> Value {
+    let inst = b.func[value].clone();
+    let result = b.emit(inst.op, inst.ty, &inst.args);
+    mix_with_zero(b, BinOp::Xor, result)
 }
 
 /// The operand may be a hidden result, and a second exclusive or would undo the first.

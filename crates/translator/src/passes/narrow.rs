@@ -20,7 +20,7 @@ impl Target {
     }
 }
 
-fn is_narrow(ty: Ty) -> bool {
+pub(super) fn is_narrow(ty: Ty) -> bool {
     ty == Ty::I8 || ty == Ty::I16
 }
 
