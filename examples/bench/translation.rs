@@ -82,7 +82,8 @@ fn translate(spirv: &[u8]) -> Fallible<(usize, usize)> {
     let object = Object { module: Arc::new(Module::parse(spirv)?), spec_values: Default::default() };
     let program = Program::link(&[object], device()?.target(), Default::default())?;
     let kernels = program.kernels().len();
-    let sizes = (0..kernels).map(|kernel| Ok(4 * program.translate(kernel)?.spirv.len()));
+    let sizes =
+        (0..kernels).map(|kernel| Ok(4 * program.translate(kernel, &Default::default())?.spirv.len()));
     Ok((kernels, sizes.sum::<Fallible<_>>()?))
 }
 

@@ -233,6 +233,9 @@ pub struct Layout {
     pub uses_groups: bool,
     /// It uses cooperative matrices, so its work-groups must be a whole number of sub-groups wide.
     pub full_subgroups: bool,
+    /// In each dimension, how many work-items' work one invocation does. The dispatch has that many times fewer
+    /// groups. It is above one only if the [`Facts`](crate::Facts) give both sizes, and it divides the group count.
+    pub coarsening: [u32; 3],
     /// The `printf` calls, by the index that their records carry.
     pub printf: Vec<PrintfCall>,
     /// The bounds checks, if [`Options::check`] asked for them.
@@ -248,6 +251,8 @@ pub struct ArgLayout {
     pub access: Access,
     /// For a `local` pointer, the alignment that its memory needs.
     pub local_align: u32,
+    /// It is an integer scalar that decides a branch, an address or a divisor, so knowing its value gives better code.
+    pub worth_knowing: bool,
 }
 
 /// Whether memory may be read or written.

@@ -1,15 +1,17 @@
 //! Translates Kernel SPIR-V into Vulkan SPIR-V.
 //!
-//! Translation is a pure function of the modules' bytes, their specialization and the [`Target`].
+//! Translation is a pure function of the modules' bytes, their specialization, the [`Target`] and the [`Facts`].
 //! [`Module::parse`] only indexes a module, and [`Program::link`] only resolves its declarations.
 //! Function bodies are decoded when [`Program::translate`] first needs them, so the cost of a kernel
 //! does not grow with the code that it never calls.
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod builtins;
 mod checks;
 mod emit;
+mod facts;
 mod interface;
 mod ir;
 mod kernels;
@@ -22,10 +24,12 @@ mod spirv;
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 pub use checks::*;
+pub use facts::{ArgFacts, Facts};
 pub use interface::*;
 pub use passes::pass_names;
 pub use spirv::Module;
 
+use crate::analysis::Environment;
 use crate::ir::FuncId;
 use crate::link::{LIBRARY, Linked};
 use crate::passes::{Context, Inliner};
@@ -113,15 +117,16 @@ impl Program {
         &self.linked.data
     }
 
-    /// Translates the kernel at an index of [`Program::kernels`].
-    pub fn translate(&self, kernel: usize) -> Result<Shader, Diagnostic> {
-        self.translate_observed(kernel, &mut |_, _| {})
+    /// Translates the kernel at an index of [`Program::kernels`], for the launches of which `facts` hold.
+    pub fn translate(&self, kernel: usize, facts: &Facts) -> Result<Shader, Diagnostic> {
+        self.translate_observed(kernel, facts, &mut |_, _| {})
     }
 
     /// Translates a kernel, and shows `observe` each pass's name and the IR that it leaves.
     pub fn translate_observed(
         &self,
         kernel: usize,
+        facts: &Facts,
         observe: &mut dyn FnMut(&str, &dyn fmt::Display),
     ) -> Result<Shader, Diagnostic> {
         let cx = Context {
@@ -130,7 +135,8 @@ impl Program {
             options: self.options,
             inliner: &self.inliner,
         };
-        let mut lowered = passes::run(cx, &self.kernels[kernel], self.sources[kernel], observe)?;
+        let env = Environment { linked: &self.linked, info: &self.kernels[kernel], facts };
+        let mut lowered = passes::run(cx, env, self.sources[kernel], observe)?;
         let spirv = emit::emit(&mut lowered, &self.target)?;
         Ok(Shader { spirv, layout: lowered.layout })
     }

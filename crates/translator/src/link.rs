@@ -87,6 +87,12 @@ struct Variables {
 }
 
 impl Linked {
+    /// The site of an instruction: the position of one of its words, counted through all the program's modules.
+    pub fn site(&self, unit: &Unit, inst: Instruction) -> u32 {
+        let earlier = self.units[..unit.index as usize].iter().map(|unit| unit.module.word_count());
+        earlier.fold(unit.module.position(inst), u32::saturating_add)
+    }
+
     /// Links objects. In the library, the first definition of a symbol hides later ones.
     pub fn new(objects: &[Object], target: &Target, library: bool) -> Result<Linked, Diagnostic> {
         let mut functions = FxHashMap::default();

@@ -21,7 +21,7 @@ pub fn kernels(program: &Program, options: &Options) -> Fallible {
             continue;
         }
         let mut shown = String::new();
-        let shader = program.translate_observed(index, &mut |pass, ir| {
+        let shader = program.translate_observed(index, &Default::default(), &mut |pass, ir| {
             if options.ir.iter().any(|wanted| wanted == pass) {
                 shown += &format!("; kernel {name} after {pass}\n{ir}");
             }

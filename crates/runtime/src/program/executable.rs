@@ -144,7 +144,7 @@ fn translate(device: &Device, binary: &Binary) -> Result<Translation> {
     let program = binary.link(device)?;
     let kernels = workers::map(program.kernels().len(), |index| {
         let info = program.kernels()[index].clone();
-        match program.translate(index) {
+        match program.translate(index, &translator::Facts::default()) {
             Ok(shader) => Ok((info, shader)),
             Err(why) => {
                 Err(Error::new(CL_BUILD_PROGRAM_FAILURE, format!("error: in kernel {}: {why}", info.name)))

@@ -16,7 +16,7 @@ pub(super) struct Images(FxHashMap<(u32, Id), (Id, Id)>);
 impl Emitter<'_> {
     pub(super) fn image_access(&mut self, texel: Texel, inst: &Inst) -> Id {
         let index = self.func.constant(inst.args[0]).expect("images were bound") as u32;
-        let ArgKind::Image(_, access) = self.kernel.info.args[index as usize].kind else {
+        let ArgKind::Image(_, access) = self.kernel.env.info.args[index as usize].kind else {
             unreachable!("images were bound")
         };
         let color = inst.args.get(2).map_or(inst.ty, |&written| self.func[written].ty);

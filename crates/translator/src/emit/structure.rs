@@ -11,7 +11,8 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Block, Exit, Forest, Function, LoopHint, LoopId, Preds};
+use crate::analysis::{Forest, LoopId};
+use crate::ir::{Block, Exit, Function, LoopHint, Preds};
 use crate::{Diagnostic, limits, refuse};
 
 /// Past this depth a node moves to the top of its loop, which keeps long `else if` chains shallow.

@@ -11,7 +11,6 @@ mod builder;
 mod cfg;
 mod eval;
 mod fold;
-mod loops;
 mod op;
 mod print;
 mod verify;
@@ -23,7 +22,6 @@ use smallvec::SmallVec;
 
 pub(crate) use builder::{Builder, Rewrite, rewrite, rewrite_block};
 pub(crate) use cfg::{Dominators, Preds};
-pub(crate) use loops::{Forest, LoopId};
 pub(crate) use op::*;
 pub(crate) use verify::verify;
 

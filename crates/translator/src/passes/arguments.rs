@@ -24,7 +24,7 @@ enum Item {
 
 pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
     bind_images(kernel)?;
-    let (func, layout, args) = (&kernel.func, &mut kernel.layout, &kernel.info.args);
+    let (func, layout, args) = (&kernel.func, &mut kernel.layout, &kernel.env.info.args);
     let mut items = BTreeMap::<Item, u32>::new();
     let mut parts = BTreeSet::new();
     for inst in func.uses().map(|value| &func[value]) {
@@ -107,7 +107,7 @@ fn bind_images(kernel: &mut Kernel) -> Result<()> {
             continue;
         }
         let index = func.constant(inst.args[0]).expect("images are resolved");
-        if !kernel.info.args.get(index as usize).is_some_and(|arg| images::suits(inst.op, arg.kind)) {
+        if !kernel.env.info.args.get(index as usize).is_some_and(|arg| images::suits(inst.op, arg.kind)) {
             refuse!("argument {index} is not an image that allows this access");
         }
         layout.args[index as usize].access.include(Access { read: !write, write });

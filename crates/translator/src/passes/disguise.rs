@@ -7,7 +7,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::narrow::is_narrow;
+use super::widen_integers::is_narrow;
 use super::{Context, Kernel, Result};
 use crate::Implicit;
 use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value};

@@ -15,7 +15,7 @@ pub(super) fn call_kernel(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let unit = cx.linked.unit(kernel.source);
     let mut b = Builder::new(&mut kernel.func);
     let mut args = Values::new();
-    for ((param, arg), index) in unit.module.params(kernel.source.id)?.zip(&kernel.info.args).zip(0..) {
+    for ((param, arg), index) in unit.module.params(kernel.source.id)?.zip(&kernel.env.info.args).zip(0..) {
         match (arg.kind, &unit.types.get(param.ty)?.shape) {
             (ArgKind::Image(..), _) => args.push(b.u32(index)),
             (ArgKind::Value { size }, &Shape::Pointer { pointee, .. }) => {

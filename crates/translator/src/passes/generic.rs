@@ -9,8 +9,8 @@
 
 use smallvec::SmallVec;
 
-use super::provenance::{Provenance, Spaces};
 use super::{Context, Kernel, Result, optimize};
+use crate::analysis::{Provenance, Spaces};
 use crate::ir::{
     self, BinOp, Builder, CmpOp, Inst, LOCAL_TAG, Mem, Op, PRIVATE_TAG, Rewrite, Space, Ty, Value, Values,
 };
@@ -25,7 +25,7 @@ pub(super) fn resolve(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !kernel.func.insts().any(|(_, inst)| is_unresolved(inst.op)) {
         return Ok(());
     }
-    let provenance = Provenance::new(cx, kernel);
+    let provenance = Provenance::new(kernel.env, &kernel.func);
     let unresolved = kernel.func.insts().filter(|(_, inst)| is_unresolved(inst.op));
     let reach: rustc_hash::FxHashMap<Value, Spaces> =
         unresolved.map(|(value, inst)| (value, provenance.spaces(inst.args[0]))).collect();

@@ -38,7 +38,7 @@ pub(super) fn resolve(cx: Context, kernel: &mut Kernel) -> Result<()> {
             return Ok(Rewrite::Keep);
         }
         let candidates: Vec<u32> = (0..)
-            .zip(&kernel.info.args)
+            .zip(&kernel.env.info.args)
             .filter(|(_, arg)| suits(inst.op, arg.kind))
             .map(|(index, _)| index)
             .collect();

@@ -11,24 +11,24 @@ mod generic;
 mod images;
 mod inline;
 mod lower_memory;
-mod narrow;
+mod mem2reg;
 mod printf;
-mod promote;
-mod provenance;
 mod simplify;
+mod simplify_cfg;
+mod split_unaligned;
 mod subnormal;
-mod tidy;
 mod unroll;
-mod widen;
+mod vectorize;
+mod widen_integers;
 
 pub(crate) use arguments::Places;
-pub(crate) use check::site;
 pub(crate) use inline::Inliner;
 pub(crate) use lower_memory::Arrays;
 
+use crate::analysis::Environment;
 use crate::ir::{self, FuncId, Function};
 use crate::link::Linked;
-use crate::{ArgLayout, Diagnostic, KernelInfo, Layout, Options, Target};
+use crate::{ArgLayout, Diagnostic, Layout, Options, Target};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -43,7 +43,7 @@ pub(crate) struct Context<'a> {
 
 /// A kernel on its way through the passes.
 pub(crate) struct Kernel<'a> {
-    pub info: &'a KernelInfo,
+    pub env: Environment<'a>,
     /// The function that holds its code.
     pub source: FuncId,
     pub func: Function,
@@ -55,23 +55,23 @@ pub(crate) struct Kernel<'a> {
 type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
 const PASSES: &[(&str, Pass)] = &[
-    ("entry", entry::call_kernel),
+    ("read_arguments", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
     ("unroll", unroll::unroll),
-    ("images", images::resolve),
-    ("printf", printf::lower),
-    ("generic", generic::resolve),
-    ("atomics", atomics::lower),
-    ("subnormal", subnormal::keep),
-    ("split", |_, kernel| widen::split_unaligned(&mut kernel.func)),
-    ("widen", |cx, kernel| widen::merge_neighbours(&mut kernel.func, cx.target)),
-    ("check", check::insert),
-    ("memory", lower_memory::lower),
+    ("resolve_images", images::resolve),
+    ("lower_printf", printf::lower),
+    ("resolve_generic", generic::resolve),
+    ("lower_atomics", atomics::lower),
+    ("keep_subnormals", subnormal::keep),
+    ("split_unaligned", |_, kernel| split_unaligned::split(&mut kernel.func)),
+    ("vectorize", |cx, kernel| vectorize::merge_neighbours(&mut kernel.func, cx.target)),
+    ("check_bounds", check::insert),
+    ("lower_memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
-    ("narrow", narrow::widen),
+    ("widen_integers", widen_integers::widen),
     ("disguise", disguise::disguise),
-    ("arguments", arguments::place),
+    ("place_arguments", arguments::place),
 ];
 
 /// The names of the passes, in order.
@@ -82,13 +82,17 @@ pub fn pass_names() -> impl Iterator<Item = &'static str> {
 /// Takes a kernel to the form that the emitter needs. `observe` sees it after each pass.
 pub(crate) fn run<'a>(
     cx: Context,
-    info: &'a KernelInfo,
+    env: Environment<'a>,
     source: FuncId,
     observe: &mut dyn FnMut(&str, &dyn std::fmt::Display),
 ) -> Result<Kernel<'a>> {
-    let layout = Layout { args: vec![ArgLayout::default(); info.args.len()], ..Layout::default() };
+    let layout = Layout {
+        args: vec![ArgLayout::default(); env.info.args.len()],
+        coarsening: [1; 3],
+        ..Layout::default()
+    };
     let (arrays, places) = Default::default();
-    let mut kernel = Kernel { info, source, func: Function::new(), layout, arrays, places };
+    let mut kernel = Kernel { env, source, func: Function::new(), layout, arrays, places };
     for (name, pass) in PASSES {
         pass(cx, &mut kernel)?;
         observe(name, &kernel.func);
@@ -102,10 +106,10 @@ pub(crate) fn run<'a>(
 
 /// Turns memory into values and simplifies, for as long as one makes room for the other.
 fn optimize(cx: Context, func: &mut Function) -> Result<()> {
-    promote::promote(func)?;
+    mem2reg::promote(func)?;
     loop {
         simplify::simplify(cx, func)?;
-        if !promote::promote(func)? {
+        if !mem2reg::promote(func)? {
             return Ok(());
         }
     }

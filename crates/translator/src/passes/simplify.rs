@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::{Context, Result, dead_code, tidy};
+use super::{Context, Result, dead_code, simplify_cfg};
 use crate::ir::{self, Block, Dominators, Exit, Function, Inst, Op, Preds, Rewrite, Ty, Value};
 
 /// One round settles all but what flows around loops. Stopping early only leaves code less tidy.
@@ -14,7 +14,7 @@ pub(super) fn simplify(cx: Context, func: &mut Function) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
         propagate(cx, func)?;
         let removed_params = dead_code::remove(func);
-        if func.blocks.len() == 1 || !(tidy::tidy(func) | removed_params) {
+        if func.blocks.len() == 1 || !(simplify_cfg::simplify(func) | removed_params) {
             break;
         }
     }

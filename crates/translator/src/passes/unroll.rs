@@ -10,9 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::copy::Copier;
 use super::{Context, Kernel, Result, optimize};
-use crate::ir::{
-    self, Block, Builder, Edge, Exit, Forest, Function, LoopHint, LoopId, Mem, Op, Preds, Rewrite,
-};
+use crate::analysis::{Forest, LoopId};
+use crate::ir::{self, Block, Builder, Edge, Exit, Function, LoopHint, Mem, Op, Preds, Rewrite};
 use crate::ir::{Space, Value, Values};
 
 /// The most instructions that a loop may become: as a rule, when it indexes private memory, and

@@ -99,7 +99,7 @@ impl Reader<'_> {
     /// The [`Mem::site`] of an instruction's accesses. The built-in library is trusted.
     fn site(&self, inst: Instruction) -> u32 {
         let linked = self.linked.filter(|_| self.options.check && !self.unit.library);
-        linked.map_or(0, |linked| crate::passes::site(linked, self.unit, inst))
+        linked.map_or(0, |linked| linked.site(self.unit, inst))
     }
 
     /// An operand that must be a pointer.

@@ -114,7 +114,7 @@ fn translate_any_way(random: &mut Rng, spirv: &[u8], target: &Target) -> Result<
     let mut options = Options::default();
     (options.fast_math, options.exact_divide_sqrt) = (random.bool(), random.bool());
     let program = Program::link(&[object], target, options)?;
-    (0..program.kernels().len()).map(|kernel| program.translate(kernel)).collect()
+    (0..program.kernels().len()).map(|kernel| program.translate(kernel, &Default::default())).collect()
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn compile(source: &str) -> Vec<u8> {
 fn translate(spirv: &[u8], target: &Target) -> Result<Vec<Shader>, Diagnostic> {
     let object = Object { module: Arc::new(Module::parse(spirv)?), spec_values: Default::default() };
     let program = Program::link(&[object], target, Default::default())?;
-    (0..program.kernels().len()).map(|kernel| program.translate(kernel)).collect()
+    (0..program.kernels().len()).map(|kernel| program.translate(kernel, &Default::default())).collect()
 }
 
 /// Pipes `input` through one of SPIRV-Tools, and gives its output or its complaint.

@@ -15,19 +15,17 @@ mod source;
 
 use std::mem::take;
 
-pub(crate) use source::site;
-
 use self::{bounds::Shadows, guard::Guards, source::Source};
-use super::provenance::Provenance;
 use super::{Context, Kernel, Result, simplify};
 use crate::Checks;
+use crate::analysis::Provenance;
 use crate::ir::{Block, Function, LoopHint, Op, Preds, Value};
 
 pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.options.check {
         return Ok(());
     }
-    let provenance = Provenance::new(cx, kernel);
+    let provenance = Provenance::new(kernel.env, &kernel.func);
     let mut escaped = provenance.objects.clone();
     escaped.retain(|&(object, _)| provenance.class(object) == provenance.wild());
     hoist_variables(&mut kernel.func);
@@ -38,7 +36,7 @@ pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
         .iter_mut()
         .for_each(|block| block.hint = block.hint.filter(|&hint| hint == LoopHint::Keep));
 
-    let source = Source::new(cx.linked, kernel.info);
+    let source = Source::new(cx.linked, kernel.env.info);
     let shadows = Shadows::new(&mut kernel.func, &source)?;
     let mut guards = Guards::new(&source, shadows, escaped);
     for block in Preds::new(&mut kernel.func).order {

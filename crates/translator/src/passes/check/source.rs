@@ -1,6 +1,4 @@
 //! Finds in the source the lines of accesses and the names of objects.
-//!
-//! A site is the position of a word of an instruction, counted through all the program's modules.
 
 use rspirv::spirv::Op as Spv;
 use rustc_hash::FxHashMap;
@@ -9,12 +7,6 @@ use crate::ir::{Builder, Op, Ty, Value};
 use crate::link::{Linked, Storage, Unit};
 use crate::spirv::Instruction;
 use crate::{ArgKind, Implicit, KernelInfo};
-
-/// The site of an instruction of one of a program's units.
-pub(crate) fn site(linked: &Linked, unit: &Unit, inst: Instruction) -> u32 {
-    let earlier = linked.units[..unit.index as usize].iter().map(|unit| unit.module.word_count());
-    earlier.fold(unit.module.position(inst), u32::saturating_add)
-}
 
 pub(super) struct Source<'a> {
     linked: &'a Linked,
@@ -36,7 +28,7 @@ impl<'a> Source<'a> {
         let (mut lines, mut variables) = (Vec::new(), FxHashMap::default());
         for unit in &linked.units {
             for inst in unit.module.instructions() {
-                let here = || site(linked, unit, inst);
+                let here = || linked.site(unit, inst);
                 match (inst.op, inst.operands) {
                     (Spv::Line, &[file, number @ (1..), ..]) => {
                         let file = unit.module.definition(file).ok();

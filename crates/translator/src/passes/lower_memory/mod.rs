@@ -15,8 +15,8 @@ mod usage;
 
 use rustc_hash::FxHashMap;
 
-use super::provenance::{Class, Provenance};
 use super::{Context, Kernel, Result};
+use crate::analysis::{Class, Provenance};
 use crate::ir::{
     self, BinOp, Block, Builder, Function, Input, LOCAL_TAG, Op, PRIVATE_TAG, Rewrite, Space, Ty, Value,
 };
@@ -45,7 +45,7 @@ pub(crate) struct Arrays {
 }
 
 pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
-    let provenance = Provenance::new(cx, kernel);
+    let provenance = Provenance::new(kernel.env, &kernel.func);
     usage::record(cx, kernel, &provenance);
     let mut addresses = FxHashMap::default();
     let array_of = place_private(cx, kernel, &provenance, &mut addresses)?;
@@ -68,7 +68,7 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     kernel.layout.spilled_bytes = spill::choose(&mut b, &mut kernel.arrays.private);
     for &(object, _) in &provenance.objects {
         if let Some(address) =
-            object_address(cx, kernel.info, &mut b, object, addresses.get(&object).copied())
+            object_address(cx, kernel.env.info, &mut b, object, addresses.get(&object).copied())
         {
             b.func.replace(object, address);
         }

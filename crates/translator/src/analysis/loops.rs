@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Block, Function, LoopHint, Preds};
+use crate::ir::{Block, Function, LoopHint, Preds};
 use crate::{Diagnostic, limits, refuse};
 
 pub(crate) type LoopId = usize;

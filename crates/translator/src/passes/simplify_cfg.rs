@@ -17,7 +17,7 @@ use crate::ir::{BinOp, Block, Builder, Edge, Exit, Function, Op, Preds, Values};
 const MAX_SPECULATED: usize = 6;
 
 /// Returns whether a branch was replaced by arithmetic, after which more may fold.
-pub(super) fn tidy(func: &mut Function) -> bool {
+pub(super) fn simplify(func: &mut Function) -> bool {
     let preds = Preds::new(func);
     let mut sole: Vec<bool> = func.block_ids().map(|block| preds.of(block).len() == 1).collect();
     let join_chains = |func: &mut Function, sole: &[bool]| {

@@ -1,42 +1,12 @@
-//! Fits the width of each access to its alignment.
+//! Merges neighbouring loads and stores, up to 16 bytes. The reader split vectors into lanes.
 //!
-//! Vulkan needs every scalar aligned to its size, so narrower pieces replace an unaligned one. And as
-//! the reader split vectors into lanes, neighbouring accesses are merged again, up to 16 bytes.
-//!
-//! Needs: generic pointers resolved.
-//! Leaves: every access aligned to its whole size.
+//! Needs: generic pointers resolved, and every access aligned to its size.
 
 use rustc_hash::FxHashMap;
 
 use super::Result;
 use crate::Target;
 use crate::ir::{self, Function, Kind, Mem, Op, Rewrite, Space, Ty, Value, Values};
-
-pub(super) fn split_unaligned(func: &mut Function) -> Result<()> {
-    ir::rewrite(func, |b, value| {
-        let (Op::Load(mem) | Op::Store(mem)) = b.func[value].op else { return Ok(Rewrite::Keep) };
-        let (ty, args) = (b.func.accessed(value), b.func[value].args.clone());
-        if mem.align >= ty.size() {
-            return Ok(Rewrite::Keep);
-        }
-        let (piece, mut loaded) = (Ty::int(mem.align), Values::new());
-        for offset in (0..ty.size()).step_by(mem.align as usize) {
-            let address = b.ptr_offset(args[0], offset.into());
-            match args.get(1) {
-                Some(&stored) => {
-                    let part = b.extract_bytes(&[stored], offset, piece);
-                    b.store(address, part, mem);
-                }
-                None => loaded.push(b.load(piece, address, mem)),
-            }
-        }
-        Ok(if loaded.is_empty() {
-            Rewrite::Remove
-        } else {
-            Rewrite::Replace(b.extract_bytes(&loaded, 0, ty))
-        })
-    })
-}
 
 #[derive(Clone, Copy)]
 struct Access {

@@ -7,16 +7,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Context, Kernel};
+use super::Environment;
 use crate::ArgKind;
 use crate::ir::{Block, Function, Op, Space, Ty, Value};
 use crate::link::Storage;
 
 /// A class of pointers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Class(u32);
+pub(crate) struct Class(u32);
 
-pub(super) struct Provenance {
+pub(crate) struct Provenance {
     class: Vec<Class>,
     /// For each pointer, where its chain of offsets starts.
     origin: Vec<Value>,
@@ -28,7 +28,7 @@ pub(super) struct Provenance {
 
 /// A set of address spaces.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Spaces {
+pub(crate) struct Spaces {
     pub global: bool,
     pub local: bool,
     pub private: bool,
@@ -65,15 +65,15 @@ impl Sets {
 }
 
 /// The space of the object whose address this is, if it is one.
-fn object_space(cx: Context, kernel: &Kernel, value: Value) -> Option<Space> {
-    match kernel.func[value].op {
-        _ if kernel.func[value].ty != Ty::PTR => None,
+fn object_space(env: Environment, func: &Function, value: Value) -> Option<Space> {
+    match func[value].op {
+        _ if func[value].ty != Ty::PTR => None,
         Op::Alloca { .. } => Some(Space::Private),
         Op::Scratch => Some(Space::Local),
         Op::Implicit(_) => Some(Space::Global),
-        Op::Variable(id) if cx.linked.variable(id).storage == Storage::Local => Some(Space::Local),
+        Op::Variable(id) if env.linked.variable(id).storage == Storage::Local => Some(Space::Local),
         Op::Variable(_) => Some(Space::Global),
-        Op::Argument { index, .. } => match kernel.info.args[index as usize].kind {
+        Op::Argument { index, .. } => match env.info.args[index as usize].kind {
             ArgKind::Global | ArgKind::Constant => Some(Space::Global),
             ArgKind::Local => Some(Space::Local),
             _ => None,
@@ -83,8 +83,7 @@ fn object_space(cx: Context, kernel: &Kernel, value: Value) -> Option<Space> {
 }
 
 impl Provenance {
-    pub fn new(cx: Context, kernel: &Kernel) -> Provenance {
-        let func = &kernel.func;
+    pub fn new(env: Environment, func: &Function) -> Provenance {
         let wild = Value(func.values.len() as u32);
         let mut sets = classes(func, wild);
         let mut used: Vec<Value> = func.uses().filter(|&value| func[value].ty == Ty::PTR).collect();
@@ -96,7 +95,7 @@ impl Provenance {
             if let Op::Alloca { origin: origin @ 1.., .. } = func[value].op {
                 sets.join(value, *first_copies.entry(origin).or_insert(value));
             }
-            match (object_space(cx, kernel, value), func[value].op) {
+            match (object_space(env, func, value), func[value].op) {
                 (Some(space), _) => objects.push((value, space)),
                 (None, Op::PtrAdd | Op::Select | Op::Param | Op::Const(0) | Op::Undef) => {}
                 (None, _) => sets.join(value, wild),
