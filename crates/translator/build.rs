@@ -1,4 +1,4 @@
-//! Compiles each OpenCL C file in `shaders/builtins` into a module of the built-in library.
+//! Compiles each OpenCL C file in `shaders/builtins` into a module of the built-in library, and the probes.
 
 use std::{
     env,
@@ -13,6 +13,7 @@ use clinker_frontend::{Compiler, Dialect, Options, Request, Stage};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const SOURCES: &str = "../../shaders/builtins";
+const PROBES: &str = "../../shaders/probes.cl";
 
 fn main() -> ExitCode {
     let built = build();
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
 /// Writes the modules to `OUT_DIR`, and an array of them to `modules.rs` there.
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed={SOURCES}");
+    println!("cargo::rerun-if-changed={PROBES}");
     for name in ["CLINKER_CLANG", "CLINKER_LLVM_SPIRV"] {
         println!("cargo::rerun-if-env-changed={name}");
     }
@@ -38,6 +40,7 @@ fn build() -> Result<()> {
     let modules = sources.iter().map(|path| compile(path)).collect::<Result<Vec<_>>>()?;
 
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
+    fs::write(out.join("probes.spv"), compile(Path::new(PROBES))?)?;
     let mut list = String::new();
     for (index, module) in modules.iter().enumerate() {
         fs::write(out.join(format!("{index}.spv")), module)?;

@@ -3,16 +3,17 @@
 //! For half and float the reference is far more precise than the result. For double it has an error of
 //! its own, so `kernels/builtins` holds hard cases that were worked out in arbitrary precision.
 
-use std::f64::consts::PI;
+use std::{env, f64::consts::PI};
 
 use clinker_examples::sys::*;
 use half::f16;
 
-use crate::harness::session;
+use crate::{harness::session, raw::run_tests};
 
 const RANDOM_INPUTS: usize = 30_000;
 
 /// An expression of `x`, `y`, `z` and `int n`, its bound in ULP for float and double, and its value.
+#[derive(Clone, Copy)]
 struct Case(&'static str, f64, fn(Input) -> f64);
 
 #[derive(Clone, Copy, Debug)]
@@ -249,4 +250,29 @@ fn division_and_square_roots_round_correctly_where_they_must() {
 #[test]
 fn doubles_underflow_gradually() {
     DOUBLE.check(UNDERFLOWING, "", 0.0);
+}
+
+/// The functions that lean hardest on `fma`. `CLINKER_TEST_PROFILE=radv` does the same to the other tests.
+#[test]
+fn a_driver_may_split_every_fma() {
+    if !env::var("CLINKER_TEST_PROFILE").is_ok_and(|name| name == "radv") {
+        // The layer's memory types need a driver whose first suits everything.
+        if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
+            run_tests(&["accuracy::a_driver_may_split_every_fma"], &[("CLINKER_TEST_PROFILE", "radv")]);
+        }
+        return;
+    }
+    let (cl, a) = (session(), 1.0 + f32::EPSILON);
+    let kernel = cl.kernel("kernel void k(global float *p) { p[0] = mad(p[0], p[0], p[1]); }", "k").unwrap();
+    let operands = cl.context.buffer_from(&[a, -a * a]).unwrap();
+    kernel.set_args(&[&operands]).unwrap();
+    cl.queue.task(&kernel).unwrap();
+    assert_eq!(cl.queue.read::<f32>(&operands).unwrap()[0], 0.0, "the layer does not split");
+
+    let is_delicate = |Case(text, ..): &Case| {
+        ["fma(", "sin(", "pow(", "fmod(", "erf(", "sqrt("].iter().any(|name| text.starts_with(name))
+    };
+    let cases: Vec<_> = CASES.iter().copied().filter(is_delicate).collect();
+    FLOAT.check(&cases, "", f64::INFINITY);
+    DOUBLE.check(&cases, "", f64::INFINITY);
 }

@@ -11,6 +11,7 @@ mod events;
 mod external;
 mod faults;
 mod files;
+mod floats;
 mod gl_sharing;
 mod harness;
 mod host_process;

@@ -9,7 +9,7 @@ use crate::{
     SubgroupOperations, instance::Refusal, matrices,
 };
 
-/// The first release of lavapipe that is known to finish long loops and to fuse `Fma`.
+/// The first release of lavapipe that is known to finish long loops.
 pub(crate) const TRUSTED_LAVAPIPE: u32 = vk::make_api_version(0, 26, 2, 0);
 
 /// Extensions that are enabled wherever they exist.
@@ -26,7 +26,37 @@ const OPTIONAL_EXTENSIONS: &[&CStr] = &[
     khr::shader_integer_dot_product::NAME,
     khr::shader_maximal_reconvergence::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
+    ShaderFmaFeatures::EXTENSION,
 ];
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than ash.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ShaderFmaFeatures {
+    header: vk::BaseOutStructure<'static>,
+    /// For 16-, 32- and 64-bit floats.
+    widths: [vk::Bool32; 3],
+}
+
+impl ShaderFmaFeatures {
+    const EXTENSION: &CStr = c"VK_KHR_shader_fma";
+
+    fn new(widths: [vk::Bool32; 3]) -> ShaderFmaFeatures {
+        let s_type = vk::StructureType::from_raw(1_000_579_000);
+        ShaderFmaFeatures { header: vk::BaseOutStructure { s_type, ..Default::default() }, widths }
+    }
+}
+
+impl Default for ShaderFmaFeatures {
+    fn default() -> ShaderFmaFeatures {
+        ShaderFmaFeatures::new([0; 3])
+    }
+}
+
+// SAFETY: the structure has the layout of the extension's, which extends this one.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for ShaderFmaFeatures {}
+// SAFETY: likewise.
+unsafe impl vk::ExtendsDeviceCreateInfo for ShaderFmaFeatures {}
 
 /// A usable device, before a logical device is made from it.
 pub(crate) struct Physical {
@@ -79,6 +109,7 @@ pub(crate) struct Enabled {
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static>,
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
     matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    fma: ShaderFmaFeatures,
 }
 
 /// Chains the structures of an [`Enabled`] whose extensions it lists to the head of a Vulkan chain.
@@ -94,6 +125,7 @@ macro_rules! chain_features {
         chain_features!(head, $enabled, clock if khr::shader_clock::NAME);
         chain_features!(head, $enabled, dot_product if khr::shader_integer_dot_product::NAME);
         chain_features!(head, $enabled, matrix if khr::cooperative_matrix::NAME);
+        chain_features!(head, $enabled, fma if ShaderFmaFeatures::EXTENSION);
         head
     }};
     ($head:ident, $enabled:ident, $field:ident if $name:expr) => {
@@ -163,6 +195,7 @@ impl Enabled {
         all.maintenance4.p_next = ptr::null_mut();
         all.clock.p_next = ptr::null_mut();
         all.dot_product.p_next = ptr::null_mut();
+        all.fma = ShaderFmaFeatures::new(all.fma.widths);
         all.float_atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT {
             p_next: ptr::null_mut(),
             sparse_image_float32_atomics: 0,
@@ -180,7 +213,6 @@ impl Enabled {
 #[derive(Default)]
 struct Offered {
     extensions: Vec<vk::ExtensionProperties>,
-    driver_version: u32,
     v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
@@ -222,8 +254,7 @@ impl Offered {
         }
         // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
         unsafe { instance.get_physical_device_properties2(raw, &mut head) };
-        let driver_version = head.properties.driver_version;
-        Ok(Offered { extensions: listed.extensions, driver_version, ..all })
+        Ok(Offered { extensions: listed.extensions, ..all })
     }
 
     fn compute_units(&self, kind: DeviceKind) -> u32 {
@@ -273,11 +304,6 @@ impl Offered {
         use vk::{DriverId, SubgroupFeatureFlags as Operations};
         let (v12, layout, atomics) = (&enabled.v12, &enabled.layout, &enabled.float_atomics);
         let can = |operation| self.v11.subgroup_supported_operations.contains(operation) && !mask.extras;
-        let fused_fma = match self.v12.driver_id {
-            DriverId::NVIDIA_PROPRIETARY | DriverId::MESA_RADV | DriverId::INTEL_OPEN_SOURCE_MESA => true,
-            DriverId::MESA_LLVMPIPE => self.driver_version >= TRUSTED_LAVAPIPE && host_has_fma(),
-            _ => false,
-        };
         Features {
             push_constant_bytes: limits.max_push_constants_size.min(256),
             int8: v12.shader_int8 != 0,
@@ -291,7 +317,7 @@ impl Offered {
             memory_model: v12.vulkan_memory_model != 0,
             maximal_reconvergence: enabled.reconvergence.shader_maximal_reconvergence != 0,
             scalar_block_layout: v12.scalar_block_layout != 0,
-            fused_fma: fused_fma && !mask.extras,
+            shader_fma: enabled.fma.widths.map(|feature| feature != 0),
             driver: match self.v12.driver_id {
                 DriverId::NVIDIA_PROPRIETARY => Driver::Nvidia,
                 DriverId::MESA_LLVMPIPE => Driver::Lavapipe,
@@ -322,13 +348,6 @@ impl Offered {
             float_controls: self.float_controls(),
         }
     }
-}
-
-fn host_has_fma() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("fma");
-    #[cfg(not(target_arch = "x86_64"))]
-    return cfg!(target_arch = "aarch64");
 }
 
 fn text(field: std::result::Result<&CStr, std::ffi::FromBytesUntilNulError>) -> String {

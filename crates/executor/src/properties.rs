@@ -124,11 +124,11 @@ pub struct Features {
     pub maximal_reconvergence: bool,
     /// `scalarBlockLayout`.
     pub scalar_block_layout: bool,
-    /// The driver's GLSL `Fma` rounds once, for 32- and 64-bit floats.
-    pub fused_fma: bool,
+    /// `VK_KHR_shader_fma`, for 16-, 32- and 64-bit floats.
+    pub shader_fma: [bool; 3],
     /// Whose compiler it is.
     pub driver: Driver,
-    /// What the driver is known to do better than Vulkan promises may be relied on.
+    /// What the driver is shown to do better than Vulkan promises may be relied on.
     pub beyond_vulkan: bool,
     /// Atomic addition of floats, and of doubles, in both buffers and workgroup memory.
     pub float_atomic_add: [bool; 2],

@@ -133,3 +133,7 @@ __CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
 
 // This tells the functions that the program declares from the built-in ones.
 #pragma GCC visibility push(protected)
+
+// clang's own is no constant expression, so it could not start a program-scope variable.
+#undef NAN
+#define NAN __builtin_nanf("0x3fffff")

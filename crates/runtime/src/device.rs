@@ -76,7 +76,7 @@ impl Device {
         self.executor.properties()
     }
 
-    /// What kernels are translated for.
+    /// What kernels are translated for, before any probe has shown more.
     pub fn target(&self) -> &Target {
         &self.target
     }

@@ -1,7 +1,10 @@
 //! What the translator is told of a device: its Vulkan features, and what is known of its driver.
 
 use clinker_executor::{Channel, Driver, Properties};
-use clinker_translator::{Element, FloatControls, MatrixProduct, Target};
+use clinker_translator::{
+    Element, FloatControls, MatrixProduct, Target,
+    probe::{Findings, Probe},
+};
 
 pub(crate) fn describe(device: &Properties) -> Target {
     let features = &device.features;
@@ -28,13 +31,15 @@ pub(crate) fn describe(device: &Properties) -> Target {
         explicit_local_layout: features.explicit_local_layout,
         memory_model: features.memory_model,
         maximal_reconvergence: features.maximal_reconvergence,
-        fused_fma: features.fused_fma,
-        exact_f64_divide_sqrt: (nvidia || lavapipe) && features.beyond_vulkan,
-        accurate_exp2: nvidia && features.beyond_vulkan,
-        flushes_doubles: !(features.float_controls[2].denormals || nvidia && features.beyond_vulkan),
+        shader_fma: features.shader_fma,
+        // `improve` changes these four.
+        fused_fma: [false; 3],
+        exact_f64_divide: false,
+        accurate_exp2: false,
+        flushes_doubles: !features.float_controls[2].denormals,
         needs_disguise: nvidia,
         unguarded_uniform_loads: lavapipe,
-        unfused_f16_fma: lavapipe,
+        folds_loosely: lavapipe,
         slow_compiler: lavapipe,
         partial_f64_rounding: lavapipe,
         unflushed_min_max: lavapipe,
@@ -45,6 +50,16 @@ pub(crate) fn describe(device: &Properties) -> Target {
             round_to_even: controls.round_to_even,
         }),
     }
+}
+
+/// Adds what a probe has shown. A few cases tell whether `Fma` is fused. They cannot prove accuracy over a whole
+/// range, so there they only confirm what the conformance suite has shown of a driver.
+pub(crate) fn improve(target: &mut Target, device: &Properties, probe: Probe, findings: Findings) {
+    let driver = device.features.driver;
+    target.fused_fma[probe as usize] = findings.fused_fma;
+    target.exact_f64_divide |= findings.exact_divide && matches!(driver, Driver::Nvidia | Driver::Lavapipe);
+    target.accurate_exp2 |= findings.accurate_exp2 && driver == Driver::Nvidia;
+    target.flushes_doubles &= !(findings.keeps_subnormals && driver == Driver::Nvidia);
 }
 
 fn matrix_product(product: &clinker_executor::MatrixProduct) -> MatrixProduct {

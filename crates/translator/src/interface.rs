@@ -34,16 +34,20 @@ pub struct Target {
     pub memory_model: bool,
     /// `VK_KHR_shader_maximal_reconvergence`.
     pub maximal_reconvergence: bool,
-    /// The driver's GLSL `Fma` rounds once. Otherwise `fma` is computed in software.
-    pub fused_fma: bool,
-    /// Even so, the driver's `Fma` rounds the product of halves.
-    pub unfused_f16_fma: bool,
+    /// `VK_KHR_shader_fma`, for 16-, 32- and 64-bit floats.
+    pub shader_fma: [bool; 3],
+    /// For each of those widths: the driver's GLSL `Fma` rounds once, so `a * b + c` is fused. With neither this
+    /// nor the extension, `fma` is computed in software.
+    pub fused_fma: [bool; 3],
+    /// The driver takes `x * 0`, `0 / x` and `x - x` for zero, `x + 0` for `x`, and `x / 0` for any value. It
+    /// rounds the product in an `Fma` whose factors it knows.
+    pub folds_loosely: bool,
     /// The driver's `Trunc`, `Floor`, `Ceil` and `RoundEven` may leave a double above 2²⁴ as it is.
     pub partial_f64_rounding: bool,
     /// The driver's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
     pub unflushed_min_max: bool,
-    /// The driver rounds 64-bit division and square roots correctly. Otherwise they are corrected.
-    pub exact_f64_divide_sqrt: bool,
+    /// The driver rounds 64-bit division correctly. Otherwise it is corrected.
+    pub exact_f64_divide: bool,
     /// The driver's 32-bit `Exp2` is within 2 ULP everywhere. Otherwise a polynomial is used.
     pub accurate_exp2: bool,
     /// The driver may take subnormal doubles for zero, so they are computed in software.

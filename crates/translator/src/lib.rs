@@ -18,6 +18,7 @@ mod kernels;
 pub mod limits;
 mod link;
 mod passes;
+pub mod probe;
 mod read;
 mod spirv;
 

@@ -1,7 +1,11 @@
 // The error function and its complement.
 
 // Needs |x| to be at most one.
-static real erf_of_small(real x) { return mad(erf_polynomial(x * x), x, x); }
+static real erf_of_small(real x) {
+    // Unless it is fused, the product with a tiny number could be flushed.
+    real scale = WIDTH == 64 || __clinker_fuses_floats() ? 1 : 16, scaled = x * scale;
+    return mad(erf_polynomial(x * x), scaled, scaled) * (1 / scale);
+}
 
 real NAME(erf)(real x) {
     real size = fabs(x);

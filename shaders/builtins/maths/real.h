@@ -38,6 +38,8 @@ float __clinker_exp2(float x);
 
 // `Target::accurate_exp2`.
 bool __clinker_accurate_exp2(void);
+// Whether `mad` of floats rounds once.
+bool __clinker_fuses_floats(void);
 
 // The word that holds the sign and the exponent. GPUs work on 32 bits at a time.
 static uint top_word(real x) { return as_word(x) >> (WIDTH - 32); }

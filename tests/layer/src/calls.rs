@@ -4,7 +4,7 @@ use std::{ffi::c_void, mem, ptr, sync::OnceLock};
 
 use ash::vk;
 
-use crate::{control::CLINKER_LAYER_CONTROL as CONTROL, loader, memory, profile};
+use crate::{control::CLINKER_LAYER_CONTROL as CONTROL, loader, memory, profile, shaders};
 
 /// A call's arguments. None takes more than eight, or a float, and the 64-bit C conventions pass integers,
 /// handles and pointers alike and ignore what is left over. So one signature serves for all.
@@ -83,7 +83,7 @@ pub const CALLS: &[Call] = &[
     undoes("vkDestroyFence", "vkCreateFence"),
     fails("vkWaitForFences", OrLost),
     // Pipelines.
-    fails("vkCreateShaderModule", OutOfMemory),
+    Call { body: shaders::create_module, ..fails("vkCreateShaderModule", OutOfMemory) },
     undoes("vkDestroyShaderModule", "vkCreateShaderModule"),
     fails("vkCreateDescriptorSetLayout", OutOfMemory),
     undoes("vkDestroyDescriptorSetLayout", "vkCreateDescriptorSetLayout"),

@@ -9,6 +9,7 @@ mod control;
 mod loader;
 mod memory;
 mod profile;
+mod shaders;
 
 use std::{
     env, fs,

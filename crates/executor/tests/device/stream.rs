@@ -126,28 +126,6 @@ fn pipeline_cache_data_can_be_reused_and_foreign_data_is_ignored() {
 }
 
 #[test]
-fn fma_is_fused_where_we_say_so() {
-    validated(|devices| {
-        let device = devices.native;
-        let spirv = &assemble(include_str!("shaders/fma.spvasm"));
-        let pipeline = pipeline(device, PipelineDesc { spirv, push_bytes: 8, ..Default::default() });
-        let buffer = device.create_buffer(16, Memory::Device).unwrap();
-        let (a, c) = (1.0 + f32::EPSILON, -(1.0 + 2.0 * f32::EPSILON));
-        write(device, Place::buffer(&buffer, 0), row(12), bytemuck::bytes_of(&[a, a, c]));
-        let arguments = &buffer.address().to_ne_bytes();
-        let launch = Launch {
-            dispatches: &[Dispatch { pipeline: &pipeline, arguments, groups: [1; 3] }],
-            buffers: &[BufferUse { buffer: &buffer, offset: 0, size: 12, access: Access::READ_WRITE }],
-            images: &[],
-            other_memory: Access::NONE,
-        };
-        submit(device, Command::Launch(launch));
-        let result = f32::from_bits(read_word(device, &buffer, 0));
-        assert!(result == a.mul_add(a, c) || result == 0.0 && !device.properties().features.fused_fma);
-    });
-}
-
-#[test]
 fn the_minimal_mask_shrinks_what_is_offered() {
     validated(|devices| {
         let properties = devices.minimal.properties();

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Binary,
     cache::{self, Key},
-    dump, workers,
+    dump, probe, workers,
 };
 use crate::{
     Device, Error, Result,
@@ -72,7 +72,8 @@ impl Executable {
     /// Translates every kernel now, so that any fault appears in the build log.
     pub(super) fn new(device: &'static Device, binary: &Binary) -> Result<Executable> {
         binary.units.iter().for_each(|unit| dump::input(&unit.spirv));
-        let key = Key::of(&("translation", &binary.units, device.target(), binary.translator_options()));
+        let key =
+            Key::of(&("translation", &binary.units, probe::identity(device), binary.translator_options()));
         let translation = match cache::load(key) {
             Some(translation) => {
                 log::debug!("the cache has the Vulkan SPIR-V");
@@ -135,7 +136,8 @@ impl Binary {
             let module = Arc::new(Module::parse(&unit.spirv).map_err(refused)?);
             Ok(translator::Object { module, spec_values: unit.spec_values.clone() })
         })?;
-        translator::Program::link(&objects, device.target(), self.translator_options()).map_err(refused)
+        let target = probe::target_for(device, &objects)?;
+        translator::Program::link(&objects, &target, self.translator_options()).map_err(refused)
     }
 }
 

@@ -5,6 +5,7 @@ mod cache;
 mod compile;
 mod dump;
 mod executable;
+mod probe;
 mod workers;
 
 use std::{collections::BTreeMap, sync::Arc};

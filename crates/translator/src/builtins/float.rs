@@ -7,7 +7,7 @@ use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, PI};
 use rspirv::spirv::{self, FPRoundingMode as Rounding, GlslStd450Op as Glsl, OpenclStd100Op as Cl};
 
 use super::lowering::{Lowering, infinity_bits, overload, precision, sign_bit};
-use crate::ir::{BinOp::*, CastOp, CmpOp::*, Op, Ty, Value, Values};
+use crate::ir::{BinOp::*, CastOp, CmpOp::*, Ty, Value, Values};
 
 /// The largest divisor for which Vulkan promises an accurate quotient: 2¹²⁶.
 const LARGEST_DIVISOR: f32 = 1.0 / f32::MIN_POSITIVE;
@@ -56,7 +56,7 @@ impl Lowering<'_, '_> {
             (Cl::mad, &[a, b, c])
                 if self.in_library && self.flushes(a) && self.func.float(c).is_some_and(|c| c != 0.0) =>
             {
-                let product = self.emit(Op::Relaxed(FMul), Ty::F64, &[a, b]);
+                let product = self.core(spirv::Op::FMul, Ty::F64, &[a, b]);
                 self.bin(FAdd, product, c)
             }
             (Cl::mad, &[a, b, c]) => self.mad(a, b, c),
@@ -196,10 +196,10 @@ impl Lowering<'_, '_> {
         self.ty(x) == Ty::F64 && self.target.flushes_doubles
     }
 
-    /// Whether the device's division and square root are too rough for this type.
+    /// Whether division and square roots of this type owe more than Vulkan promises.
     fn needs_correct_rounding(&self, ty: Ty) -> bool {
         match ty {
-            Ty::F64 => !(self.target.exact_f64_divide_sqrt || self.options.fast_math || self.in_library),
+            Ty::F64 => !(self.options.fast_math || self.in_library),
             _ => self.options.exact_divide_sqrt,
         }
     }
@@ -212,6 +212,7 @@ impl Lowering<'_, '_> {
                 let quotient = self.bin(FDiv, a, b);
                 self.convert_float(quotient, Ty::F16, Rounding::RTE)
             }
+            Ty::F64 if self.target.exact_f64_divide => self.bin(FDiv, a, b),
             ty if self.needs_correct_rounding(ty) => self.library("exact_divide", &[a, b]),
             Ty::F32 if !self.options.fast_math => self.scaled_divide(a, b),
             _ => self.bin(FDiv, a, b),
@@ -236,7 +237,7 @@ impl Lowering<'_, '_> {
     fn sqrt(&mut self, x: Value) -> Value {
         match self.ty(x) {
             // NVIDIA's own exact root takes twice as long as its OpenCL's.
-            Ty::F64 if self.target.fused_fma => self.library("bracketed_sqrt", &[x]),
+            Ty::F64 if self.target.has_fma(Ty::F64) => self.library("bracketed_sqrt", &[x]),
             ty if self.needs_correct_rounding(ty) => self.library("exact_sqrt", &[x]),
             _ => self.device(Glsl::Sqrt, &[x]),
         }
@@ -244,7 +245,7 @@ impl Lowering<'_, '_> {
 
     fn fma(&mut self, args: [Value; 3]) -> Value {
         let ty = self.ty(args[0]);
-        if self.target.fused_fma && !(ty == Ty::F16 && self.target.unfused_f16_fma) {
+        if self.target.has_fma(ty) {
             return self.device(Glsl::Fma, &args);
         }
         let wide = match ty {
@@ -253,8 +254,7 @@ impl Lowering<'_, '_> {
             _ => return self.library(if self.in_library { "compensated_fma" } else { "exact_fma" }, &args),
         };
         let args = args.map(|arg| self.convert_float(arg, wide, Rounding::RTE));
-        let sum =
-            if self.in_library { self.device(Glsl::Fma, &args) } else { self.library("odd_fma", &args) };
+        let sum = if self.in_library { self.float_mad(false, args) } else { self.library("odd_fma", &args) };
         self.convert_float(sum, ty, Rounding::RTE)
     }
 

@@ -127,9 +127,10 @@ impl<'r, 'a> Lowering<'r, 'a> {
         self.core(spirv::Op::FNegate, ty, &[x])
     }
 
-    /// `a * b + c`, fused or not.
+    /// `a * b + c`, fused if that is what the device prefers.
     pub fn mad(&mut self, a: Value, b: Value, c: Value) -> Value {
-        self.device(Glsl::Fma, &[a, b, c])
+        let fused = self.target.contracts(self.ty(a));
+        self.float_mad(fused, [a, b, c])
     }
 
     pub fn is_nan(&mut self, x: Value) -> Value {

@@ -18,7 +18,7 @@ use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use smallvec::{SmallVec, smallvec};
 
 use crate::{
-    Diagnostic,
+    Diagnostic, Target,
     ir::{BinOp, Kind, Ty, Value, Values},
     read::Reader,
     refuse,
@@ -47,8 +47,21 @@ pub(crate) fn intrinsic(reader: &mut Reader, _: Instruction, name: &str, args: &
         ("__clinker_sqrt", &[x]) => b.glsl(Glsl::Sqrt, b.ty(x), args),
         ("__clinker_exp2", [_]) => b.glsl(Glsl::Exp2, Ty::F32, args),
         ("__clinker_accurate_exp2", []) => b.bool(reader.target.accurate_exp2),
+        ("__clinker_fuses_floats", []) => b.bool(reader.target.contracts(Ty::F32)),
         _ => refuse!("the library calls the undefined function `{name}`"),
     }])
+}
+
+impl Target {
+    /// Whether `a * b + c` is fused. A driver that splits `Fma` does so because fusing is slow.
+    pub(crate) fn contracts(&self, ty: Ty) -> bool {
+        self.fused_fma[ty.float_index()]
+    }
+
+    /// Whether some instruction multiplies and adds with one rounding.
+    pub(crate) fn has_fma(&self, ty: Ty) -> bool {
+        self.contracts(ty) || self.shader_fma[ty.float_index()]
+    }
 }
 
 /// The scalar and vector operands of an instruction.

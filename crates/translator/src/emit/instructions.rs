@@ -42,21 +42,19 @@ impl Emitter<'_> {
             }
             Op::Bin(op) => {
                 let id = self.put(binary(op, ty), ty, &args);
-                if ty.is_float() {
-                    self.w.decorate(id, Decoration::NoContraction, &[]);
-                }
-                id
+                if ty.is_float() { self.precise(id) } else { id }
             }
             Op::Relaxed(op) => self.put(binary(op, ty), ty, &args),
             Op::Cmp(op) => self.put(comparison(op, from), ty, &args),
             Op::Cast(_) if from == ty => args[0],
             Op::Cast(op) => {
                 let id = self.put(conversion(op), ty, &args);
-                // Otherwise Mesa makes `(float)(int)x` a `trunc`, which can give -0.
-                if matches!(op, CastOp::SToF | CastOp::UToF) {
-                    self.w.decorate(id, Decoration::NoContraction, &[]);
+                // Otherwise Mesa makes `(float)(int)x` a `trunc`, which can give -0, and merges roundings.
+                if matches!(op, CastOp::SToF | CastOp::UToF | CastOp::FConvert) {
+                    self.precise(id)
+                } else {
+                    id
                 }
-                id
             }
             Op::Slice(offset) => {
                 let shifted = self.shift(Spv::ShiftRightLogical, from, args[0], offset.into());
@@ -79,17 +77,29 @@ impl Emitter<'_> {
                 let flipped = self.put(Spv::BitwiseXor, Ty::I64, &[bits, sign]);
                 self.put(Spv::Bitcast, ty, &[flipped])
             }
+            Op::Core(op @ (Spv::FMul | Spv::FDiv)) => {
+                let id = self.put(op, ty, &args);
+                self.precise(id)
+            }
             Op::Core(op) => self.put(op, ty, &args),
+            Op::Glsl(GlslStd450Op::Fma) if self.target.shader_fma[ty.float_index()] => {
+                self.w.require(Capability::FMAKHR);
+                self.w.extensions.insert("SPV_KHR_fma");
+                let id = self.put(Spv::FmaKHR, ty, &args);
+                self.precise(id)
+            }
             Op::Glsl(op) => {
                 let id = self.put(Spv::ExtInst, ty, &[&[self.glsl, op as u32], &args[..]].concat());
-                // Otherwise a driver that can fuse may still split the operation, or reassociate it.
-                if op == GlslStd450Op::Fma && self.target.fused_fma {
-                    self.w.decorate(id, Decoration::NoContraction, &[]);
-                }
-                id
+                if op == GlslStd450Op::Fma { self.precise(id) } else { id }
             }
             _ => unreachable!("{inst} is lowered before it is emitted"),
         })
+    }
+
+    /// Forbids the driver to fuse, split or reassociate an operation.
+    fn precise(&mut self, id: Id) -> Id {
+        self.w.decorate(id, Decoration::NoContraction, &[]);
+        id
     }
 
     fn shift(&mut self, op: Spv, ty: Ty, value: Id, bytes: u32) -> Id {

@@ -181,6 +181,15 @@ impl<'f> Builder<'f> {
         self.emit(Op::Glsl(op), ty, args)
     }
 
+    /// `a * b + c`, with one rounding if `fused` and otherwise two. The driver is left no choice.
+    pub fn float_mad(&mut self, fused: bool, [a, b, c]: [Value; 3]) -> Value {
+        if fused {
+            return self.glsl(spirv::GlslStd450Op::Fma, self.ty(a), &[a, b, c]);
+        }
+        let product = self.bin(BinOp::FMul, a, b);
+        self.bin(BinOp::FAdd, product, c)
+    }
+
     pub fn ptr_add(&mut self, pointer: Value, bytes: Value) -> Value {
         self.emit(Op::PtrAdd, Ty::PTR, &[pointer, bytes])
     }

@@ -1,11 +1,13 @@
 //! Evaluates operations on constants.
 
+use std::ops::Range;
+
 use half::f16;
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::{BinOp, CastOp, CmpOp, Ty};
 
-pub(super) fn float_value(ty: Ty, bits: u64) -> f64 {
+pub(crate) fn float_value(ty: Ty, bits: u64) -> f64 {
     match ty.bytes {
         2 => f16::from_bits(bits as u16).to_f64(),
         4 => f32::from_bits(bits as u32).into(),
@@ -13,11 +15,36 @@ pub(super) fn float_value(ty: Ty, bits: u64) -> f64 {
     }
 }
 
-pub(super) fn float_bits(ty: Ty, value: f64) -> u64 {
+pub(crate) fn float_bits(ty: Ty, value: f64) -> u64 {
     match ty.bytes {
         2 => f16::from_f32(round_to_odd(value)).to_bits().into(),
         4 => (value as f32).to_bits().into(),
         _ => value.to_bits(),
+    }
+}
+
+/// Whether these are the bits of a NaN, or of a half or float that a device may flush to zero. The smallest
+/// normal number counts, as it may have been rounded up from below.
+pub(super) fn is_irregular(ty: Ty, bits: u64) -> bool {
+    let smallest = match ty {
+        Ty::F16 => f16::MIN_POSITIVE.to_f64(),
+        Ty::F32 => f32::MIN_POSITIVE.into(),
+        Ty::F64 => 0.0,
+        _ => return false,
+    };
+    let size = float_value(ty, bits).abs();
+    size.is_nan() || size != 0.0 && size <= smallest
+}
+
+/// Whether a cast's result is the same on every device.
+pub(super) fn cast_is_defined(op: CastOp, from: Ty, to: Ty, bits: u64) -> bool {
+    let is_within = |range: Range<f64>| range.contains(&float_value(from, bits).trunc());
+    let count = 2f64.powi(to.bits() as i32);
+    match op {
+        CastOp::FConvert => !is_irregular(from, bits) && !is_irregular(to, cast(op, from, to, bits)),
+        CastOp::FToU => is_within(0.0..count),
+        CastOp::FToS => is_within(-count / 2.0..count / 2.0),
+        _ => true,
     }
 }
 
@@ -116,6 +143,20 @@ pub(super) fn function(op: Glsl, ty: Ty, args: &[u64]) -> Option<u64> {
         (Glsl::Fma, &[a, b, c]) if ty == Ty::F64 => float(a).mul_add(float(b), float(c)).to_bits(),
         _ => return None,
     })
+}
+
+/// The GLSL functions that devices only approximate.
+pub(super) fn approximation(op: Glsl, ty: Ty, args: &[u64]) -> Option<u64> {
+    let apply = match op {
+        Glsl::Sqrt => f64::sqrt,
+        Glsl::InverseSqrt => |x: f64| 1.0 / x.sqrt(),
+        Glsl::Exp2 => f64::exp2,
+        Glsl::Log2 => f64::log2,
+        Glsl::Sin => f64::sin,
+        Glsl::Cos => f64::cos,
+        _ => return None,
+    };
+    Some(float_bits(ty, apply(float_value(ty, *args.first()?))))
 }
 
 #[cfg(test)]

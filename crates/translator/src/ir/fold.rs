@@ -2,10 +2,22 @@
 //!
 //! Every rule looks a fixed distance into its operands and builds only simpler instructions, so
 //! folding takes constant time. Rules check the types they rely on, as input is verified later.
+//!
+//! In a [variant](Function::is_variant), float operations are folded only where every device gives the same bits.
 
 use rspirv::spirv;
 
 use super::*;
+
+fn is_regular<'a>(ty: Ty, constants: impl IntoIterator<Item = &'a u64>) -> bool {
+    !constants.into_iter().any(|&bits| eval::is_irregular(ty, bits))
+}
+
+/// Arithmetic on two constants. A variant leaves out what devices approximate or flush.
+fn evaluate(is_variant: bool, op: BinOp, ty: Ty, a: u64, b: u64) -> Option<u64> {
+    eval::binary(op, ty, a, b)
+        .filter(|bits| !is_variant || op != BinOp::FDiv && is_regular(ty, [&a, &b, bits]))
+}
 
 impl Builder<'_> {
     /// A simpler value equal to the instruction, if one is known.
@@ -17,6 +29,11 @@ impl Builder<'_> {
             (Op::Bin(op), &[a, b]) => self.fold_binary(op, ty, a, b),
             (Op::Relaxed(op), &[a, b]) => {
                 let bits = eval::binary(op, ty, self.known(a)?, self.known(b)?)?;
+                Some(self.constant(ty, bits))
+            }
+            (Op::Core(op @ (spirv::Op::FMul | spirv::Op::FDiv)), &[a, b]) => {
+                let op = if op == spirv::Op::FMul { BinOp::FMul } else { BinOp::FDiv };
+                let bits = evaluate(self.func.is_variant, op, ty, self.known(a)?, self.known(b)?)?;
                 Some(self.constant(ty, bits))
             }
             (Op::Cmp(op), &[a, b]) => self.fold_compare(op, a, b),
@@ -39,7 +56,12 @@ impl Builder<'_> {
             (Op::Glsl(op), _) => {
                 let known: SmallVec<[u64; 3]> =
                     args.iter().map(|&arg| self.known(arg)).collect::<Option<_>>()?;
-                Some(self.constant(ty, eval::function(op, ty, &known)?))
+                let exact = eval::function(op, ty, &known);
+                let bits = match self.func.is_variant {
+                    true => exact.filter(|bits| is_regular(ty, known.iter().chain([bits]))),
+                    false => exact.or_else(|| eval::approximation(op, ty, &known)),
+                };
+                Some(self.constant(ty, bits?))
             }
             _ => None,
         }
@@ -92,7 +114,8 @@ impl Builder<'_> {
                 _ => None,
             };
         };
-        if let Some(value) = self.map_constants(a, ty, |left| eval::binary(op, ty, left, right)) {
+        let is_variant = self.func.is_variant;
+        if let Some(value) = self.map_constants(a, ty, |left| evaluate(is_variant, op, ty, left, right)) {
             return Some(value);
         }
         let all = ty.mask();
@@ -102,10 +125,15 @@ impl Builder<'_> {
             Mul | And if right == 0 => Some(b),
             And if right == all => Some(a),
             Or if right == all => Some(b),
-            FMul if eval::float_value(ty, right) == 1.0 => Some(a),
-            FDiv => {
-                let factor = self.constant(ty, eval::exact_reciprocal(ty, right)?);
-                Some(self.bin(FMul, a, factor))
+            // The device's product may flush a subnormal factor, unless an earlier operation has.
+            FMul if eval::float_value(ty, right) == 1.0 => {
+                (!is_variant || ty == Ty::F64 || self.func[a].op.is_float_arithmetic()).then_some(a)
+            }
+            FDiv if let Some(reciprocal) = eval::exact_reciprocal(ty, right) => {
+                Some(self.bin_imm(FMul, a, reciprocal))
+            }
+            FDiv if !is_variant && ty == Ty::F32 && f32::from_bits(right as u32).is_normal() => {
+                Some(self.core(spirv::Op::FDiv, ty, &[a, b]))
             }
             Sub => Some(self.bin_imm(Add, a, right.wrapping_neg())),
             UDiv if right.is_power_of_two() => Some(self.bin_imm(LShr, a, right.ilog2().into())),
@@ -147,9 +175,12 @@ impl Builder<'_> {
             let pointers = [self.pointer_behind(a)?, self.pointer_behind(b)?];
             return Some(self.emit(Op::Cmp(op), Ty::BOOL, &pointers));
         };
-        if let Some(value) =
-            self.map_constants(a, Ty::BOOL, |left| Some(eval::compare(op, ty, left, right).into()))
-        {
+        let is_variant = self.func.is_variant;
+        let compare = |left| {
+            (!is_variant || is_regular(ty, [&left, &right]))
+                .then(|| eval::compare(op, ty, left, right).into())
+        };
+        if let Some(value) = self.map_constants(a, Ty::BOOL, compare) {
             return Some(value);
         }
         if let Some(pointer) = self.pointer_behind(a) {
@@ -177,7 +208,11 @@ impl Builder<'_> {
         if op == CastOp::Bitcast && self.is_undef(a) {
             return Some(self.undef(ty));
         }
-        if let Some(value) = self.map_constants(a, ty, |bits| Some(eval::cast(op, from, ty, bits))) {
+        let is_variant = self.func.is_variant;
+        let cast = |bits| {
+            (!is_variant || eval::cast_is_defined(op, from, ty, bits)).then(|| eval::cast(op, from, ty, bits))
+        };
+        if let Some(value) = self.map_constants(a, ty, cast) {
             return Some(value);
         }
         match (op, self.func[a].op) {

@@ -22,6 +22,7 @@ use smallvec::SmallVec;
 
 pub(crate) use builder::{Builder, Rewrite, rewrite, rewrite_block};
 pub(crate) use cfg::{Dominators, Preds};
+pub(crate) use eval::{float_bits, float_value};
 pub(crate) use op::*;
 pub(crate) use verify::verify;
 
@@ -139,6 +140,9 @@ impl BlockData {
 pub(crate) struct Function {
     pub values: Vec<Inst>,
     pub blocks: Vec<BlockData>,
+    /// It may know constants that another variant of its kernel computes at run time, so folding must give the
+    /// device's bits. A function that all variants share may fold to any result that OpenCL allows.
+    pub is_variant: bool,
     /// The floating values, which sit in no block and exist once each.
     floating: FxHashMap<(Op, Ty), Value>,
 }
@@ -172,7 +176,8 @@ impl IndexMut<Block> for Function {
 impl Function {
     /// A function with an empty entry block.
     pub fn new() -> Function {
-        Function { values: Vec::new(), blocks: vec![BlockData::default()], floating: FxHashMap::default() }
+        let blocks = vec![BlockData::default()];
+        Function { values: Vec::new(), blocks, is_variant: false, floating: FxHashMap::default() }
     }
 
     pub fn add_block(&mut self) -> Block {
@@ -217,6 +222,11 @@ impl Function {
     /// The value of a float constant.
     pub fn float(&self, value: Value) -> Option<f64> {
         Some(eval::float_value(self[value].ty, self.constant(value)?))
+    }
+
+    /// Whether this is a float constant that devices treat in different ways: a NaN, or one they may flush.
+    pub fn is_irregular(&self, value: Value) -> bool {
+        self.constant(value).is_some_and(|bits| eval::is_irregular(self[value].ty, bits))
     }
 
     /// Makes `old` stand for `new`. The next [`rewrite`] updates its uses.

@@ -86,6 +86,11 @@ impl Ty {
         self.kind == Kind::Int
     }
 
+    /// The place of a float type in a table for halves, floats and doubles.
+    pub fn float_index(self) -> usize {
+        usize::from(self.bytes / 4)
+    }
+
     pub fn is_float(self) -> bool {
         self.kind == Kind::Float
     }
@@ -285,8 +290,10 @@ pub(crate) enum Op {
     Pack,
     /// One lane of a vector, or one result of a call.
     Lane(u32),
-    /// A Vulkan SPIR-V instruction whose operands are all values.
+    /// A Vulkan SPIR-V instruction whose operands are all values. `FDiv` here has a divisor that is constant in
+    /// every variant of the kernel, and `FMul` may flush a double.
     Core(spirv::Op),
+    /// `Fma` here rounds once.
     Glsl(spirv::GlslStd450Op),
     /// A property of the image that is the operand.
     ImageQuery(crate::ImageProperty),
@@ -362,6 +369,18 @@ impl Op {
                 | Core(_)
                 | Glsl(_)
                 | ImageQuery(_)
+        )
+    }
+
+    /// It is a float sum, product or quotient, whose operands and result a device may flush to zero.
+    pub fn is_float_arithmetic(self) -> bool {
+        use BinOp::{FAdd, FDiv, FMul, FSub};
+        matches!(
+            self,
+            Op::Bin(FAdd | FSub | FMul | FDiv)
+                | Op::Relaxed(_)
+                | Op::Core(spirv::Op::FMul | spirv::Op::FDiv)
+                | Op::Glsl(spirv::GlslStd450Op::Fma)
         )
     }
 

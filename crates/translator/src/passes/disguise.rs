@@ -113,7 +113,7 @@ fn hide_result(b: &mut Builder, value: Value) -> Value {
 }
 
 /// The operand may be a hidden result, and a second exclusive or would undo the first.
-fn hide_operand(b: &mut Builder, value: Value) -> Value {
+pub(super) fn hide_operand(b: &mut Builder, value: Value) -> Value {
     mix_with_zero(b, BinOp::Or, value)
 }
 

@@ -8,6 +8,7 @@ mod dead_code;
 mod disguise;
 mod entry;
 mod generic;
+mod hide_floats;
 mod images;
 mod inline;
 mod lower_memory;
@@ -71,6 +72,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
     ("widen_integers", widen_integers::widen),
     ("disguise", disguise::disguise),
+    ("hide_floats", hide_floats::hide),
     ("place_arguments", arguments::place),
 ];
 
@@ -93,6 +95,7 @@ pub(crate) fn run<'a>(
     };
     let (arrays, places) = Default::default();
     let mut kernel = Kernel { env, source, func: Function::new(), layout, arrays, places };
+    kernel.func.is_variant = !cx.options.fast_math;
     for (name, pass) in PASSES {
         pass(cx, &mut kernel)?;
         observe(name, &kernel.func);

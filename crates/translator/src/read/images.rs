@@ -154,7 +154,7 @@ fn read_texel(r: &mut Reader, inst: Instruction) -> Result<Values> {
     let (position, view) = (image.position(r, inst)?, image.view(&mut r.b, ty, inst.rest(2)));
     let b = &mut r.b;
     let color = match sampler {
-        Some(bits) => Sampling::new(b, view, bits).sample(b, &position),
+        Some(bits) => Sampling::new(b, view, bits, r.target.contracts(Ty::F32)).sample(b, &position),
         None => view.fetch(b, &position),
     };
     Ok(color.into_iter().take(count).map(|lane| convert(b, lane, ty)).collect())
@@ -189,10 +189,12 @@ struct Sampling {
     has_border: Value,
     repeats: Value,
     mirrors: Value,
+    /// Weights are multiplied and added with one rounding.
+    fuses: bool,
 }
 
 impl Sampling {
-    fn new(b: &mut Builder, view: View, bits: Value) -> Sampling {
+    fn new(b: &mut Builder, view: View, bits: Value, fuses: bool) -> Sampling {
         let mut field_is = |mask, value| {
             let field = b.bin_imm(BinOp::And, bits, mask);
             b.cmp_imm(CmpOp::Eq, field, value)
@@ -204,6 +206,7 @@ impl Sampling {
             has_border: field_is(ADDRESS_MASK, ADDRESS_CLAMP),
             repeats: field_is(ADDRESS_MASK, ADDRESS_REPEAT),
             mirrors: field_is(ADDRESS_MASK, ADDRESS_MIRRORED),
+            fuses,
         }
     }
 
@@ -301,7 +304,7 @@ impl Sampling {
             let weight =
                 picks.map(|(_, weight)| weight).reduce(|x, y| b.bin(BinOp::FMul, x, y)).unwrap_or(one);
             for (sum, lane) in sum.iter_mut().zip(self.texel(b, &taps, layer)) {
-                *sum = b.glsl(Glsl::Fma, Ty::F32, &[weight, lane, *sum]);
+                *sum = b.float_mad(self.fuses, [weight, lane, *sum]);
             }
         }
         sum

@@ -19,7 +19,7 @@ fn full_target() -> Target {
         explicit_local_layout: true,
         memory_model: true,
         maximal_reconvergence: true,
-        fused_fma: true,
+        fused_fma: [true; 3],
         unguarded_uniform_loads: false,
         needs_disguise: false,
         float_controls: [controls; 3],
