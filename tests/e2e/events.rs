@@ -242,3 +242,26 @@ fn threads_share_a_queue() {
         }
     });
 }
+
+#[test]
+fn out_of_order_each_marker_waits_for_all_before_it() {
+    let cl = session();
+    let queue = cl.context.queue(cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE).unwrap();
+    for order in [[0, 1, 2], [2, 1, 0], [1, 0, 2], [0, 2, 1]] {
+        let gates = [(); 3].map(|()| cl.context.user_event().unwrap());
+        let joins =
+            gates.each_ref().map(|gate| queue.marker(&[gate]).and_then(|_| queue.marker(&[])).unwrap());
+        for opened in 1..=order.len() {
+            gates[order[opened - 1]].set_status(CL_COMPLETE).unwrap();
+            for (index, join) in joins.iter().enumerate() {
+                let is_free = (0..=index).all(|gate| order[..opened].contains(&gate));
+                assert_eq!(
+                    join.status().unwrap() != CL_QUEUED,
+                    is_free,
+                    "marker {index} after {:?}",
+                    &order[..opened]
+                );
+            }
+        }
+    }
+}

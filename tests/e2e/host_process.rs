@@ -33,6 +33,29 @@ fn another_thread_may_exit_with_work_in_flight() {
 }
 
 #[test]
+fn a_thread_may_exit_while_another_builds() {
+    let trials = Trials::new();
+    for trial in ["exit-building main", "exit-building other"].repeat(2) {
+        passes(trials.command(trial).env("MESA_SHADER_CACHE_DISABLE", "true"));
+    }
+}
+
+#[test]
+fn a_static_destructor_may_wait_for_a_thread_that_builds() {
+    passes(&mut Trials::new().command("join-at-exit"));
+}
+
+#[test]
+fn the_float_mode_reaches_neither_kernels_nor_the_cache() {
+    for first in ["early", "late"] {
+        let trials = Trials::new();
+        for when in [first, "never"] {
+            passes(trials.command(&format!("float-mode {when}")).env("MESA_SHADER_CACHE_DISABLE", "true"));
+        }
+    }
+}
+
+#[test]
 fn a_signal_handler_may_exit_while_launches_are_being_recorded() {
     passes(Trials::new().command("exit-within-script").env("CLINKER_MASK", "unified"));
 }

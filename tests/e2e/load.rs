@@ -156,3 +156,11 @@ fn a_program_that_outpaces_its_callbacks_is_slowed_unless_they_wait_for_it() {
         thread::sleep(Duration::from_millis(10));
     }
 }
+
+#[test]
+fn held_barriers_and_markers_take_constant_room_each() {
+    let trials = Trials::new();
+    for trial in ["held-joins barriers", "held-joins markers"] {
+        passes(&mut trials.command(trial));
+    }
+}

@@ -10,13 +10,14 @@ use std::{
     sync::{
         Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
     },
     thread,
     time::Duration,
 };
 
 use clinker_examples::{Fallible, Library, Memory, Session, call, sys::*};
-use clinker_layer::Control;
+use clinker_layer::{CALLS, Control};
 
 use crate::tour;
 
@@ -68,6 +69,62 @@ pub fn exit_with_work_in_flight(cl: Session, on_main_thread: bool) -> Fallible {
         process::exit(0)
     };
     if on_main_thread { work() } else { thread::spawn(work).join().unwrap() }
+}
+
+/// Builds and runs new kernels until told to stop, and reports after each.
+fn keep_building(library: Library, stop: &AtomicBool, report: mpsc::Sender<()>) -> Fallible {
+    let cl = Session::new(library.first_device()?)?;
+    let buffer = cl.context.buffer_from(&[0f32; 64])?;
+    let kernel = cl.kernel("kernel void k(global float *p) { p[get_global_id(0)] = tan(*p); }", "k")?;
+    kernel.set_args(&[&buffer])?;
+    // Each size takes a new pipeline, and the second kernel a new program.
+    for size in (1..=64).cycle().take_while(|_| !stop.load(Relaxed)) {
+        cl.queue.launch(&kernel, &[size], &[size])?;
+        let _ = report.send(());
+        if size % 4 == 0 {
+            cl.kernel(
+                &format!("constant int c[] = {{{size}}}; kernel void k(global int *p) {{ *p = c[*p]; }}"),
+                "k",
+            )?;
+        }
+    }
+    Ok(cl.queue.finish()?)
+}
+
+/// The thread that exits has made no call. The last exit handler finds that nothing enters or leaves the driver.
+pub fn exit_while_another_thread_builds(library: &Path, on_main_thread: bool) -> Fallible {
+    extern "C" fn watch_the_driver() {
+        let layer = Control::load();
+        let activity = || ((0..CALLS.len()).map(|call| layer.calls(call)).sum::<u32>(), layer.live_objects());
+        let before = activity();
+        thread::sleep(Duration::from_millis(200));
+        assert_eq!(activity(), before, "a thread uses the driver after its destructors have run");
+    }
+    // SAFETY: a panic in the handler aborts.
+    unsafe { libc::atexit(watch_the_driver) };
+    let (library, (report, reports)) = (Library::open(library)?, mpsc::channel());
+    thread::spawn(move || keep_building(library, &AtomicBool::new(false), report).unwrap());
+    reports.iter().take(fastrand::usize(1..6)).count();
+    if !on_main_thread {
+        thread::spawn(|| process::exit(0)).join().unwrap();
+    }
+    Ok(())
+}
+
+/// A static destructor stops a thread that is building and launching, and waits for it.
+pub fn join_a_busy_thread_at_exit(library: &Path) -> Fallible {
+    static STOP: AtomicBool = AtomicBool::new(false);
+    static WORKER: Mutex<Option<thread::JoinHandle<()>>> = Mutex::new(None);
+    extern "C" fn join() {
+        STOP.store(true, Relaxed);
+        WORKER.lock().unwrap().take().unwrap().join().unwrap();
+    }
+    let (library, (report, reports)) = (Library::open(library)?, mpsc::channel());
+    *WORKER.lock().unwrap() = Some(thread::spawn(move || keep_building(library, &STOP, report).unwrap()));
+    reports.iter().take(5).count();
+    // SAFETY: a panic in the handler aborts.
+    unsafe { libc::atexit(join) };
+    Ok(())
 }
 
 /// Exits from the middle of writing a script of launches, the first of which makes a command pool.

@@ -51,6 +51,39 @@ pub fn launches(cl: &Session, count: u32) -> Fallible {
     Ok(())
 }
 
+/// Holds launches behind a user event in an out-of-order queue, each followed by a command that waits for all
+/// before it. The heap shows how many links the queue has made between them.
+pub fn held_joins(cl: &Session, barriers: bool) -> Fallible {
+    const PAIRS: usize = 3000;
+    let (kernel, counter) = (cl.kernel(COUNT_UP, "k")?, cl.context.buffer_from(&[0u32])?);
+    let queue = cl.context.queue(cl.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)?;
+    let gate = cl.context.user_event()?;
+    let barrier = |count, events| {
+        // SAFETY: the list has `count` events.
+        unsafe { checked!(cl.library, clEnqueueBarrierWithWaitList(queue.raw(), count, events, null_mut())) }
+    };
+    // SAFETY: the call takes no arguments.
+    let heap = || unsafe { libc::mallinfo2() }.uordblks;
+    kernel.set_args(&[&counter])?;
+    barrier(1, &gate.raw())?;
+    queue.task(&kernel)?;
+
+    let before = heap();
+    for _ in 0..PAIRS {
+        queue.task(&kernel)?;
+        if barriers { barrier(0, std::ptr::null())? } else { drop(queue.marker(&[])?) }
+    }
+    let bytes_a_pair = heap().saturating_sub(before) / PAIRS;
+    assert!(bytes_a_pair < 4096, "each pair takes {bytes_a_pair} bytes");
+
+    let last = queue.marker(&[])?;
+    assert_eq!((last.status()?, cl.queue.read::<u32>(&counter)?), (CL_QUEUED, vec![0]));
+    gate.set_status(CL_COMPLETE)?;
+    last.wait()?;
+    assert_eq!(cl.queue.read::<u32>(&counter)?, [PAIRS as u32 + 1]);
+    Ok(())
+}
+
 fn binary_of(cl: &Session, program: &Program) -> Fallible<Vec<u8>> {
     let mut binary = vec![0u8; program.info(CL_PROGRAM_BINARY_SIZES)?.value()];
     let mut to = binary.as_mut_ptr();

@@ -2,6 +2,7 @@
 //! The end-to-end tests run them. Each fails by panicking, and only the loads print anything.
 
 mod faults;
+mod float_mode;
 mod host;
 mod load;
 mod tour;
@@ -31,6 +32,10 @@ fn main() -> Fallible<ExitCode> {
         ["static-destructors"] => host::release_from_static_destructors(library)?,
         ["exit-busy", thread] => host::exit_with_work_in_flight(open()?, thread == "main")?,
         ["exit-within-script"] => host::exit_within_a_script(library)?,
+        ["exit-building", thread] => host::exit_while_another_thread_builds(library, thread == "main")?,
+        ["join-at-exit"] => host::join_a_busy_thread_at_exit(library)?,
+        ["float-mode", when] => float_mode::stays_apart(library, when)?,
+        ["held-joins", kind] => load::held_joins(&open()?, kind == "barriers")?,
         ["dlclose"] => host::close_and_reopen(library)?,
         ["fork"] => host::fork_while_busy(&open()?)?,
         ["small-stack"] => host::on_a_small_stack(library)?,

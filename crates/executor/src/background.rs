@@ -155,6 +155,7 @@ fn sleep(gpu: &Gpu, seen: u64) {
 }
 
 fn call_back(gpu: &'static Gpu) {
+    process::become_awaited();
     loop {
         let mut callbacks = lock(&gpu.background.callbacks);
         callbacks.is_running = false;

@@ -62,16 +62,18 @@ impl Device {
     }
 
     pub(crate) fn gpu(&'static self) -> Result<&'static Gpu> {
-        process::check_not_forked()?;
+        process::admit()?;
         if let Some(gpu) = self.gpu.get() {
             return Ok(gpu);
         }
-        let _opening = lock(&self.opening);
-        let gpu = match self.gpu.get() {
-            Some(gpu) => gpu,
-            None => Gpu::open(&self.physical)?,
-        };
-        Ok(self.gpu.get_or_init(|| gpu))
+        process::in_driver(|| {
+            let _opening = lock(&self.opening);
+            let gpu = match self.gpu.get() {
+                Some(gpu) => gpu,
+                None => Gpu::open(&self.physical)?,
+            };
+            Ok(*self.gpu.get_or_init(|| gpu))
+        })
     }
 
     /// Its identity and limits.
@@ -102,7 +104,7 @@ impl Device {
     /// Makes a pipeline cache from earlier [`PipelineCache::data`], or from nothing. Data from another
     /// driver is ignored, but the caller must detect corruption: drivers trust the rest.
     pub fn create_pipeline_cache(&'static self, data: &[u8]) -> Result<PipelineCache> {
-        PipelineCache::new(self.gpu()?, data)
+        process::in_driver(|| PipelineCache::new(self.gpu()?, data))
     }
 
     /// Compiles a pipeline. Any number of threads may do so at once.
@@ -113,7 +115,7 @@ impl Device {
         let types: Vec<_> = desc.bindings.iter().map(|binding| binding.raw()).collect();
         let gpu = self.gpu()?;
         // SAFETY: the caller vouches for the shader.
-        gpu.retry_with_more_memory(|| unsafe { Pipeline::new(gpu, desc, &types) })
+        gpu.retry_with_more_memory(|| process::in_driver(|| unsafe { Pipeline::new(gpu, desc, &types) }))
     }
 
     /// Appends a command to the stream. It starts promptly with no further call. With `timed`, the ticket
@@ -144,7 +146,6 @@ impl Device {
     unsafe fn run(&'static self, command: &Command<'_>, timed: bool, awaited: bool) -> Result<Ticket> {
         let mut job = Job::new(self.gpu()?, timed);
         job.awaited = awaited;
-        process::note_submission();
         let outcome = match *command {
             Command::Launch(ref launch) => job.launch(launch),
             // SAFETY: the caller vouches for host memory.

@@ -15,6 +15,8 @@ pub enum Error {
     DeviceLost,
     /// This process is a fork of the one that started Vulkan.
     Forked,
+    /// The process is exiting, and the driver's compiler may be gone.
+    Exiting,
     /// The device cannot do this.
     Unsupported(&'static str),
     /// The arguments are out of range.
@@ -33,6 +35,7 @@ impl fmt::Display for Error {
             Error::OutOfHostMemory => f.write_str("out of host memory"),
             Error::DeviceLost => f.write_str("the device was lost"),
             Error::Forked => f.write_str("a device cannot be used after fork"),
+            Error::Exiting => f.write_str("the process is exiting"),
             Error::Unsupported(what) => write!(f, "the device does not support {what}"),
             Error::Invalid(why) => f.write_str(why),
             Error::Driver(code) => write!(f, "the Vulkan driver returned {:?}", vk::Result::from_raw(*code)),

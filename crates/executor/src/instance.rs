@@ -35,7 +35,8 @@ impl From<String> for Refusal {
 /// Starts Vulkan and lists the usable devices, best first. The log says why any other was left out.
 /// Each call makes new devices, so keep the list. It fails only if memory runs out.
 pub fn try_devices(mask: Mask) -> Result<Vec<&'static Device>, Error> {
-    list(mask).or_else(|refusal| match refusal {
+    let listed = process::in_driver(|| Ok(list(mask))).unwrap_or_else(|error| Err(error.to_string().into()));
+    listed.or_else(|refusal| match refusal {
         Refusal::Shortage(error) => Err(error),
         Refusal::Lasting(reason) => {
             log::warn!("no Vulkan devices: {reason}");
@@ -51,7 +52,6 @@ pub fn devices(mask: Mask) -> Vec<&'static Device> {
 
 fn list(mask: Mask) -> Result<Vec<&'static Device>, Refusal> {
     static VULKAN: Mutex<Option<&(ash::Entry, ash::Instance)>> = Mutex::new(None);
-    process::check_not_forked().map_err(|error| error.to_string())?;
     let (entry, instance) = match &mut *lock(&VULKAN) {
         Some(started) => *started,
         empty => *empty.insert(Box::leak(Box::new(start()?))),

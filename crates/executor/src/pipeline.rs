@@ -207,9 +207,8 @@ impl PipelineCache {
 
     /// The bytes to keep for [`Device::create_pipeline_cache`](crate::Device::create_pipeline_cache).
     pub fn data(&self) -> Result<Vec<u8>> {
-        process::check_not_forked()?;
         // SAFETY: the cache is alive, and the driver synchronises it.
-        Ok(unsafe { self.gpu.raw.get_pipeline_cache_data(self.raw) }?)
+        process::in_driver(|| Ok(unsafe { self.gpu.raw.get_pipeline_cache_data(self.raw) }?))
     }
 }
 

@@ -1,6 +1,10 @@
 //! Living inside someone else's process: fork, exit, and threads that the application did not ask for.
+//!
+//! `exit` destroys a driver's static objects while other threads go on. So a handler of ours runs first. It waits
+//! for the threads that are inside the driver and for the device's work, and from then on other threads are kept out.
 
 use std::{
+    cell::Cell,
     mem::MaybeUninit,
     ptr,
     sync::{
@@ -11,16 +15,44 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result, device::Gpu, lock, try_lock};
+use crate::{Error, Result, device::Gpu, in_default_float_mode, lock, try_lock};
 
 /// How long exit waits for running commands.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long it waits for the driver's compiler, which cannot be stopped and always ends.
+const COMPILER_PATIENCE: Duration = Duration::from_secs(60);
+/// How long the application's other threads are then held. If the process lasts longer, a static destructor may be
+/// waiting for one of them.
+const GRACE: Duration = Duration::from_secs(1);
+/// Exit handlers cannot be removed, so the ends of threads add no more than this many.
+const MAX_HANDLERS: usize = 256;
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 static EXITING: AtomicBool = AtomicBool::new(false);
 /// Watchers that are inside [`unless_exiting`].
 static WORKING: AtomicUsize = AtomicUsize::new(0);
+/// Calls of [`in_driver`] that are under way.
+static IN_DRIVER: AtomicUsize = AtomicUsize::new(0);
+/// When exit first finished waiting.
+static SETTLED: OnceLock<Instant> = OnceLock::new();
 static OPEN: Mutex<Vec<&'static Gpu>> = Mutex::new(Vec::new());
+
+/// What becomes of a thread that needs the driver during exit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// It is held until the grace is over.
+    Application,
+    /// Likewise, but it may compile nothing more.
+    Background,
+    /// It goes on: it is the one that is exiting, or one that exit waits for.
+    Awaited,
+}
+
+thread_local! {
+    static ROLE: Cell<Role> = const { Cell::new(Role::Application) };
+    /// This thread's part of [`IN_DRIVER`].
+    static OWN_CALLS: Cell<usize> = const { Cell::new(0) };
+}
 
 pub(crate) fn watch_for_fork() {
     extern "C" fn in_child() {
@@ -52,29 +84,40 @@ pub(crate) fn settle_at_exit(gpu: &'static Gpu) {
     unsafe { libc::atexit(settle) };
 }
 
-/// Lets enqueued work and its callbacks finish, and holds the watchers still. Everything else keeps
-/// working, because static destructors may yet call in.
+/// Lets calls into the driver, enqueued work and its callbacks finish, and holds the watchers still. Everything
+/// keeps working for this thread, because static destructors may yet call in.
 extern "C" fn settle() {
+    static START: OnceLock<Instant> = OnceLock::new();
     static DEADLINE: OnceLock<Instant> = OnceLock::new();
     if forked() {
         return;
     }
+    ROLE.set(Role::Awaited);
     EXITING.store(true, SeqCst);
+    // A signal handler may have called `exit` from within the driver.
+    let has_left = || (IN_DRIVER.load(SeqCst) == OWN_CALLS.get()).then_some(());
+    poll(*START.get_or_init(Instant::now) + COMPILER_PATIENCE, has_left);
+
     let deadline = *DEADLINE.get_or_init(|| Instant::now() + EXIT_PATIENCE);
     let open = lock(&OPEN).clone();
     let busy = || WORKING.load(SeqCst) != 0 || open.iter().any(|gpu| gpu.background.has_callbacks());
     poll(deadline, || (!busy()).then_some(()));
-    // A layer shuts down in an exit handler of its own, which comes before ours if the application made a
-    // Vulkan device after we did. So the driver is called only if there is something to wait for.
-    for gpu in open.into_iter().filter(|gpu| !gpu.stream.is_idle()) {
+    for gpu in open {
+        // Another thread may be in the middle of a command. The locks are only tried, since a signal handler may
+        // have called `exit` while this thread held one.
+        let state = poll(deadline, || try_lock(&gpu.stream.state).filter(|_| !gpu.scribe.is_writing()));
+        // A layer shuts down in an exit handler of its own, which comes before ours if the application made a
+        // Vulkan device after we did. So the driver is called only if there is something to wait for.
+        if gpu.stream.is_idle() {
+            continue;
+        }
         // A static destructor may wait for the open batch, when the driver can no longer compile its kernels.
-        // The locks are only tried, since a signal handler may have called `exit` while this thread held one.
-        let unused = || try_lock(&gpu.stream.state).filter(|_| !gpu.scribe.is_writing());
-        if let Some(mut state) = poll(deadline, unused) {
+        if let Some(mut state) = state {
             let _ = gpu.submit_batch(&mut state);
         }
         gpu.let_submitted_work_finish(deadline.saturating_duration_since(Instant::now()));
     }
+    SETTLED.get_or_init(Instant::now);
 }
 
 fn poll<T>(deadline: Instant, attempt: impl Fn() -> Option<T>) -> Option<T> {
@@ -86,28 +129,96 @@ fn poll<T>(deadline: Instant, attempt: impl Fn() -> Option<T>) -> Option<T> {
     }
 }
 
-/// Settles as the main thread ends. That comes before every exit handler, including those that lavapipe's
-/// compiler registers later than ours and whose objects its queue thread may be using.
-struct SettleWithMainThread;
+/// Exit handlers run in reverse order, and lavapipe's compiler adds its own whenever it first needs an object. But
+/// `exit` destroys its caller's thread-local values before it runs any, so a handler that is added then comes
+/// first. If only the thread is ending, the handler is one more that will find nothing to do.
+struct SettleFirst;
 
-impl Drop for SettleWithMainThread {
+impl Drop for SettleFirst {
     fn drop(&mut self) {
-        // SAFETY: these calls have no preconditions.
-        if unsafe { libc::gettid() == libc::getpid() } {
-            settle();
+        static HANDLERS: AtomicUsize = AtomicUsize::new(0);
+        // SAFETY: the first two calls have no preconditions, and `settle` does not unwind.
+        unsafe {
+            if libc::gettid() == libc::getpid() || HANDLERS.fetch_add(1, Relaxed) < MAX_HANDLERS {
+                libc::atexit(settle);
+            }
         }
     }
 }
 
-pub(crate) fn note_submission() {
-    thread_local!(static GUARD: SettleWithMainThread = const { SettleWithMainThread });
+#[inline]
+extern "C" fn settle_first_if_this_thread_exits() {
+    thread_local!(static GUARD: SettleFirst = const { SettleFirst });
     // It fails only once the guard has done its work.
-    let _ = GUARD.try_with(|_| {
-        // The main thread can end while the process goes on.
-        if EXITING.load(Relaxed) {
-            EXITING.store(false, SeqCst);
+    let _ = GUARD.try_with(|_| ());
+}
+
+/// The thread that loads the library is mostly the main one, which may leave every call to others.
+#[used]
+// SAFETY: the loader calls what is in this section with arguments that a C function may ignore.
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = settle_first_if_this_thread_exits;
+
+/// Comes before any use of a device, with no lock of ours held.
+#[inline]
+pub(crate) fn admit() -> Result<()> {
+    check_not_forked()?;
+    settle_first_if_this_thread_exits();
+    while EXITING.load(Relaxed) && is_held() {
+        thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
+}
+
+/// Whether this thread must keep out of the driver, given that the process is exiting.
+#[cold]
+fn is_held() -> bool {
+    ROLE.get() != Role::Awaited
+        && OWN_CALLS.get() == 0
+        && SETTLED.get().is_none_or(|settled| settled.elapsed() < GRACE)
+}
+
+/// Runs slow calls into the driver, which may compile or start threads. Exit waits for them, and they see the
+/// default float mode.
+pub(crate) fn in_driver<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Call;
+    impl Drop for Call {
+        fn drop(&mut self) {
+            OWN_CALLS.set(OWN_CALLS.get() - 1);
+            IN_DRIVER.fetch_sub(1, SeqCst);
         }
-    });
+    }
+    loop {
+        admit()?;
+        // Either exit sees this count, or this thread sees the exit.
+        IN_DRIVER.fetch_add(1, SeqCst);
+        let is_exiting = EXITING.load(SeqCst);
+        let must_wait = is_exiting && is_held();
+        OWN_CALLS.set(OWN_CALLS.get() + 1);
+        let _call = Call;
+        if is_exiting && ROLE.get() == Role::Background {
+            return Err(Error::Exiting);
+        }
+        if !must_wait {
+            return in_default_float_mode(work);
+        }
+    }
+}
+
+/// Marks this thread as one whose work exit waits for.
+pub(crate) fn become_awaited() {
+    ROLE.set(Role::Awaited);
+}
+
+/// Prepares a job for a new thread that this one will wait for. At exit that thread is treated as this one would
+/// be, and it computes in the default float mode.
+pub fn delegate<T>(job: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    settle_first_if_this_thread_exits();
+    let role = ROLE.get();
+    move || {
+        ROLE.set(role);
+        in_default_float_mode(job)
+    }
 }
 
 /// Runs a watcher's calls to the driver, or waits if the process is exiting.
@@ -123,7 +234,8 @@ pub(crate) fn unless_exiting<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Starts a thread that takes none of the signals meant for the application.
+/// Starts a thread that takes none of the signals meant for the application, and computes in the default float
+/// mode. Once the process is exiting, it can make no pipeline.
 pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<Thread> {
     let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: `sigfillset` initialises `blocked`, and `pthread_sigmask` initialises `before`.
@@ -134,6 +246,10 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<Thread>
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
     }
+    let body = || {
+        ROLE.set(Role::Background);
+        in_default_float_mode(body);
+    };
     // Callbacks are the application's code, so they get a stack of the usual size.
     let spawned = thread::Builder::new().name(name.to_owned()).stack_size(8 << 20).spawn(body);
     // SAFETY: `before` was initialised above.

@@ -44,6 +44,8 @@ struct State {
     open: BTreeMap<u64, Arc<Event>>,
     /// The open command that all later ones follow: the newest in order, or else the newest barrier.
     gate: Option<u64>,
+    /// The newest command that follows all earlier ones. It stands for them, as it is open while any of them is.
+    join: u64,
     numbers_used: u64,
     /// Why a held command could not be submitted, until `finish` reports it.
     failure: Option<Error>,
@@ -219,7 +221,8 @@ impl Queue {
         // In order, the gate stands for every open command.
         let in_order = self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
         if follows_all(&request) && !in_order {
-            leaders.extend(state.open.values().cloned());
+            leaders.extend(state.open.range(state.join..).map(|(_, event)| event.clone()));
+            state.join = state.numbers_used;
         } else {
             leaders.extend(state.gate.map(|gate| state.open[&gate].clone()));
         }

@@ -142,6 +142,10 @@ impl PixelFormat {
 
     /// The bytes of a pixel of one colour, given as the bits of four floats or integers to suit the type.
     pub fn pack(self, colour: [u32; 4]) -> Result<Vec<u8>> {
+        clinker_executor::in_default_float_mode(|| self.round_and_pack(colour))
+    }
+
+    fn round_and_pack(self, colour: [u32; 4]) -> Result<Vec<u8>> {
         let unorm = |index: usize, bits: u32| {
             let value = f64::from(f32::from_bits(colour[index])).clamp(0.0, 1.0);
             let value = if self.is_srgb() && index < 3 { to_srgb(value) } else { value };

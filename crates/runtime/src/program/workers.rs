@@ -36,7 +36,7 @@ pub(super) fn run<T: Send>(job: impl FnOnce() -> Result<T> + Send) -> Result<T> 
         job()
     };
     thread::scope(|scope| {
-        let worker = builder().spawn_scoped(scope, trace::on_behalf(job));
+        let worker = builder().spawn_scoped(scope, clinker_executor::delegate(trace::on_behalf(job)));
         let worker =
             worker.map_err(|error| Error::new(CL_OUT_OF_HOST_MEMORY, format!("no thread: {error}")))?;
         worker.join().unwrap_or_else(|panic| {
