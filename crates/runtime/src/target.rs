@@ -43,6 +43,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         slow_compiler: lavapipe,
         partial_f64_rounding: lavapipe,
         unflushed_min_max: lavapipe,
+        busy_invocations: device.compute_units * 384,
         subgroup_size: features.subgroup_size,
         float_controls: features.float_controls.map(|controls| FloatControls {
             special_values: controls.special_values,

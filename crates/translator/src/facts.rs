@@ -36,6 +36,26 @@ impl Facts {
     /// The limit of [`ArgFacts::small`]. Within it, the low 32 bits of two addresses tell their distance.
     pub const SMALL_BYTES: u64 = 1 << 31;
 
+    /// The size of the work-groups, if it counts.
+    pub(crate) fn groups(&self) -> Option<[u32; 3]> {
+        self.group_size.filter(|_| self.plain_range)
+    }
+
+    /// The global size, if it counts.
+    pub(crate) fn range(&self) -> Option<[u32; 3]> {
+        self.global_size.filter(|_| self.plain_range)
+    }
+
+    pub(crate) fn group_count(&self) -> Option<[u32; 3]> {
+        let (range, groups) = self.range().zip(self.groups())?;
+        Some([0, 1, 2].map(|dimension| range[dimension] / groups[dimension].max(1)))
+    }
+
+    /// Only a variant that no launch waits for knows a size or a value, and so may take longer to compile.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.groups().or(self.range()).is_some() || self.args.iter().any(|arg| arg.value.is_some())
+    }
+
     /// What is known of the argument at an index.
     pub fn arg(&self, index: u32) -> ArgFacts {
         self.args.get(index as usize).copied().unwrap_or_default()

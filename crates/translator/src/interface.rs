@@ -58,6 +58,8 @@ pub struct Target {
     pub needs_disguise: bool,
     /// Compiling is so slow, beside running, that loops should be unrolled sparingly.
     pub slow_compiler: bool,
+    /// How many invocations it takes to keep the device busy, when each has several loads in flight.
+    pub busy_invocations: u32,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.

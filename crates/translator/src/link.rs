@@ -67,6 +67,14 @@ pub(crate) struct Variable {
     pub offset: u32,
 }
 
+/// Programs read small objects, and `local` arguments, through wider pointers than they declare them with.
+pub(crate) const GENEROUS_ALIGN: u32 = 16;
+
+/// The least alignment that a local or private object of this size is given.
+pub(crate) fn generous_align(size: u32) -> u32 {
+    size.min(GENEROUS_ALIGN).next_power_of_two()
+}
+
 /// Modules that can see each other's symbols.
 pub(crate) struct Linked {
     pub units: Vec<Unit>,

@@ -1,10 +1,21 @@
 //! What can be learnt of a function without changing what it does.
 
+mod aliases;
+mod alignment;
 mod loops;
+mod natural_loop;
+mod polynomial;
 mod provenance;
+mod ranges;
+mod uniformity;
 
+pub(crate) use aliases::{Address, Aliases, Effect, Location};
+pub(crate) use alignment::{Alignments, Congruence};
 pub(crate) use loops::{Forest, LoopId};
+pub(crate) use natural_loop::{Counter, NaturalLoop};
 pub(crate) use provenance::{Class, Provenance, Spaces};
+pub(crate) use ranges::Ranges;
+pub(crate) use uniformity::{Stride, Uniformity};
 
 use crate::link::Linked;
 use crate::{Facts, KernelInfo};

@@ -119,9 +119,14 @@ impl Provenance {
         Class(self.class.len() as u32 - 1)
     }
 
+    /// Where a pointer's chain of offsets starts.
+    pub fn origin(&self, pointer: Value) -> Value {
+        self.origin[pointer.index()]
+    }
+
     /// The one object that a pointer is an offset from, if that is known.
     pub fn object(&self, pointer: Value) -> Option<Value> {
-        Some(self.origin[pointer.index()]).filter(|origin| self.origin_spaces.contains_key(origin))
+        Some(self.origin(pointer)).filter(|origin| self.origin_spaces.contains_key(origin))
     }
 
     /// The spaces that a pointer may point into; none for null.

@@ -23,16 +23,18 @@ pub(super) struct Memory {
     local_bytes: Option<Id>,
     /// The variable for each view of local memory and each private array.
     arrays: FxHashMap<(Space, Ty), Id>,
+    /// The struct through which each type is loaded from memory that nothing writes.
+    read_only: FxHashMap<Ty, Id>,
 }
 
 impl Memory {
     pub fn new(func: &Function) -> Memory {
-        let synchronizes = |inst: &Inst| match inst.op {
-            Op::Atomic(..) => semantics(func, inst.args[2]).intersects(ORDERS),
+        let synchronizes = |(value, inst): (Value, &Inst)| match inst.op {
+            Op::Atomic(..) => func.uses_ordering(value),
             op => matches!(op, Op::Barrier | Op::Fence),
         };
-        let shared = func.insts().any(|(_, inst)| synchronizes(inst));
-        Memory { shared, local_bytes: None, arrays: FxHashMap::default() }
+        let shared = func.insts().any(synchronizes);
+        Memory { shared, local_bytes: None, arrays: FxHashMap::default(), read_only: FxHashMap::default() }
     }
 }
 
@@ -70,7 +72,10 @@ impl Emitter<'_> {
         if self.target.unguarded_uniform_loads && self.scopes.has_branched() && may_be_wild {
             address = self.vary_by_lane(address, self.func[inst.args[0]].ty);
         }
-        let pointer = self.pointer(mem.space, address, ty);
+        let pointer = match inst.op {
+            Op::Load(_) if mem.read_only => self.read_only_pointer(address, ty),
+            _ => self.pointer(mem.space, address, ty),
+        };
         match inst.op {
             Op::Atomic(op, _) => self.atomic(op, mem, pointer, inst, ty),
             Op::Load(_) => {
@@ -111,7 +116,7 @@ impl Emitter<'_> {
             flags.set(MemoryAccess::VOLATILE, mem.volatile);
             flags.set(
                 MemoryAccess::NON_PRIVATE_POINTER,
-                self.target.memory_model && (self.memory.shared || mem.volatile),
+                self.target.memory_model && (self.memory.shared && !mem.read_only || mem.volatile),
             );
             if self.target.memory_model && mem.volatile {
                 flags |= publish;
@@ -129,15 +134,36 @@ impl Emitter<'_> {
         self.put_typed(Spv::AccessChain, pointer, indices)
     }
 
-    pub(super) fn global_pointer(&mut self, address: Id, ty: Ty) -> Id {
+    fn buffer_type(&mut self, ty: Ty) -> Id {
         match ty.bytes {
             1 => self.w.require(Capability::StorageBuffer8BitAccess),
             2 => self.w.require(Capability::StorageBuffer16BitAccess),
             _ => {}
         }
-        let ty = self.w.ty(ty);
-        let pointer = self.w.pointer(StorageClass::PhysicalStorageBuffer, ty);
+        self.w.ty(ty)
+    }
+
+    fn pointer_to(&mut self, address: Id, pointee: Id) -> Id {
+        let pointer = self.w.pointer(StorageClass::PhysicalStorageBuffer, pointee);
         self.put_typed(Spv::ConvertUToPtr, pointer, &[address])
+    }
+
+    pub(super) fn global_pointer(&mut self, address: Id, ty: Ty) -> Id {
+        let pointee = self.buffer_type(ty);
+        self.pointer_to(address, pointee)
+    }
+
+    /// Only a member of a struct can be marked as never written.
+    fn read_only_pointer(&mut self, address: Id, ty: Ty) -> Id {
+        let (member, w) = (self.buffer_type(ty), &mut self.w);
+        let wrapper = *self.memory.read_only.entry(ty).or_insert_with(|| {
+            let wrapper = w.block(&[(0, member)]);
+            w.decorate_member(wrapper, 0, Decoration::NonWritable, &[]);
+            w.decorate_member(wrapper, 0, Decoration::Restrict, &[]);
+            wrapper
+        });
+        let indices = [self.pointer_to(address, wrapper), self.w.u32(0)];
+        self.element(StorageClass::PhysicalStorageBuffer, ty, &indices)
     }
 
     pub(super) fn pointer(&mut self, space: Space, address: Id, ty: Ty) -> Id {

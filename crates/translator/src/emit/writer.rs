@@ -70,6 +70,10 @@ impl Writer {
         self.decorations.put_all(Spv::Decorate, &[id, decoration as u32], operands);
     }
 
+    pub fn decorate_member(&mut self, id: Id, member: u32, decoration: Decoration, operands: &[u32]) {
+        self.decorations.put_all(Spv::MemberDecorate, &[id, member, decoration as u32], operands);
+    }
+
     /// A new type, distinct from any other, as a type with decorations must be.
     pub fn distinct_type(&mut self, op: Spv, operands: &[u32]) -> Id {
         let id = self.id();
@@ -159,7 +163,7 @@ impl Writer {
         let id = self.distinct_type(Spv::TypeStruct, &types);
         self.decorate(id, Decoration::Block, &[]);
         for (&(offset, _), index) in members.iter().zip(0..) {
-            self.decorations.put(Spv::MemberDecorate, &[id, index, Decoration::Offset as u32, offset]);
+            self.decorate_member(id, index, Decoration::Offset, &[offset]);
         }
         id
     }

@@ -12,6 +12,8 @@ mod cfg;
 mod eval;
 mod fold;
 mod op;
+#[cfg(test)]
+mod parse;
 mod print;
 mod verify;
 
@@ -186,9 +188,14 @@ impl Function {
     }
 
     pub fn add_param(&mut self, block: Block, ty: Ty) -> Value {
-        let value = self.add_value(Inst { op: Op::Param, ty, args: Values::new() });
+        let value = self.placeholder(ty);
         self[block].params.push(value);
         value
+    }
+
+    /// A value in no block, to be [replaced](Function::replace) once what it stands for is built.
+    pub fn placeholder(&mut self, ty: Ty) -> Value {
+        self.add_value(Inst { op: Op::Param, ty, args: Values::new() })
     }
 
     fn add_value(&mut self, inst: Inst) -> Value {
@@ -290,6 +297,42 @@ impl Function {
             }
             _ => None,
         }
+    }
+
+    /// Whether an instruction may be computed anywhere that its operands are, even on a path that lacked it.
+    pub fn can_move(&self, value: Value) -> bool {
+        let inst = &self[value];
+        match inst.op {
+            Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem) => {
+                self.constant(inst.args[1]).is_some_and(|bits| inst.ty.signed(bits) > 0)
+            }
+            // A vector stays beside its one use.
+            op => op.is_pure() && op != Op::Pack,
+        }
+    }
+
+    /// Changes every use of a value to what `map` gives for it.
+    pub fn substitute(&mut self, map: &FxHashMap<Value, Value>) {
+        let args = self.values.iter_mut().flat_map(|inst| &mut inst.args);
+        for used in args.chain(self.blocks.iter_mut().flat_map(BlockData::outputs_mut)) {
+            *used = map.get(used).copied().unwrap_or(*used);
+        }
+    }
+
+    /// Puts a new, empty block on an edge.
+    pub fn split_edge(&mut self, (from, index): (Block, usize)) -> Block {
+        let block = self.add_block();
+        let edge = std::mem::replace(&mut self[from].edges[index], block.into());
+        (self[block].exit, self[block].edges) = (Exit::Jump, smallvec::smallvec![edge]);
+        block
+    }
+
+    /// Whether an atomic operation may order other accesses.
+    pub fn uses_ordering(&self, atomic: Value) -> bool {
+        use rspirv::spirv::MemorySemantics as Order;
+        let orders =
+            Order::ACQUIRE | Order::RELEASE | Order::ACQUIRE_RELEASE | Order::SEQUENTIALLY_CONSISTENT;
+        self.constant(self[atomic].args[2]).is_none_or(|bits| bits as u32 & orders.bits() != 0)
     }
 
     /// The type that a load, store or atomic operation moves.

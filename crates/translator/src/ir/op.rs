@@ -172,13 +172,15 @@ pub(crate) struct Mem {
     pub space: Space,
     pub align: u32,
     pub volatile: bool,
+    /// Nothing writes this global memory during the launch.
+    pub read_only: bool,
     /// Where in the source it is, if its bounds are to be checked; otherwise zero.
     pub site: u32,
 }
 
 impl Mem {
     pub const fn new(space: Space, align: u32) -> Mem {
-        Mem { space, align, volatile: false, site: 0 }
+        Mem { space, align, volatile: false, read_only: false, site: 0 }
     }
 
     /// The same access, `offset` bytes further on.

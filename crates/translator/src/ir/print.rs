@@ -1,4 +1,4 @@
-//! The IR as text, for diagnostics and dumps.
+//! The IR as text, for diagnostics, dumps and the tests of passes.
 
 use std::fmt::{Display, Formatter, Result};
 
@@ -23,6 +23,14 @@ impl Display for Value {
     }
 }
 
+impl Display for Mem {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "{:?} {}", self.space, self.align)?;
+        let flags = [(self.volatile, " volatile"), (self.read_only, " read_only")];
+        flags.into_iter().filter(|&(set, _)| set).try_for_each(|(_, name)| f.write_str(name))
+    }
+}
+
 impl Display for Inst {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self.op {
@@ -31,8 +39,12 @@ impl Display for Inst {
             Op::Bin(op) => write!(f, "{op:?}")?,
             Op::Cmp(op) => write!(f, "{op:?}")?,
             Op::Cast(op) => write!(f, "{op:?}")?,
-            Op::Load(mem) => write!(f, "Load({:?}, {})", mem.space, mem.align)?,
-            Op::Store(mem) => write!(f, "Store({:?}, {})", mem.space, mem.align)?,
+            Op::Argument { index, offset: 0 } => write!(f, "arg{index}")?,
+            Op::Argument { index, offset } => write!(f, "arg{index}+{offset}")?,
+            Op::Input(input) => write!(f, "{input:?}")?,
+            Op::Load(mem) => write!(f, "Load({mem})")?,
+            Op::Store(mem) => write!(f, "Store({mem})")?,
+            Op::Atomic(op, mem) => write!(f, "{op:?}({mem})")?,
             op => write!(f, "{op:?}")?,
         }
         write!(f, ".{}", self.ty)
@@ -59,11 +71,13 @@ impl Display for Function {
                 Exit::Switch(_, cases) => format!("Switch{cases:?}"),
                 Exit::Return(_) => "Return".into(),
             };
-            writeln!(f, "b{index}({}):", self.list(&block.params))?;
+            let params: Vec<_> =
+                block.params.iter().map(|&param| format!("{param}.{}", self[param].ty)).collect();
+            writeln!(f, "b{index}({}):", params.join(", "))?;
             for &value in &block.insts {
                 writeln!(f, "  {value} = {} {}", self[value], self.list(&self[value].args))?;
             }
-            write!(f, "  {exit} {}", self.list(block.exit.operands()))?;
+            f.write_str(format!("  {exit} {}", self.list(block.exit.operands())).trim_end())?;
             for edge in &block.edges {
                 write!(f, " -> b{}({})", edge.to.0, self.list(&edge.args))?;
             }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::{Context, Kernel, Result, images};
-use crate::ir::{Input, Op, Space};
+use crate::ir::{Function, Input, Op, Space};
 use crate::{Access, ArgKind, Implicit, refuse};
 
 /// Where in the block each argument part and implicit value is.
@@ -34,8 +34,6 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
                 {
                     refuse!("an image query names something that is not an image argument");
                 }
-                layout.uses_groups |=
-                    matches!(implicit, Implicit::GroupCount(_) | Implicit::EnqueuedGroupSize(_));
                 items.insert(Item::Implicit(implicit), 8);
             }
             Op::Argument { index, offset } => {
@@ -46,17 +44,11 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
                 items.insert(Item::Argument { size, index }, inst.ty.size());
                 parts.insert((index, offset));
             }
-            Op::Input(input) => layout.uses_groups |= !matches!(input, Input::GlobalId(_)),
             _ => {}
         }
     }
-    layout.uses_groups |= func.insts().any(|(_, inst)| {
-        matches!(inst.op, Op::Barrier | Op::Subgroup(..))
-            || inst.op.mem().is_some_and(|mem| mem.space == Space::Local)
-    });
-
+    layout.uses_groups |= uses_groups(func);
     layout.full_subgroups = func.insts().any(|(_, inst)| inst.op.is_matrix());
-    layout.uses_groups |= layout.full_subgroups;
 
     let limit = cx.target.push_constant_bytes & !15;
     let mut offsets = assign(items.iter().map(|(&item, &align)| (item, align)));
@@ -79,6 +71,23 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
         kernel.places.0.insert(Op::Argument { index, offset }, start + offset);
     }
     Ok(())
+}
+
+/// Whether a kernel could tell how its work-items are grouped.
+pub(super) fn uses_groups(func: &Function) -> bool {
+    let asks = |op: Op| match op {
+        Op::Input(input) => !matches!(input, Input::GlobalId(_)),
+        Op::Implicit(implicit) => {
+            matches!(implicit, Implicit::GroupCount(_) | Implicit::EnqueuedGroupSize(_))
+        }
+        _ => false,
+    };
+    let cooperates = |op: Op| {
+        matches!(op, Op::Barrier | Op::Subgroup(..))
+            || op.is_matrix()
+            || op.mem().is_some_and(|mem| mem.space == Space::Local)
+    };
+    func.uses().any(|value| asks(func[value].op)) || func.insts().any(|(_, inst)| cooperates(inst.op))
 }
 
 struct Offsets {

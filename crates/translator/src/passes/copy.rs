@@ -7,6 +7,8 @@ pub(super) struct Copier<'s> {
     source: &'s Function,
     values: Vec<Option<Value>>,
     blocks: Vec<Option<Block>>,
+    /// An instruction that is not copied, and the value to use for it.
+    pub assumed: Option<(Value, Value)>,
     /// The blocks of the latest copy, each after its original.
     pub copied: Vec<(Block, Block)>,
 }
@@ -14,7 +16,7 @@ pub(super) struct Copier<'s> {
 impl<'s> Copier<'s> {
     pub fn new(source: &'s Function) -> Copier<'s> {
         let (values, blocks) = (vec![None; source.values.len()], vec![None; source.blocks.len()]);
-        Copier { source, values, blocks, copied: Vec::new() }
+        Copier { source, values, blocks, assumed: None, copied: Vec::new() }
     }
 
     /// What stands for a value in the latest copy.
@@ -54,7 +56,8 @@ impl<'s> Copier<'s> {
             for &value in &data.insts {
                 let inst = &source[value];
                 let args: Values = inst.args.iter().map(|&arg| self.value(b, arg)).collect();
-                self.values[value.index()] = Some(b.emit(inst.op, inst.ty, &args));
+                let assumed = self.assumed.filter(|&(old, _)| old == value).map(|(_, new)| new);
+                self.values[value.index()] = Some(assumed.unwrap_or_else(|| b.emit(inst.op, inst.ty, &args)));
             }
             let mut exit = data.exit.clone();
             exit.operands_mut().iter_mut().for_each(|value| *value = self.value(b, *value));

@@ -6,10 +6,8 @@
 use super::{Context, Kernel, Result};
 use crate::ArgKind;
 use crate::ir::{Builder, CmpOp, Edges, Exit, Mem, Op, Space, Ty, Value, Values};
+use crate::link::GENEROUS_ALIGN;
 use crate::spirv::Shape;
-
-/// Programs read `local` memory through wider pointers than they declare it with.
-const LEAST_LOCAL_ALIGN: u32 = 16;
 
 pub(super) fn call_kernel(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let unit = cx.linked.unit(kernel.source);
@@ -24,7 +22,7 @@ pub(super) fn call_kernel(cx: Context, kernel: &mut Kernel) -> Result<()> {
             (kind, shape) => {
                 if let (ArgKind::Local, &Shape::Pointer { pointee, .. }) = (kind, shape) {
                     let align = unit.types.get(pointee)?.align;
-                    kernel.layout.args[index as usize].local_align = align.max(LEAST_LOCAL_ALIGN);
+                    kernel.layout.args[index as usize].local_align = align.max(GENEROUS_ALIGN);
                 }
                 let lanes = unit.types.lanes(param.ty)?;
                 let in_words =

@@ -11,13 +11,18 @@ mod generic;
 mod hide_floats;
 mod images;
 mod inline;
+mod launch;
+mod loops;
 mod lower_memory;
 mod mem2reg;
+mod memory;
 mod printf;
 mod simplify;
 mod simplify_cfg;
 mod split_unaligned;
 mod subnormal;
+#[cfg(test)]
+mod tests;
 mod unroll;
 mod vectorize;
 mod widen_integers;
@@ -59,14 +64,26 @@ const PASSES: &[(&str, Pass)] = &[
     ("read_arguments", entry::call_kernel),
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
+    ("specialize", launch::specialize::specialize),
     ("unroll", unroll::unroll),
     ("resolve_images", images::resolve),
     ("lower_printf", printf::lower),
     ("resolve_generic", generic::resolve),
+    ("narrow_integers", |cx, kernel| unchecked(cx, kernel, launch::narrow::narrow_integers)),
+    ("forward_loads", |cx, kernel| unchecked(cx, kernel, memory::forward::forward_loads)),
+    ("hoist_accesses", |cx, kernel| unchecked(cx, kernel, memory::hoist::hoist_accesses)),
+    ("interchange", |cx, kernel| unchecked(cx, kernel, launch::interchange::interchange)),
+    ("coarsen", |cx, kernel| unchecked(cx, kernel, launch::coarsen::coarsen)),
+    ("unroll_partly", |cx, kernel| unchecked(cx, kernel, loops::partial_unroll::unroll_partly)),
+    ("forward_across_trips", |cx, kernel| unchecked(cx, kernel, memory::forward::forward_loads)),
+    ("remove_dead_stores", |cx, kernel| unchecked(cx, kernel, memory::dead_stores::remove)),
+    ("rebase_addresses", |cx, kernel| unchecked(cx, kernel, memory::rebase::rebase_addresses)),
+    ("schedule_loads", |cx, kernel| unchecked(cx, kernel, memory::schedule::schedule_loads)),
+    ("mark_read_only", |cx, kernel| unchecked(cx, kernel, memory::read_only::mark)),
     ("lower_atomics", atomics::lower),
     ("keep_subnormals", subnormal::keep),
     ("split_unaligned", |_, kernel| split_unaligned::split(&mut kernel.func)),
-    ("vectorize", |cx, kernel| vectorize::merge_neighbours(&mut kernel.func, cx.target)),
+    ("vectorize", vectorize::merge_neighbours),
     ("check_bounds", check::insert),
     ("lower_memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
@@ -75,6 +92,11 @@ const PASSES: &[(&str, Pass)] = &[
     ("hide_floats", hide_floats::hide),
     ("place_arguments", arguments::place),
 ];
+
+/// Runs a pass only without bounds checks, which must see each access as the source has it.
+fn unchecked(cx: Context, kernel: &mut Kernel, pass: Pass) -> Result<()> {
+    if cx.options.check { Ok(()) } else { pass(cx, kernel) }
+}
 
 /// The names of the passes, in order.
 pub fn pass_names() -> impl Iterator<Item = &'static str> {
@@ -88,23 +110,34 @@ pub(crate) fn run<'a>(
     source: FuncId,
     observe: &mut dyn FnMut(&str, &dyn std::fmt::Display),
 ) -> Result<Kernel<'a>> {
-    let layout = Layout {
-        args: vec![ArgLayout::default(); env.info.args.len()],
-        coarsening: [1; 3],
-        ..Layout::default()
-    };
-    let (arrays, places) = Default::default();
-    let mut kernel = Kernel { env, source, func: Function::new(), layout, arrays, places };
-    kernel.func.is_variant = !cx.options.fast_math;
-    for (name, pass) in PASSES {
-        pass(cx, &mut kernel)?;
+    let mut kernel = Kernel::new(cx, env, source);
+    for &(name, pass) in PASSES {
+        kernel.apply(cx, name, pass)?;
         observe(name, &kernel.func);
-        if cfg!(debug_assertions) {
-            ir::verify(&mut kernel.func)
-                .map_err(|error| error.within(format_args!("after pass `{name}`")))?;
-        }
     }
     Ok(kernel)
+}
+
+impl<'a> Kernel<'a> {
+    fn new(cx: Context, env: Environment<'a>, source: FuncId) -> Kernel<'a> {
+        let layout = Layout {
+            args: vec![ArgLayout::default(); env.info.args.len()],
+            coarsening: [1; 3],
+            ..Layout::default()
+        };
+        let (arrays, places) = Default::default();
+        let mut func = Function::new();
+        func.is_variant = !cx.options.fast_math;
+        Kernel { env, source, func, layout, arrays, places }
+    }
+
+    fn apply(&mut self, cx: Context, name: &str, pass: Pass) -> Result<()> {
+        pass(cx, self)?;
+        if cfg!(debug_assertions) {
+            ir::verify(&mut self.func).map_err(|error| error.within(format_args!("after pass `{name}`")))?;
+        }
+        Ok(())
+    }
 }
 
 /// Turns memory into values and simplifies, for as long as one makes room for the other.

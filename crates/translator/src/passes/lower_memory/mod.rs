@@ -20,11 +20,8 @@ use crate::analysis::{Class, Provenance};
 use crate::ir::{
     self, BinOp, Block, Builder, Function, Input, LOCAL_TAG, Op, PRIVATE_TAG, Rewrite, Space, Ty, Value,
 };
-use crate::link::Storage;
+use crate::link::{GENEROUS_ALIGN, Storage, generous_align};
 use crate::{ArgKind, Implicit, limits, refuse};
-
-/// Programs read small objects through wider pointers than they declare them with.
-const GENEROUS_ALIGN: u32 = 16;
 
 /// A private array.
 #[derive(Clone, Copy)]
@@ -124,7 +121,7 @@ fn object_address(
 
 /// Places an object at or after `end`, and moves `end` past it.
 fn allocate(end: &mut u64, size: u32, align: u32) -> u64 {
-    let start = end.next_multiple_of(align.max(size.next_power_of_two().min(GENEROUS_ALIGN)).into());
+    let start = end.next_multiple_of(align.max(generous_align(size)).into());
     *end = start + u64::from(size.max(1));
     start
 }

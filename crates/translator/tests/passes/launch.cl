@@ -1,0 +1,108 @@
+// What the range and the scalars allow.
+
+// case: a guard that every work-item passes, and a division by a known size
+// pass: narrow_integers
+// facts: likely group=64 range=1024 arg1=1024 arg2=16
+// check: 0 Lt
+// check: 0 Div
+kernel void guard(global int *out, int n, int width)
+{
+	int i = get_global_id(0);
+	if (i < n)
+		out[i] = i / width;
+}
+
+// case: a guard that some fail
+// pass: narrow_integers
+// facts: likely group=64 range=1024 arg1=1023
+// check: 1 SLt
+kernel void short_guard(global int *out, int n)
+{
+	int i = get_global_id(0);
+	if (i < n)
+		out[i] = i;
+}
+
+// case: size_t indices into a small buffer
+// pass: narrow_integers
+// facts: likely
+// check: 0 Add.i64
+// check: 0 Div.i64
+kernel void indices(global int *out, ulong pitch)
+{
+	out[get_global_id(1) * pitch + get_global_id(0)] = get_global_id(0) / get_global_size(1);
+}
+
+// case: but not into a large one
+// pass: narrow_integers
+// facts: plain exclusive aligned
+// check: 1 Add.i64
+kernel void wide_indices(global int *out, ulong pitch)
+{
+	out[get_global_id(1) * pitch + get_global_id(0)] = 1;
+}
+
+// case: a reduction over a known group is unrolled
+// pass: unroll
+// facts: likely group=64 range=1024
+// check: 0 Barrier in loops
+// check: 6 Barrier
+kernel void reduce(local int *part)
+{
+	for (int s = get_local_size(0) / 2; s > 0; s /= 2) {
+		if (get_local_id(0) < s)
+			part[get_local_id(0)] += part[get_local_id(0) + s];
+		barrier(CLK_LOCAL_MEM_FENCE);
+	}
+}
+
+// case: four work-items' elements are one vector
+// pass: vectorize
+// facts: likely group=256 range=1048576
+// check: 2 Load
+// check: 2 Load(Global 16 read_only).f32x4
+// check: 1 Store
+kernel void add(global float *out, global const float *a, global const float *b)
+{
+	size_t i = get_global_id(0);
+	out[i] = a[i] + b[i];
+}
+
+// case: not if the kernel can see its group
+// pass: vectorize
+// facts: likely group=256 range=1048576
+// check: 0 x4
+kernel void grouped(global float *out, global const float *a)
+{
+	out[get_global_id(0)] = a[get_global_id(0)] * get_local_size(0);
+}
+
+// case: four rows of a stencil share their loads, and those at its edges run alone
+// pass: forward_across_trips
+// facts: likely group=32,8 range=1024,1024 arg2=1024
+// check: 6 Load in no loop
+// check: 3 Load in loops
+kernel void stencil(global float *out, global const float *in, int n)
+{
+	int x = get_global_id(0), y = get_global_id(1);
+	if (y > 0 && y < n - 1)
+		out[y * n + x] = in[(y - 1) * n + x] + in[y * n + x] + in[(y + 1) * n + x];
+}
+
+// case: dimensions that run across memory are exchanged
+// pass: interchange
+// facts: likely group=16,16 range=96,48
+// check: 1 URem
+kernel void crosswise(global float *a, int n)
+{
+	a[get_global_id(0) * n + get_global_id(1)] *= 2;
+}
+
+// case: others are not
+// pass: interchange
+// facts: likely group=16,16 range=96,48
+// check: 0 URem
+kernel void lengthwise(global float *a, int n)
+{
+	a[get_global_id(1) * n + get_global_id(0)] *= 2;
+}
