@@ -1,13 +1,17 @@
 //! Constant folding and algebraic identities.
 //!
-//! Every rule looks a fixed distance into its operands and builds only simpler instructions, so
-//! folding takes constant time. Rules check the types they rely on, as input is verified later.
+//! Every rule looks a fixed distance into its operands and builds a few instructions, which are folded
+//! in turn, to a fixed depth. So folding takes constant time and stack, whatever the input. Rules check
+//! the types they rely on, as input is verified later.
 //!
 //! In a [variant](Function::is_variant), float operations are folded only where every device gives the same bits.
 
 use rspirv::spirv;
 
 use super::*;
+
+/// What is left unfolded at this depth waits for the next round of simplification.
+const MAX_DEPTH: u8 = 12;
 
 fn is_regular<'a>(ty: Ty, constants: impl IntoIterator<Item = &'a u64>) -> bool {
     !constants.into_iter().any(|&bits| eval::is_irregular(ty, bits))
@@ -22,9 +26,16 @@ fn evaluate(is_variant: bool, op: BinOp, ty: Ty, a: u64, b: u64) -> Option<u64> 
 impl Builder<'_> {
     /// A simpler value equal to the instruction, if one is known.
     pub fn fold(&mut self, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
-        if !op.is_pure() || !verify::types_fit(self.func, op, ty, args) {
+        if self.func.fold_depth == MAX_DEPTH || !op.is_pure() || !verify::types_fit(self.func, op, ty, args) {
             return None;
         }
+        self.func.fold_depth += 1;
+        let simpler = self.apply_rules(op, ty, args);
+        self.func.fold_depth -= 1;
+        simpler
+    }
+
+    fn apply_rules(&mut self, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
         match (op, args) {
             (Op::Bin(op), &[a, b]) => self.fold_binary(op, ty, a, b),
             (Op::Relaxed(op), &[a, b]) => {

@@ -147,6 +147,8 @@ pub(crate) struct Function {
     pub is_variant: bool,
     /// The floating values, which sit in no block and exist once each.
     floating: FxHashMap<(Op, Ty), Value>,
+    /// How many folding rules are being applied, each within the one before.
+    fold_depth: u8,
 }
 
 impl Index<Value> for Function {
@@ -179,7 +181,7 @@ impl Function {
     /// A function with an empty entry block.
     pub fn new() -> Function {
         let blocks = vec![BlockData::default()];
-        Function { values: Vec::new(), blocks, is_variant: false, floating: FxHashMap::default() }
+        Function { values: Vec::new(), blocks, is_variant: false, floating: FxHashMap::default(), fold_depth: 0 }
     }
 
     pub fn add_block(&mut self) -> Block {

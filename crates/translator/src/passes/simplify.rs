@@ -37,6 +37,7 @@ fn propagate(cx: Context, func: &mut Function) -> Result<()> {
     available.reserve(func.blocks.iter().map(|block| block.insts.len()).sum());
     // For each visited block whose way on is known: the one edge it takes, or none if it never runs.
     let mut taken: Vec<Option<Option<u32>>> = vec![None; func.blocks.len()];
+    let mut visited = vec![false; func.blocks.len()];
     for &block in &dominators.preorder {
         let is_live =
             |&&(source, edge): &&(Block, u32)| taken[source.index()].is_none_or(|only| only == Some(edge));
@@ -46,8 +47,12 @@ fn propagate(cx: Context, func: &mut Function) -> Result<()> {
                 taken[block.index()] = Some(None);
                 continue;
             }
-            dead_code::replace_trivial_params(func, block, &incoming);
+            // An irreducible loop that nothing enters any more would otherwise define a value by itself.
+            if incoming.iter().any(|&(source, _)| visited[source.index()]) {
+                dead_code::replace_trivial_params(func, block, &incoming);
+            }
         }
+        visited[block.index()] = true;
         ir::rewrite_block(func, block, |b, value| {
             if !b.func[value].op.is_pure() {
                 return Ok(constant_load(cx, b.func, value).map(|bits| b.like(value, bits)).into());
