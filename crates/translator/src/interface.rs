@@ -60,10 +60,29 @@ pub struct Target {
     pub slow_compiler: bool,
     /// How many invocations it takes to keep the device busy, when each has several loads in flight.
     pub busy_invocations: u32,
+    /// The driver is wrong once loops, or selections, nest more deeply than this.
+    pub max_nesting: Option<usize>,
+    /// The driver may make each arm of a switch the `else` of the one before.
+    pub nests_switches: bool,
+    /// A sub-group always runs in lockstep, and the driver takes a barrier for it as one for the work-group.
+    pub widens_subgroup_barriers: bool,
+    /// Sub-groups hold consecutive local ids, and only the last is partial. Vulkan promises neither.
+    pub ordered_subgroups: bool,
+    /// The most work-items in a work-group.
+    pub max_group_items: u32,
     /// The size of every sub-group.
     pub subgroup_size: u32,
     /// Float controls for 16-, 32- and 64-bit floats.
     pub float_controls: [FloatControls; 3],
+}
+
+impl Target {
+    /// How many longs of local memory work-group collectives share: one for each sub-group, and where
+    /// values must be sorted by local id, enough to do that in few rounds.
+    pub(crate) fn scratch_slots(&self) -> u32 {
+        let subgroups = self.max_group_items.div_ceil(self.subgroup_size.max(1));
+        subgroups.max(if self.ordered_subgroups { 1 } else { 128 })
+    }
 }
 
 /// `A * B + C`, where `A` is `m` by `k`, `B` is `k` by `n`, and the result is like `C`.

@@ -23,5 +23,3 @@ pub const DATA_BYTES: u64 = 1 << 30;
 pub const PRIVATE_BYTES: u64 = 512 << 10;
 /// The size of one kernel argument.
 pub const ARGUMENT_BYTES: u64 = 1 << 16;
-/// The work-items in a work-group.
-pub const GROUP_SIZE: u32 = 1024;

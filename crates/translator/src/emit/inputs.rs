@@ -64,9 +64,10 @@ impl Emitter<'_> {
             Input::GroupCount(dimension) => (BuiltIn::NumWorkgroups, Some(dimension)),
             Input::LocalIndex => (BuiltIn::LocalInvocationIndex, None),
             Input::SubgroupId => (BuiltIn::SubgroupId, None),
+            Input::SubgroupCount => (BuiltIn::NumSubgroups, None),
             Input::SubgroupLane => (BuiltIn::SubgroupLocalInvocationId, None),
         };
-        if matches!(input, Input::SubgroupId | Input::SubgroupLane) {
+        if matches!(input, Input::SubgroupId | Input::SubgroupLane | Input::SubgroupCount) {
             self.w.require(Capability::GroupNonUniform);
         }
         let (w, ty) = (&mut self.w, Ty::I32.with_lanes(if dimension.is_some() { 3 } else { 1 }));

@@ -280,6 +280,10 @@ impl Emitter<'_> {
                 } else {
                     Scope::Device
                 };
+                if within == Scope::Subgroup && self.target.widens_subgroup_barriers {
+                    let operands = [self.w.u32(reach as u32), self.ordering(true, true, storage)];
+                    return self.body.put(Spv::MemoryBarrier, &operands);
+                }
                 if within == Scope::Subgroup {
                     self.w.require(Capability::GroupNonUniform);
                 }

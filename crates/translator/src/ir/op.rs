@@ -200,6 +200,7 @@ pub(crate) enum Input {
     LocalIndex,
     SubgroupId,
     SubgroupLane,
+    SubgroupCount,
     /// Where the memory of the n-th `local` argument starts.
     LocalOffset(u32),
 }

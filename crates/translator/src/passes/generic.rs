@@ -54,9 +54,10 @@ pub(super) fn resolve(cx: Context, kernel: &mut Kernel) -> Result<()> {
 }
 
 /// Tags order the spaces, so comparisons tell them apart and the pointer need not become an integer.
+/// They are signed, since a global address may be in the upper half, as all of RADV's are.
 fn has_tag(b: &mut Builder, pointer: Value, space: Space) -> Value {
     let [below_local, below_private] =
-        [LOCAL_TAG, PRIVATE_TAG].map(|tag| b.cmp_imm(CmpOp::ULt, pointer, tag));
+        [LOCAL_TAG, PRIVATE_TAG].map(|tag| b.cmp_imm(CmpOp::SLt, pointer, tag));
     match space {
         Space::Local => b.bin(BinOp::Xor, below_local, below_private),
         Space::Private => b.not(below_private),

@@ -1,8 +1,8 @@
 //! Sub-group operations, work-group collectives and asynchronous copies.
 //!
 //! Sub-group operations map onto Vulkan's. A work-group collective combines each sub-group's result
-//! through a slot of local memory. It takes sub-groups to hold consecutive local ids, as they do on
-//! every driver that we know.
+//! through a slot of local memory. A scan goes by local id, which need not be the order of sub-groups
+//! and their lanes: Intel's driver lays ids out in tiles. So its values are first sorted into that order.
 
 use rspirv::spirv::{GlslStd450Op, GroupOperation, MemorySemantics, Op as Spv, Scope};
 use smallvec::smallvec;
@@ -14,7 +14,7 @@ use crate::ir::{BinOp, Builder, CmpOp, Input, Mem, Op, Space, Ty, Value, Values}
 use crate::refuse;
 use crate::spirv::Instruction;
 
-/// An access to one slot of [`Op::Scratch`], which has a slot for each sub-group.
+/// An access to one slot of [`Op::Scratch`], which has [`Target::scratch_slots`](crate::Target) of them.
 const SLOT: Mem = Mem::new(Space::Local, 8);
 
 pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> {
@@ -180,6 +180,36 @@ fn combine(r: &mut Reader, inst: Instruction, op: Spv) -> Result<Values> {
 }
 
 fn combine_in_work_group(r: &mut Reader, op: Spv, operation: GroupOperation, value: Value) -> Result<Value> {
+    if operation == GroupOperation::Reduce || r.target.ordered_subgroups {
+        return combine_by_lanes(r, op, operation, value);
+    }
+    let (index, one) = (r.b.input(Input::LocalIndex), r.b.u32(1));
+    let rank = combine_by_lanes(r, Spv::GroupNonUniformIAdd, GroupOperation::ExclusiveScan, one)?;
+    let sorted = permute(r, value, index, rank);
+    let scanned = combine_by_lanes(r, op, operation, sorted)?;
+    Ok(permute(r, scanned, rank, index))
+}
+
+/// Has each work-item send a value to one position and take the value at another. Positions count the
+/// work-items, and pass through the scratch slots in rounds.
+fn permute(r: &mut Reader, value: Value, send_to: Value, take_from: Value) -> Value {
+    let (b, slots) = (&mut r.b, u64::from(r.target.scratch_slots()));
+    let (ty, items, scratch) = (b.ty(value), group_items(b), b.emit(Op::Scratch, Ty::PTR, &[]));
+    let round = |b: &mut Builder, state: &[Value]| {
+        let [(sends, to), (takes, from)] = [send_to, take_from].map(|position| {
+            let slot = b.bin(BinOp::Sub, position, state[0]);
+            (b.cmp_imm(CmpOp::ULt, slot, slots), b.ptr_index(scratch, slot, 8))
+        });
+        publish(b, sends, to, value);
+        let taken = b.if_else(takes, |b| smallvec![b.load(ty, from, SLOT)], |_| smallvec![state[1]]);
+        smallvec![b.bin_imm(BinOp::Add, state[0], slots), taken[0]]
+    };
+    let state = [b.u32(0), value];
+    b.repeat(&state, |b, state| b.cmp(CmpOp::ULt, state[0], items), round)[1]
+}
+
+/// Combines over a work-group in the order of its sub-groups and their lanes.
+fn combine_by_lanes(r: &mut Reader, op: Spv, operation: GroupOperation, value: Value) -> Result<Value> {
     let (ty, b) = (r.b.ty(value), &mut r.b);
     let (step, identity) = match op {
         _ if operation == GroupOperation::ClusteredReduce => refuse!("a work-group has no clusters"),
@@ -196,15 +226,18 @@ fn combine_in_work_group(r: &mut Reader, op: Spv, operation: GroupOperation, val
     let scratch = b.emit(Op::Scratch, Ty::PTR, &[]);
     let own_slot = b.input(Input::SubgroupId);
     let total = b.emit(Op::Subgroup(op, Some(GroupOperation::Reduce)), ty, &[value]);
-    let (lane, address) = (b.input(Input::SubgroupLane), b.ptr_index(scratch, own_slot, 8));
-    let is_first = b.cmp_imm(CmpOp::Eq, lane, 0);
+    let address = b.ptr_index(scratch, own_slot, 8);
+    let is_first = subgroup(b, Spv::GroupNonUniformElect, Ty::BOOL, &[]);
     publish(b, is_first, address, total);
 
-    let (slots, start) = if operation == GroupOperation::Reduce {
-        let items = group_items(b);
-        (r.subgroup_count(items), identity)
-    } else {
-        (own_slot, b.emit(Op::Subgroup(op, Some(operation)), ty, &[value]))
+    let (slots, start) = match operation {
+        // Unlike Vulkan's count, this one is a constant once the pipeline is made.
+        GroupOperation::Reduce if r.target.ordered_subgroups => {
+            let items = group_items(b);
+            (r.subgroup_count(items), identity)
+        }
+        GroupOperation::Reduce => (b.input(Input::SubgroupCount), identity),
+        _ => (own_slot, b.emit(Op::Subgroup(op, Some(operation)), ty, &[value])),
     };
     let state = [r.b.u32(0), start];
     let add_slot = |b: &mut Builder, state: &[Value]| {

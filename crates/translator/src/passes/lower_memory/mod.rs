@@ -185,7 +185,7 @@ fn place_local(
 ) -> Result<()> {
     let func = &kernel.func;
     let local = |&(object, _): &(Value, Space)| match func[object].op {
-        Op::Scratch => Some((object, 8 * limits::GROUP_SIZE.div_ceil(cx.target.subgroup_size.max(1)), 8)),
+        Op::Scratch => Some((object, 8 * cx.target.scratch_slots(), 8)),
         Op::Variable(id) => {
             let variable = cx.linked.variable(id);
             (variable.storage == Storage::Local).then_some((object, variable.size, variable.align))
