@@ -10,6 +10,7 @@ mod inputs;
 mod instructions;
 mod matrices;
 mod memory;
+mod spin_locks;
 mod structure;
 mod writer;
 
@@ -45,7 +46,7 @@ struct Emitter<'a> {
 }
 
 pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
-    let steps = structure::structure(&mut kernel.func)?;
+    let steps = structure::structure(&mut kernel.func, target)?;
     let mut w = Writer::default();
     let (glsl, main, entry) = (w.id(), w.id(), w.id());
     let mut emitter = Emitter {

@@ -181,7 +181,13 @@ impl Function {
     /// A function with an empty entry block.
     pub fn new() -> Function {
         let blocks = vec![BlockData::default()];
-        Function { values: Vec::new(), blocks, is_variant: false, floating: FxHashMap::default(), fold_depth: 0 }
+        Function {
+            values: Vec::new(),
+            blocks,
+            is_variant: false,
+            floating: FxHashMap::default(),
+            fold_depth: 0,
+        }
     }
 
     pub fn add_block(&mut self) -> Block {

@@ -22,6 +22,8 @@ fn full_target() -> Target {
         fused_fma: [true; 3],
         unguarded_uniform_loads: false,
         needs_disguise: false,
+        nests_switches: false,
+        ordered_subgroups: true,
         float_controls: [controls; 3],
         ..plain_target()
     }
@@ -37,6 +39,8 @@ fn plain_target() -> Target {
         float64: true,
         int64_atomics: true,
         subgroup_size: 32,
+        max_group_items: 1024,
+        nests_switches: true,
         unguarded_uniform_loads: true,
         needs_disguise: true,
         ..Target::default()

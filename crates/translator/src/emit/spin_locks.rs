@@ -1,0 +1,239 @@
+//! Keeps the release of a spin lock inside the loop that acquires it.
+//!
+//! Work-items that leave a loop wait at its end for the rest of their sub-group. One that leaves with a
+//! lock would wait for those that spin on it, for ever. So a loop that polls memory grows to hold the
+//! paths from its exits to the writes that may end the wait. Work-items then reconverge after those
+//! writes, as in ElTantawy and Aamodt's "MIMD Synchronization on SIMT Architectures".
+//!
+//! No barrier or sub-group operation is moved into a loop, so each meets the same work-items as before.
+
+use rspirv::spirv::Op as Spv;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
+
+use super::Result;
+use crate::analysis::{Forest, LoopId};
+use crate::ir::{Block, Dominators, Exit, Function, Inst, Op, Preds, Space, Value};
+
+/// How many further locks a critical section may take. The bound keeps the search linear.
+const MAX_INNER_LOCKS: usize = 4;
+
+type Address = (Space, Value);
+
+/// A loop that decides what to do by reading memory that others may write.
+struct Spin {
+    polled: Vec<Address>,
+    /// Every trip tries the same, so only another work-item can end it.
+    only_waits: bool,
+}
+
+/// An instruction, by its block and its position there.
+type Position = (Block, usize);
+
+/// Finds the loops, with each critical section counted as part of the loop that acquires its lock.
+/// Also yields the headers of those loops. Blocks are split after their releases.
+pub(super) fn loops_with_critical_sections(func: &mut Function) -> Result<(Preds, Forest, Vec<Block>)> {
+    let preds = Preds::new(func);
+    let forest = Forest::new(func, &preds)?;
+    let releases = find_releases(func, &preds, &forest);
+    if releases.is_empty() {
+        return Ok((preds, forest, Vec::new()));
+    }
+    // While the loops are found again, each release has an extra edge back to its lock's header.
+    let by_block = || releases.chunk_by(|(a, _), (b, _)| a.0 == b.0);
+    for group in by_block() {
+        let ((block, last), _) = group[group.len() - 1];
+        split_after(func, (block, last));
+        func[block].edges.extend(group.iter().map(|&(_, header)| header.into()));
+    }
+    let preds = Preds::new(func);
+    let forest = Forest::new(func, &preds)?;
+    by_block().for_each(|group| func[group[0].0.0].edges.truncate(1));
+    Ok((Preds::new(func), forest, releases.iter().map(|&(_, header)| header).collect()))
+}
+
+fn split_after(func: &mut Function, (block, position): Position) {
+    let rest = func.add_block();
+    func[rest].insts = func[block].insts.split_off(position + 1);
+    func[rest].exit = std::mem::replace(&mut func[block].exit, Exit::Jump);
+    func[rest].edges = std::mem::replace(&mut func[block].edges, smallvec![rest.into()]);
+}
+
+/// Each release with the header of its lock's loop, in order.
+fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<(Position, Block)> {
+    let mut members = vec![Vec::new(); forest.loops.len()];
+    preds.order.iter().for_each(|&block| members[forest.home(block)].push(block));
+    let spins: Vec<Option<Spin>> =
+        members.iter().enumerate().map(|(id, blocks)| Spin::of(func, preds, forest, id, blocks)).collect();
+    if spins.iter().all(Option::is_none) {
+        return Vec::new();
+    }
+    let search = Search { func, preds, forest, dominators: Dominators::new(func, preds), spins };
+    let mut releases = Vec::new();
+    for (id, details) in forest.loops.iter().enumerate() {
+        releases.extend(search.releases(id).into_iter().flatten().map(|at| (at, details.entries[0])));
+    }
+    releases.sort_unstable();
+    releases
+}
+
+fn address(inst: &Inst) -> Option<Address> {
+    inst.op.mem().map(|mem| (mem.space, inst.args[0]))
+}
+
+/// Whether an access is of the kind through which work-items signal to each other.
+fn signals(op: Op) -> bool {
+    let is_shared = |space| matches!(space, Space::Global | Space::Local);
+    op.mem().is_some_and(|mem| is_shared(mem.space) && (mem.volatile || matches!(op, Op::Atomic(..))))
+}
+
+/// Whether an access leaves memory as it was. OpenCL 1.x has no atomic load, so programs add zero.
+fn only_reads(func: &Function, inst: &Inst) -> bool {
+    match inst.op {
+        Op::Atomic(Spv::AtomicIAdd | Spv::AtomicOr, _) => func.constant(inst.args[3]) == Some(0),
+        op => matches!(op, Op::Load(_) | Op::Atomic(Spv::AtomicLoad, _)),
+    }
+}
+
+/// Whether it matters which work-items perform an operation together.
+fn is_convergent(op: Op) -> bool {
+    matches!(op, Op::Barrier | Op::Subgroup(..)) || op.is_matrix()
+}
+
+impl Spin {
+    /// `blocks` are the loop's own, in reverse postorder.
+    fn of(func: &Function, preds: &Preds, forest: &Forest, id: LoopId, blocks: &[Block]) -> Option<Spin> {
+        let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&value| &func[value]);
+        let is_plain_loop = id != Forest::ROOT && forest.loops[id].entries.len() == 1;
+        (is_plain_loop && insts().any(|inst| signals(inst.op))).then_some(())?;
+
+        // The loop's values: whether each varies from trip to trip, and for a parameter, where it is.
+        let mut own = FxHashMap::<Value, (bool, Option<Position>)>::default();
+        let mut changing = FxHashSet::default();
+        let mut accesses = FxHashMap::<Option<Address>, usize>::default();
+        for &block in blocks {
+            own.extend(
+                func[block].params.iter().zip(0..).map(|(&param, at)| (param, (true, Some((block, at))))),
+            );
+            for &value in &func[block].insts {
+                let inst = &func[value];
+                let varies = inst.args.iter().any(|arg| own.get(arg).is_some_and(|&(varies, _)| varies));
+                *accesses.entry(address(inst)).or_default() += 1;
+                own.insert(value, (varies || signals(inst.op), None));
+                if varies && signals(inst.op) {
+                    changing.insert(value);
+                }
+            }
+        }
+        // An addition hands out work or counts events, unless the loop takes it back, as with a semaphore.
+        let may_poll = |inst: &Inst| match inst.op {
+            Op::Atomic(Spv::AtomicIAdd | Spv::AtomicISub, _) => {
+                only_reads(func, inst) || accesses[&address(inst)] > 1
+            }
+            op => signals(op),
+        };
+
+        // The polls are the accesses that the exits depend on. An exit within a critical section depends
+        // on the attempt through a branch, as does one that tests a flag.
+        let tests = |all: bool| {
+            let leaves = |block: Block| func[block].edges.iter().any(|edge| !forest.contains(id, edge.to));
+            let chosen = blocks.iter().filter(move |&&block| all || leaves(block));
+            chosen.flat_map(|&block| func[block].exit.operands())
+        };
+        let mut has_all_tests = insts().any(|inst| matches!(inst.op, Op::Atomic(..)) && may_poll(inst));
+        let mut pending: Vec<Value> = tests(has_all_tests).copied().collect();
+        let (mut polled, mut only_waits) = (Vec::new(), true);
+        while let Some(value) = pending.pop() {
+            match own.remove(&value) {
+                None => {}
+                Some((_, None)) if may_poll(&func[value]) => {
+                    polled.extend(address(&func[value]));
+                    only_waits &= !changing.contains(&value);
+                }
+                Some((_, None)) => pending.extend(func[value].args.iter().copied()),
+                Some((_, Some((block, at)))) => {
+                    for &(from, edge) in preds.of(block).iter().filter(|edge| forest.contains(id, edge.0)) {
+                        let passed = func[from].edges[edge as usize].args[at];
+                        if func.constant(passed).is_some() && !std::mem::replace(&mut has_all_tests, true) {
+                            pending.extend(tests(true));
+                        }
+                        pending.push(passed);
+                    }
+                }
+            }
+        }
+        (!polled.is_empty()).then_some(Spin { polled, only_waits })
+    }
+}
+
+struct Search<'a> {
+    func: &'a Function,
+    preds: &'a Preds,
+    forest: &'a Forest,
+    dominators: Dominators,
+    /// For each loop, how it spins, if it does.
+    spins: Vec<Option<Spin>>,
+}
+
+impl Search<'_> {
+    /// The writes after a loop that may end its wait: those to an address that it polls. Failing that, the
+    /// address may have been computed anew, or be a neighbour's flag, so any signal counts.
+    fn releases(&self, id: LoopId) -> Option<Vec<Position>> {
+        let (func, forest, spin) = (self.func, self.forest, self.spins[id].as_ref()?);
+        let header = forest.loops[id].entries[0];
+        let (mut sure, mut possible) = (Vec::new(), Vec::new());
+        let (mut pending, mut seen) = (vec![(header, 0)], FxHashSet::from_iter([header]));
+        while let Some((block, mut locks)) = pending.pop() {
+            let insts = &func[block].insts;
+            let convergent = insts.iter().position(|&value| is_convergent(func[value].op));
+            if !forest.contains(id, block) {
+                if let Some(other) =
+                    self.spins[forest.home(block)].as_ref().filter(|_| forest.is_entry(block))
+                {
+                    locks += 1;
+                    if locks > MAX_INNER_LOCKS || other.polled.iter().any(|at| spin.polled.contains(at)) {
+                        continue;
+                    }
+                }
+                let last_write = |counts: &dyn Fn(&Inst) -> bool| {
+                    let is_wanted = |&value: &Value| counts(&func[value]) && !only_reads(func, &func[value]);
+                    insts[..convergent.unwrap_or(insts.len())]
+                        .iter()
+                        .rposition(is_wanted)
+                        .map(|at| (block, at))
+                };
+                sure.extend(last_write(&|inst| address(inst).is_some_and(|at| spin.polled.contains(&at))));
+                possible.extend(last_write(&|inst| spin.only_waits && locks == 0 && signals(inst.op)));
+            }
+            if convergent.is_none() {
+                let next = func[block].edges.iter().map(|edge| edge.to);
+                let next = next.filter(|&to| self.dominators.dominates(header, to) && seen.insert(to));
+                pending.extend(next.map(|to| (to, locks)));
+            }
+        }
+        let mut releases = if sure.is_empty() { possible } else { sure };
+        let mut cleared = FxHashSet::default();
+        releases.retain(|&(block, _)| self.is_clear(header, block, &mut cleared));
+        Some(releases)
+    }
+
+    /// Whether no path from a header to a block has a convergent operation. `cleared` holds the blocks that
+    /// are known to have none, in them or before them.
+    fn is_clear(&self, header: Block, end: Block, cleared: &mut FxHashSet<Block>) -> bool {
+        let sources = |block| {
+            let sources = self.preds.of(block).iter().map(|&(from, _)| from);
+            sources.filter(|&from| self.dominators.dominates(header, from))
+        };
+        let (mut pending, mut seen) = (Vec::from_iter(sources(end)), FxHashSet::default());
+        while let Some(block) = pending.pop() {
+            if !cleared.contains(&block) && seen.insert(block) {
+                if self.func[block].insts.iter().any(|&value| is_convergent(self.func[value].op)) {
+                    return false;
+                }
+                pending.extend(sources(block));
+            }
+        }
+        cleared.extend(seen);
+        true
+    }
+}
