@@ -56,6 +56,13 @@ fn the_float_mode_reaches_neither_kernels_nor_the_cache() {
 }
 
 #[test]
+fn a_program_may_fork_and_exit_while_variants_are_being_made() {
+    for how in ["main 0", "main 30", "other 5"] {
+        is_quiet_and_tidy(&format!("exit-specialising {how}"));
+    }
+}
+
+#[test]
 fn a_signal_handler_may_exit_while_launches_are_being_recorded() {
     passes(Trials::new().command("exit-within-script").env("CLINKER_MASK", "unified"));
 }

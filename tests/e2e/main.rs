@@ -36,4 +36,5 @@ mod sub_group_queries;
 mod task;
 mod trial;
 mod typed_scalars;
+mod variants;
 mod versions;

@@ -127,6 +127,44 @@ pub fn join_a_busy_thread_at_exit(library: &Path) -> Fallible {
     Ok(())
 }
 
+/// Releases a program, forks and exits, some milliseconds into making exact variants of its kernels.
+pub fn exit_while_specialising(cl: Session, on_main_thread: bool, milliseconds: u64) -> Fallible {
+    let work = move || -> Fallible {
+        let source = (0..6).map(|number| {
+            format!(
+                "kernel void k{number}(global float *io, int n) {{
+                    size_t i = get_global_id(0);
+                    for (int k = 0; k < n; k++) io[i] = tan(io[i]) + pow(io[i], {number}.5f);
+                }}"
+            )
+        });
+        let program = cl.context.build(source.collect::<String>(), "")?;
+        let kernels =
+            (0..6).map(|number| program.kernel(&format!("k{number}"))).collect::<Result<Vec<_>, _>>()?;
+        // Its size makes the launches count as large.
+        let buffer = cl.context.buffer(32 << 20)?;
+        kernels.iter().try_for_each(|kernel| kernel.set_args(&[&buffer, &2]))?;
+        for round in 0..8 + milliseconds {
+            kernels.iter().try_for_each(|kernel| cl.queue.launch(kernel, &[256], &[]))?;
+            if round == 0 {
+                cl.queue.finish()?;
+            }
+            thread::sleep(Duration::from_millis((round >= 8).into()));
+        }
+        drop((kernels, program));
+        let mut status = -1;
+        // SAFETY: the child only calls the C library's `exit`.
+        unsafe {
+            match libc::fork() {
+                0 => libc::exit(0),
+                child => libc::waitpid(child, &mut status, 0),
+            }
+        };
+        process::exit((status != 0).into())
+    };
+    if on_main_thread { work() } else { thread::spawn(work).join().unwrap() }
+}
+
 /// Exits from the middle of writing a script of launches, the first of which makes a command pool.
 pub fn exit_within_a_script(library: &Path) -> Fallible {
     // With one core there is no scribe.

@@ -31,6 +31,9 @@ fn main() -> Fallible<ExitCode> {
         ["build-without-room"] => load::build_without_room(&open()?)?,
         ["static-destructors"] => host::release_from_static_destructors(library)?,
         ["exit-busy", thread] => host::exit_with_work_in_flight(open()?, thread == "main")?,
+        ["exit-specialising", thread, wait] => {
+            host::exit_while_specialising(open()?, thread == "main", wait.parse()?)?
+        }
         ["exit-within-script"] => host::exit_within_a_script(library)?,
         ["exit-building", thread] => host::exit_while_another_thread_builds(library, thread == "main")?,
         ["join-at-exit"] => host::join_a_busy_thread_at_exit(library)?,

@@ -24,6 +24,7 @@ mod queue;
 mod sampler;
 mod semaphore;
 mod sharing;
+pub mod specialize;
 mod stream;
 mod target;
 pub mod trace;

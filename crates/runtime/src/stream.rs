@@ -45,8 +45,8 @@ pub struct Stream {
     kept: Vec<Box<dyn Send>>,
     /// Takes the steps in place of the device.
     capture: Option<Box<Capture>>,
-    /// What a trace calls the launches.
-    kernel: String,
+    /// What a trace calls the launches' kernel and variant.
+    kernel: Option<Box<[String; 2]>>,
 }
 
 /// A command that the device has been given.
@@ -78,7 +78,7 @@ impl Stream {
             host_step: None,
             kept: Vec::new(),
             capture: None,
-            kernel: String::new(),
+            kernel: None,
         }
     }
 
@@ -132,11 +132,11 @@ impl Stream {
         self.device
     }
 
-    /// Says which kernel the next steps launch.
+    /// Says which kernel, and which variant of it, the next steps launch.
     #[inline]
-    pub(crate) fn name_kernel(&mut self, name: &str) {
+    pub(crate) fn name_kernel(&mut self, name: &str, variant: &str) {
         if self.timed && trace::is_on() {
-            name.clone_into(&mut self.kernel);
+            self.kernel = Some(Box::new([name.into(), variant.into()]));
         }
     }
 
@@ -160,7 +160,7 @@ impl Stream {
             }
         }?;
         if self.timed && trace::is_on() {
-            trace::submitted(self.device, step, &self.kernel, &ticket);
+            trace::submitted(self.device, step, self.kernel.as_deref(), &ticket);
         }
         let previous = self.last.replace(ticket);
         if self.first.is_none() {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What the Vulkan device can do. Translation uses nothing beyond this, Vulkan 1.2,
 /// `bufferDeviceAddress` and `shaderInt64`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     /// `maxPushConstantsSize`.
     pub push_constant_bytes: u32,
@@ -86,7 +86,7 @@ impl Target {
 }
 
 /// `A * B + C`, where `A` is `m` by `k`, `B` is `k` by `n`, and the result is like `C`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MatrixProduct {
     /// `m`, `n` and `k`.
     pub size: [u32; 3],
@@ -95,7 +95,7 @@ pub struct MatrixProduct {
 }
 
 /// The type of a matrix's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the names are OpenCL C's")]
 pub enum Element {
     Half,
@@ -107,7 +107,7 @@ pub enum Element {
 }
 
 /// The execution modes that a device accepts for one float width.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FloatControls {
     /// `shaderSignedZeroInfNanPreserve`.
     pub special_values: bool,
@@ -256,6 +256,8 @@ pub struct Layout {
     pub other_memory: Access,
     /// The kernel has a barrier, local memory or a group operation, or asks for a local id or size.
     pub uses_groups: bool,
+    /// It has an atomic operation, a volatile access or a fence, so work-items may wait for each other.
+    pub synchronizes: bool,
     /// It uses cooperative matrices, so its work-groups must be a whole number of sub-groups wide.
     pub full_subgroups: bool,
     /// In each dimension, how many work-items' work one invocation does. The dispatch has that many times fewer

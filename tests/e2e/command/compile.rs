@@ -54,3 +54,27 @@ fn a_source_is_shown_and_its_errors_name_its_file() {
     scratch.run(&["compile", file, "--options", "-DBY=2", "-k", "scale"]).expect(1, &["--kernel needs"]);
     assert_eq!(fs::read_dir(scratch.path("my kernels")).unwrap().count(), 2);
 }
+
+#[test]
+fn the_variant_that_is_shown_can_be_chosen() {
+    let scratch = Scratch::new();
+    let source = "kernel void k(global float *p, int n, float by) { p[get_global_id(0) * n] *= by; }";
+    fs::write(scratch.path("k.cl"), source).unwrap();
+    let show = |more: &[&str]| {
+        let mut command = scratch.clinker(&[&["compile", "k.cl", "--layout"], more].concat());
+        super::ended(command.env_remove("CLINKER_SPECIALIZE"))
+    };
+    show(&[]).expect(0, &["variant likely"]);
+    show(&["--general"]).expect(0, &["variant general", "FirstGlobalId(0)"]);
+    show(&["--group-size", "32,2", "--global-size", "64,4", "--arg", "n=0x10"])
+        .expect(0, &["variant exact: groups of 32x2x1, range 64x4x1, n = 16"]);
+    show(&["--arg", "1=7"]).expect(0, &["variant exact: n = 7"]);
+    for (wrong, why) in
+        [("m=1", "no such argument"), ("by=2", "only integer"), ("p=0", "only integer"), ("n=x", "32-bit")]
+    {
+        show(&["--arg", wrong]).expect(1, &[why]);
+    }
+    show(&["--group-size", "3", "--global-size", "4"]).expect(1, &["must divide"]);
+    show(&["--group-size", "0"]).expect(2, &["from 1 to"]);
+    scratch.run(&["compile", "k.cl", "--general"]).expect(1, &["needs --layout"]);
+}

@@ -1,6 +1,7 @@
 //! `clinker compile`: builds a program as `clBuildProgram` would, for the first device.
 
 mod show;
+mod variant;
 
 use std::{
     fs::{self, File},
@@ -41,6 +42,8 @@ pub struct Options {
     /// Show only this kernel
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
+    #[command(flatten)]
+    variant: variant::Options,
 }
 
 pub fn run(options: Options) -> Fallible {
@@ -49,6 +52,9 @@ pub fn run(options: Options) -> Fallible {
     let shows = options.layout || options.spirv || !options.ir.is_empty();
     if options.kernel.is_some() && !shows {
         return Err("--kernel needs --layout, --ir or --spirv; a binary has every kernel".into());
+    }
+    if options.variant != variant::Options::default() && !shows {
+        return Err("choosing a variant needs --layout, --ir or --spirv; a binary serves every launch".into());
     }
     let output = options.output.clone().or_else(|| (!shows).then(|| options.file.with_extension("bin")));
     if let Some(output) = &output

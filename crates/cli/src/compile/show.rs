@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use clinker_examples::Fallible;
-use clinker_runtime::process::printable;
+use clinker_runtime::{process::printable, specialize::describe};
 use clinker_translator::{Access, ArgKind, KernelInfo, Layout, Program};
 use rspirv::binary::Disassemble;
 
@@ -20,8 +20,9 @@ pub fn kernels(program: &Program, options: &Options) -> Fallible {
         if options.kernel.as_ref().is_some_and(|wanted| wanted != name) {
             continue;
         }
-        let mut shown = String::new();
-        let shader = program.translate_observed(index, &Default::default(), &mut |pass, ir| {
+        let facts = options.variant.facts(info)?;
+        let mut shown = format!("; kernel {name}, variant {}\n", describe(info, &facts));
+        let shader = program.translate_observed(index, &facts, &mut |pass, ir| {
             if options.ir.iter().any(|wanted| wanted == pass) {
                 shown += &format!("; kernel {name} after {pass}\n{ir}");
             }
@@ -61,6 +62,7 @@ fn layout(info: &KernelInfo, layout: &Layout) -> String {
             Access { read: true, write: true } => "read and written",
             Access { read: true, .. } => "read",
             Access { write: true, .. } => "written",
+            _ if place.worth_knowing => "(its value is worth knowing)",
             _ => "",
         };
         let [name, ty] = [&arg.name, &arg.type_name].map(|text| text.clone().unwrap_or_default());
@@ -69,8 +71,12 @@ fn layout(info: &KernelInfo, layout: &Layout) -> String {
     for &(implicit, offset) in &layout.implicit {
         rows.push([String::new(), format!("{implicit:?}"), "ulong".into(), at(offset), String::new()]);
     }
+    let coarsening = match layout.coarsening {
+        [x, y, z] if x.max(y).max(z) > 1 => format!("; an invocation does {x}x{y}x{z} work-items"),
+        _ => String::new(),
+    };
     format!(
-        "kernel {}: {} bytes of push constants, {} of local memory, {} of private arrays\n{}",
+        "kernel {}: {} bytes of push constants, {} of local memory, {} of private arrays{coarsening}\n{}",
         info.name,
         layout.push_bytes,
         layout.local_bytes,

@@ -110,20 +110,19 @@ impl Timeline<'_> {
                     let details = error.map_or_else(|| json!({}), |code| json!({"error": code}));
                     self.close(thread, threads.entry(thread).or_default(), time, details)?;
                 }
-                Record::Command { device: (index, device), times, kind, name, bytes } => {
+                Record::Command { device: (index, device), times, kind, name, variant, bytes } => {
                     let track = FIRST_DEVICE_TRACK + index;
                     if devices.insert(index) {
                         let details = json!({"name": format!("device {index}: {device}")});
                         self.put(&json!({"ph": "M", "name": "thread_name", "pid": self.process, "tid": track, "args": details}))?;
                     }
-                    self.summary.add(kind, name, times[1].saturating_sub(times[0]), bytes);
-                    self.slice(
-                        track,
-                        kind,
-                        name,
-                        times,
-                        if bytes == 0 { json!({}) } else { json!({"bytes": bytes}) },
-                    )?;
+                    let (row, details) = match (variant.split(':').next(), bytes) {
+                        (None | Some(""), 0) => (name.into(), json!({})),
+                        (None | Some(""), _) => (name.into(), json!({"bytes": bytes})),
+                        (Some(tier), _) => (format!("{name} ({tier})"), json!({"variant": variant})),
+                    };
+                    self.summary.add(kind, &row, times[1].saturating_sub(times[0]), bytes);
+                    self.slice(track, kind, name, times, details)?;
                 }
                 Record::Full => {
                     end = latest;

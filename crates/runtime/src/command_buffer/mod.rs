@@ -6,7 +6,7 @@
 mod mutable;
 mod plan;
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
@@ -14,7 +14,7 @@ use parking_lot::{Mutex, MutexGuard};
 pub use self::mutable::{Change, MutableCommand, UPDATABLE_FIELDS};
 pub(crate) use self::plan::Capture;
 use self::plan::{Plan, Step};
-use crate::{Handle, Queue, Repeatable, Result, Stream, Work, bail, ensure, object};
+use crate::{Handle, Queue, Repeatable, Result, Stream, Work, bail, ensure, kernel::Upgrade, object};
 
 /// A command buffer.
 pub struct CommandBuffer {
@@ -42,6 +42,10 @@ struct State {
     /// By synchronization point, less one. `None` is a launch that still lacks an argument.
     steps: Vec<Option<Step>>,
     mutable: Vec<Arc<MutableCommand>>,
+    /// By step, the launches that may yet get an exact variant.
+    upgrades: BTreeMap<usize, Box<Upgrade>>,
+    /// The enqueues since the last update.
+    replays: u32,
     is_finalized: bool,
     /// What an enqueue runs. An update clears it; earlier enqueues keep theirs.
     plan: Option<Arc<Plan>>,
@@ -108,8 +112,24 @@ impl CommandBuffer {
     pub fn replay(&self) -> Result<impl Work + use<>> {
         let mut state = self.state.lock();
         ensure!(state.is_finalized, CL_INVALID_OPERATION, "the command buffer has not been finalized");
+        state.replays = state.replays.saturating_add(1);
+        if state.replays > 1 && state.replays.is_power_of_two() {
+            self.upgrade(&mut state);
+        }
         let plan = self.plan(&mut state)?;
         Ok(move |stream: &mut Stream| plan.run(stream))
+    }
+
+    /// Takes up the exact variants that have become ready. This visits every launch, so it is done ever less often.
+    #[cold]
+    fn upgrade(&self, State { steps, upgrades, replays, plan, .. }: &mut State) {
+        upgrades.retain(|&index, upgrade| {
+            let Some(launch) = upgrade.poll(*replays / 2) else { return true };
+            if let Ok(step) = Step::new(&self.queue, launch) {
+                (steps[index], *plan) = (Some(step), None);
+            }
+            false
+        });
     }
 
     fn plan(&self, state: &mut State) -> Result<Arc<Plan>> {

@@ -6,7 +6,7 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 
 use super::{Appender, CommandBuffer, Step};
-use crate::{Error, Handle, Kernel, NdRange, Object, Result, bail, ensure, object};
+use crate::{Error, Handle, Kernel, NdRange, Object, Result, bail, ensure, kernel::Upgrade, object};
 
 /// `CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR`: every field.
 pub const UPDATABLE_FIELDS: cl_mutable_dispatch_fields_khr = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR
@@ -28,6 +28,9 @@ pub struct MutableCommand {
 }
 
 object!(MutableCommand, CL_INVALID_MUTABLE_COMMAND_KHR, "mutable command");
+
+/// A launch as a step, or `None` if it waits for a missing argument; and the means to improve on it.
+type LaunchStep = (Option<Step>, Option<Box<Upgrade>>);
 
 /// All that an update can change.
 pub struct Change {
@@ -80,7 +83,7 @@ impl Appender<'_> {
         let may_wait = updatable.is_some_and(|fields| fields & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0);
         let step = self.buffer.launch_step(&kernel, &range, may_wait)?;
         if !wants_handle {
-            return Ok((self.push(step), None));
+            return Ok((self.push_launch(step), None));
         }
         let command = Arc::new(MutableCommand {
             handle: Handle::default(),
@@ -95,16 +98,22 @@ impl Appender<'_> {
         let handle = command.clone().into_handle();
         MutableCommand::release(handle)?;
         self.state.mutable.push(command);
-        Ok((self.push(step), Some(handle)))
+        Ok((self.push_launch(step), Some(handle)))
+    }
+
+    fn push_launch(&mut self, (step, upgrade): LaunchStep) -> cl_sync_point_khr {
+        let index = self.state.steps.len();
+        self.state.upgrades.extend(upgrade.map(|upgrade| (index, upgrade)));
+        self.push(step)
     }
 }
 
 impl CommandBuffer {
-    /// `None` if an argument is missing, and the launch may wait for it.
-    fn launch_step(&self, kernel: &Kernel, range: &NdRange, may_wait: bool) -> Result<Option<Step>> {
-        match kernel.launch(self.queue.device(), range) {
-            Err(error) if may_wait && error.code() == CL_INVALID_KERNEL_ARGS => Ok(None),
-            launch => Step::new(&self.queue, launch?).map(Some),
+    fn launch_step(&self, kernel: &Kernel, range: &NdRange, may_wait: bool) -> Result<LaunchStep> {
+        match kernel.record(self.queue.device(), range) {
+            Err(error) if may_wait && error.code() == CL_INVALID_KERNEL_ARGS => Ok((None, None)),
+            Err(error) => Err(error),
+            Ok((launch, upgrade)) => Ok((Some(Step::new(&self.queue, launch)?), upgrade)),
         }
     }
 
@@ -138,10 +147,12 @@ impl CommandBuffer {
             );
             changes.push((command, change, step));
         }
-        for (command, change, step) in changes {
+        for (command, change, (step, upgrade)) in changes {
             *command.current.lock() = change;
             state.steps[command.index] = step;
-            state.plan = None;
+            state.upgrades.remove(&command.index);
+            state.upgrades.extend(upgrade.map(|upgrade| (command.index, upgrade)));
+            (state.plan, state.replays) = (None, 0);
         }
         Ok(())
     }

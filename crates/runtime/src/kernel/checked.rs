@@ -46,10 +46,14 @@ impl Kernel {
     ) -> Result<Option<Box<Checked>>> {
         let Some(faults) = &code.faults else { return Ok(None) };
         let mut reachable = None;
-        for &(implicit, offset) in &code.layout.implicit {
+        for &(implicit, offset) in &code.built.layout.implicit {
             let value = match implicit {
-                Implicit::ArgBytes(index) => self.extent(code.device, &state.args[index as usize])?.size,
-                Implicit::ArgStart(index) => self.extent(code.device, &state.args[index as usize])?.start,
+                Implicit::ArgBytes(index) => {
+                    self.extent(code.source.device, &state.args[index as usize])?.size
+                }
+                Implicit::ArgStart(index) => {
+                    self.extent(code.source.device, &state.args[index as usize])?.start
+                }
                 Implicit::Faults => faults.address(),
                 Implicit::Reachable => reachable.insert(self.reachable(code, state)?).address(),
                 _ => continue,
@@ -85,7 +89,7 @@ impl Kernel {
         let mut ranges = vec![[0, 0]];
         ranges.extend(code.data.iter().map(|data| [data.address, data.bytes.len() as u64]));
         for value in state.args.iter().cloned().chain(listed) {
-            let Extent { address, size, .. } = self.extent(code.device, &value)?;
+            let Extent { address, size, .. } = self.extent(code.source.device, &value)?;
             ranges.extend((address != 0).then_some([address, size]));
         }
         ranges.sort_unstable();
@@ -97,7 +101,7 @@ impl Kernel {
             }
             overlaps
         });
-        buffer_of(code.device, &[&[ranges.len() as u64], ranges.as_flattened()].concat())
+        buffer_of(code.source.device, &[&[ranges.len() as u64], ranges.as_flattened()].concat())
     }
 }
 
@@ -148,15 +152,15 @@ impl Checked {
     }
 
     fn checks(&self) -> &Checks {
-        self.code.layout.checks.as_ref().expect("a kernel with records has checks")
+        self.code.built.layout.checks.as_ref().expect("a kernel with records has checks")
     }
 
     fn describe(&self, site: &Site, fault: Fault) -> Notice {
         let Fault { count, offset, size, work_item: [x, y, z], .. } = fault;
         let line = site.line.as_ref().map(|(file, number)| (with_source_names(file), *number));
         let place = match &line {
-            Some((file, number)) => format!("kernel `{}` at {file}:{number}", self.code.info.name),
-            None => format!("kernel `{}` (no line table)", self.code.info.name),
+            Some((file, number)) => format!("kernel `{}` at {file}:{number}", self.code.source.info.name),
+            None => format!("kernel `{}` (no line table)", self.code.source.info.name),
         };
         let verb = match site.access {
             Access { write: false, .. } => "reads",

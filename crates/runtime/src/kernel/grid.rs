@@ -14,12 +14,18 @@ const RESIDENT_GROUPS: u64 = 2048;
 /// The first dimension's share of a work-group with several: enough for wide memory accesses.
 const ROW_ITEMS: u64 = 32;
 
-/// What a device allows.
+/// Fewer work-items than this are not worth a pipeline of their own to spread them out.
+const SPREAD_ITEMS: u64 = 1024;
+
+/// What a device allows, and its shape.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
     pub group_items: u32,
     pub group_size: [u32; 3],
     pub group_count: [u32; 3],
+    pub subgroup_size: u32,
+    /// One if the driver does not say.
+    pub compute_units: u32,
 }
 
 /// How a range is divided into work-groups.
@@ -39,11 +45,12 @@ impl Tiling {
 
     /// A tiling for a non-empty range. It is uniform if the kernel `sees_groups`.
     pub fn choose(global: [u64; 3], limits: &Limits, sees_groups: bool) -> Tiling {
-        let items = |size: [u32; 3]| size.into_iter().map(u64::from).product::<u64>();
         let total = global.into_iter().fold(1, u64::saturating_mul);
         // Powers of two come first because few pipelines cover them all.
         let powers = fit(global, limits, |count, most| 1 << count.trailing_zeros().min(most.ilog2()));
-        if items(powers) >= EFFICIENT_ITEMS || (!sees_groups && total / items(powers) <= RESIDENT_GROUPS) {
+        if work_items(powers) >= EFFICIENT_ITEMS
+            || (!sees_groups && total / work_items(powers) <= RESIDENT_GROUPS)
+        {
             return Tiling::given(powers);
         }
         let ragged = fit(global, limits, u64::min);
@@ -51,16 +58,57 @@ impl Tiling {
             return Tiling { size: ragged, single_leftovers: true };
         }
         let divisors = fit(global, limits, largest_divisor);
-        Tiling::given(if sees_groups || items(divisors) >= EFFICIENT_ITEMS { divisors } else { ragged })
+        Tiling::given(if sees_groups || work_items(divisors) >= EFFICIENT_ITEMS { divisors } else { ragged })
     }
 
     /// A tiling for a non-empty range whose work-groups are whole sub-groups wide. It is uniform if any such is.
-    pub fn of_whole_subgroups([x, y, z]: [u64; 3], limits: &Limits, width: u32) -> Tiling {
-        let mut in_subgroups = *limits;
+    pub fn of_whole_subgroups([x, y, z]: [u64; 3], limits: &Limits) -> Tiling {
+        let (mut in_subgroups, width) = (*limits, limits.subgroup_size);
         in_subgroups.group_items = (limits.group_items.min(PREFERRED_ITEMS as u32) / width).max(1);
         in_subgroups.group_size[0] = (limits.group_size[0] / width).max(1);
         let [x, y, z] = fit([x.div_ceil(width.into()), y, z], &in_subgroups, largest_divisor);
         Tiling::given([x * width, y, z])
+    }
+
+    /// A tiling that keeps the device busier, for a kernel that cannot tell.
+    ///
+    /// Very many small groups are merged, since a compute unit holds only so many. A few large ones are split until
+    /// each compute unit has one. Sizes change by powers of two, so few pipelines serve all ranges. Whole
+    /// sub-groups keep their work-items, because the application may have laid those out to suit its memory.
+    pub fn regroup(self, global: [u64; 3], limits: &Limits) -> Tiling {
+        let total = global.into_iter().fold(1, u64::saturating_mul);
+        if total < SPREAD_ITEMS || self.single_leftovers {
+            return self;
+        }
+        let (lanes, units) = (u64::from(limits.subgroup_size.max(1)), u64::from(limits.compute_units));
+        let mut size = self.size;
+        let outermost = |size: [u32; 3]| size.iter().rposition(|&extent| extent > 1).unwrap_or(0);
+
+        if work_items(size) <= EFFICIENT_ITEMS && total / work_items(size) > RESIDENT_GROUPS {
+            // Past a full sub-group, merging stops while every compute unit still has a few groups.
+            let most = (total / (4 * units)).max(lanes).min(PREFERRED_ITEMS).min(limits.group_items.into());
+            let first = if work_items(size) < lanes { 0 } else { outermost(size) };
+            for axis in first..3 {
+                while 2 * work_items(size) <= most
+                    && 2 * size[axis] <= limits.group_size[axis]
+                    && global[axis].is_multiple_of(2 * u64::from(size[axis]))
+                {
+                    size[axis] *= 2;
+                }
+            }
+            // The range has too few factors of two, so some groups will have to be partial.
+            if 2 * work_items(size) <= lanes {
+                return Tiling::choose(global, limits, false);
+            }
+            return Tiling::given(size);
+        }
+        while total / work_items(size) < units
+            && work_items(size).is_multiple_of(2 * lanes)
+            && size[outermost(size)].is_multiple_of(2)
+        {
+            size[outermost(size)] /= 2;
+        }
+        Tiling::given(size)
     }
 
     /// The number of work-groups in a dimension, partial ones included.
@@ -126,6 +174,11 @@ pub(super) struct Piece {
     pub group_size: [u32; 3],
 }
 
+/// The product of a size's dimensions.
+pub(super) fn work_items(size: [u32; 3]) -> u64 {
+    size.into_iter().map(u64::from).product()
+}
+
 fn largest_divisor(count: u64, most: u64) -> u64 {
     (1..=most).rfind(|&size| count.is_multiple_of(size)).unwrap_or(1)
 }
@@ -145,8 +198,13 @@ fn fit(global: [u64; 3], limits: &Limits, pick: impl Fn(u64, u64) -> u64) -> [u3
 mod tests {
     use super::*;
 
-    const LIMITS: Limits =
-        Limits { group_items: 1024, group_size: [1024, 1024, 64], group_count: [65535; 3] };
+    const LIMITS: Limits = Limits {
+        group_items: 1024,
+        group_size: [1024, 1024, 64],
+        group_count: [65535; 3],
+        subgroup_size: 32,
+        compute_units: 132,
+    };
 
     #[test]
     fn chosen_sizes_are_efficient_and_uniform_when_visible() {
@@ -158,6 +216,24 @@ mod tests {
         assert_eq!(choose([1_000_003, 1, 1], true), Tiling::given([1, 1, 1]));
         assert_eq!(choose([1_000_003, 1, 1], false), Tiling { size: [256, 1, 1], single_leftovers: true });
         assert_eq!(choose([1009, 1013, 1], false), Tiling::given([32, 8, 1]));
+    }
+
+    #[test]
+    fn regrouping_merges_many_small_groups_and_spreads_few_large_ones() {
+        let regroup = |global, size| Tiling::given(size).regroup(global, &LIMITS).size;
+        assert_eq!(regroup([1 << 20, 1, 1], [1, 1, 1]), [256, 1, 1]);
+        assert_eq!(regroup([1 << 14, 1, 1], [1, 1, 1]), [32, 1, 1]);
+        assert_eq!(regroup([1024, 1024, 1], [4, 4, 1]), [64, 4, 1]);
+        assert_eq!(regroup([1024, 1024, 1], [1, 64, 1]), [1, 256, 1]);
+        assert_eq!(regroup([96, 8192, 1], [32, 1, 1]), [32, 8, 1]);
+        assert_eq!(regroup([1_000_003, 1, 1], [1, 1, 1]), [256, 1, 1]);
+        assert_eq!(regroup([4096, 1, 1], [256, 1, 1]), [32, 1, 1]);
+        assert_eq!(regroup([128, 128, 1], [32, 8, 1]), [32, 2, 1]);
+        for (global, size) in
+            [([1 << 20, 1, 1], [128, 1, 1]), ([4000, 1, 1], [250, 1, 1]), ([256, 1, 1], [256, 1, 1])]
+        {
+            assert_eq!(regroup(global, size), size);
+        }
     }
 
     #[test]

@@ -1,12 +1,17 @@
 //! Kernels and their arguments.
 
+mod aliases;
+mod capture;
 mod checked;
+mod encode;
 mod format;
 #[cfg(test)]
 mod fuzz;
 mod grid;
 mod launch;
+mod plan;
 mod printf;
+mod range;
 
 use std::{
     ffi::c_void,
@@ -18,12 +23,12 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-pub(crate) use self::checked::fault_records;
-use self::launch::Recent;
-pub use self::launch::{Launch, NdRange};
+use self::plan::Planner;
+pub(crate) use self::{checked::fault_records, launch::Upgrade};
+pub use self::{launch::Launch, range::NdRange};
 use crate::{
     Context, Device, Error, Handle, Memory, Object, Program, Result, Sampler, bail, ensure,
-    memory::HostPointer, object, program::Code,
+    memory::HostPointer, object, program::Code, specialize::is_pointer,
 };
 
 /// A kernel object.
@@ -41,7 +46,9 @@ struct State {
     args: Vec<Value>,
     /// What `clSetKernelExecInfo` says that the kernel may reach, by [`AddressKind`].
     reachable: [Vec<u64>; 2],
-    recent: Recent,
+    planner: Planner,
+    /// Without its memory. A launch like it only fills in the arguments.
+    last_launch: Option<Box<Launch>>,
 }
 
 #[derive(Clone)]
@@ -82,7 +89,7 @@ impl Kernel {
     /// Makes a kernel of a built program.
     pub fn new(program: Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
         let codes = program.attach(name)?;
-        let state = State { args: vec![Value::Unset; codes[0].info.args.len()], ..State::default() };
+        let state = State { args: vec![Value::Unset; codes[0].source.info.args.len()], ..State::default() };
         Ok(Arc::new(Kernel { handle: Handle::default(), program, codes, state: Mutex::new(state) }))
     }
 
@@ -107,12 +114,12 @@ impl Kernel {
     /// The kernel's declaration.
     #[inline]
     pub fn info(&self) -> &KernelInfo {
-        &self.codes[0].info
+        &self.codes[0].source.info
     }
 
     #[inline]
     fn code(&self, device: &Device) -> Result<&Arc<Code>> {
-        let code = self.codes.iter().find(|code| code.device == device);
+        let code = self.codes.iter().find(|code| code.source.device == device);
         code.ok_or_else(|| {
             Error::new(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the device")
         })
@@ -125,18 +132,19 @@ impl Kernel {
             (None, [only]) => only,
             (None, _) => bail!(CL_INVALID_DEVICE, "the kernel has several devices, so one must be named"),
         };
-        let most = code.device.properties().max_group_invocations;
+        let most = code.source.device.properties().max_group_invocations;
         let required =
-            code.info.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+            code.source.info.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
         Ok(Needs {
-            device: code.device,
-            info: &code.info,
+            device: code.source.device,
+            info: &code.source.info,
             max_group_items: required.unwrap_or(most).min(most) as usize,
             local_bytes: code
+                .built
                 .layout
-                .specialize([1; 3], &self.state.lock().local_sizes(&code.info))
+                .specialize([1; 3], &local_sizes(&self.state.lock().args, &code.source.info))
                 .local_bytes,
-            private_bytes: code.layout.private_bytes.into(),
+            private_bytes: code.built.layout.private_bytes.into(),
         })
     }
 
@@ -196,7 +204,9 @@ impl Kernel {
                 self.context()
                     .check_same(sampler.context(), "sampler")
                     .map_err(|e| e.with_code(CL_INVALID_SAMPLER))?;
-                Value::Bytes(SmallVec::from_slice(&sampler.bits().to_le_bytes()))
+                let bits = SmallVec::from_slice(&sampler.bits().to_le_bytes());
+                self.state.lock().args[index as usize] = Value::Bytes(bits);
+                return Ok(());
             }
             (ArgKind::Image(shape, access), _) => {
                 let image = self.memory(handle())?;
@@ -214,7 +224,7 @@ impl Kernel {
                 Value::Memory(Arc::downgrade(&buffer))
             }
         };
-        self.state.lock().args[index as usize] = value;
+        self.state.lock().set_memory(index, value);
         Ok(())
     }
 
@@ -225,7 +235,11 @@ impl Kernel {
             "argument {index} is local memory, which takes no value"
         );
 
-        self.state.lock().args[index as usize] = Value::LocalBytes(size as u64);
+        let State { args, planner, .. } = &mut *self.state.lock();
+        if !matches!(args[index as usize], Value::LocalBytes(earlier) if earlier == size as u64) {
+            args[index as usize] = Value::LocalBytes(size as u64);
+            planner.note_new_local_size();
+        }
         Ok(())
     }
 
@@ -241,11 +255,11 @@ impl Kernel {
     /// `clSetKernelArgSVMPointer` and `clSetKernelArgDevicePointerEXT`.
     pub fn set_arg_address(&self, index: u32, kind: AddressKind, address: u64) -> Result<()> {
         self.check_supported(kind)?;
-        let is_pointer = matches!(self.arg(index)?.kind, ArgKind::Global | ArgKind::Constant);
+        let is_pointer = is_pointer(self.arg(index)?.kind);
         let code = if matches!(kind, AddressKind::Svm) { CL_INVALID_ARG_VALUE } else { CL_INVALID_ARG_INDEX };
         ensure!(is_pointer, code, "argument {index} is not a global or constant pointer");
         self.check_address(kind, address).map_err(|error| error.with_code(CL_INVALID_ARG_VALUE))?;
-        self.state.lock().args[index as usize] = Value::Address(kind, address);
+        self.state.lock().set_memory(index, Value::Address(kind, address));
         Ok(())
     }
 
@@ -305,22 +319,35 @@ impl Drop for Kernel {
 }
 
 impl State {
-    /// Whether the `local` arguments are set to these sizes.
+    /// Sets an argument that names memory.
     #[inline]
-    fn has_local_sizes(&self, sizes: &[u64]) -> bool {
-        let set = self
-            .args
-            .iter()
-            .filter_map(|value| if let Value::LocalBytes(size) = value { Some(size) } else { None });
-        sizes.is_empty() || set.eq(sizes)
+    fn set_memory(&mut self, index: u32, value: Value) {
+        let arg = &mut self.args[index as usize];
+        if !matches!((&*arg, &value), (Value::Memory(old), Value::Memory(new)) if old.ptr_eq(new)) {
+            self.planner.note_new_memory();
+        }
+        *arg = value;
     }
+}
 
-    /// The size of each `local` argument; zero until it is set.
+impl Value {
+    /// The bits of a scalar, zero-extended.
     #[inline]
-    fn local_sizes(&self, info: &KernelInfo) -> SmallVec<[u64; 4]> {
-        let locals = self.args.iter().zip(&info.args).filter(|(_, arg)| arg.kind == ArgKind::Local);
-        locals.map(|(value, _)| if let Value::LocalBytes(size) = value { *size } else { 0 }).collect()
+    fn bits(&self) -> Option<u64> {
+        let Value::Bytes(bytes) = self else { return None };
+        Some(match **bytes {
+            [a] => a.into(),
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            _ => u64::from_le_bytes(bytes[..].try_into().ok()?),
+        })
     }
+}
+
+/// The size of each `local` argument; zero until it is set.
+fn local_sizes(args: &[Value], info: &KernelInfo) -> SmallVec<[u64; 4]> {
+    let locals = args.iter().zip(&info.args).filter(|(_, arg)| arg.kind == ArgKind::Local);
+    locals.map(|(value, _)| if let Value::LocalBytes(size) = value { *size } else { 0 }).collect()
 }
 
 fn check_image(image: &Memory, shape: ImageShape, access: ImageAccess) -> Result<()> {

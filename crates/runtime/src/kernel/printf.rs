@@ -9,7 +9,10 @@ use clinker_executor::{self as executor, Buffer, Command};
 use parking_lot::Mutex;
 
 use super::format::{self, Strings};
-use crate::{Device, Result, program::Code};
+use crate::{
+    Device, Result,
+    program::{Placed, Variant},
+};
 
 const HEADER_BYTES: usize = 8;
 const CAPACITY: usize = Device::PRINTF_BUFFER_BYTES;
@@ -57,19 +60,19 @@ impl Output {
     ///
     /// # Safety
     /// The launch is complete.
-    pub unsafe fn print(self, code: &Code) {
+    pub unsafe fn print(self, variant: &Variant, data: Option<&Placed>) {
         let start = start_of(&self.buffer);
         // SAFETY: the buffer starts with the number of bytes reserved.
         let reserved = unsafe { start.cast::<u32>().read() } as usize;
         let used = reserved.min(CAPACITY);
         if reserved > CAPACITY {
-            log::warn!("kernel {} overflowed the printf buffer, and some output is lost", code.info.name);
+            log::warn!("kernel {} overflowed the printf buffer, and some output is lost", variant.name);
         }
         // SAFETY: the records lie within the aligned buffer, and the device is done with them.
         let records = unsafe { slice::from_raw_parts(start.add(HEADER_BYTES).cast(), used / 8) };
-        if let Some(data) = code.data.as_ref().filter(|_| used != 0) {
+        if let Some(data) = data.filter(|_| used != 0) {
             let strings = Strings { address: data.address, bytes: &data.bytes };
-            format::decode(records, &code.layout.printf, strings, |text| {
+            format::decode(records, &variant.layout.printf, strings, |text| {
                 // SAFETY: `text` is readable, and `stdout` is libc's.
                 unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) };
             });
@@ -80,7 +83,7 @@ impl Output {
         unsafe { clear(&self.buffer, used) };
         let mut clean = CLEAN.lock();
         if clean.len() < MAX_CLEAN {
-            clean.push((code.device, self.buffer.clone()));
+            clean.push((variant.device, self.buffer.clone()));
         }
     }
 }

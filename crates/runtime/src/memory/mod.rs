@@ -2,6 +2,7 @@
 
 mod address_space;
 mod flags;
+mod footprint;
 mod foreign;
 mod format;
 mod gl;
@@ -30,8 +31,8 @@ pub use self::{
     rect::Rect,
     transfer::{Location, Part, copy, fill},
 };
+pub(crate) use self::{footprint::Footprint, foreign::refused_import, transfer::upload};
 use self::{foreign::Foreign, map::Mapping, replicas::Replicas};
-pub(crate) use self::{foreign::refused_import, transfer::upload};
 use crate::{Context, Destructors, Device, Handle, Result, bail, ensure, object};
 
 /// The property of `cl_ext_buffer_device_address` that fixes a buffer's address on each device.

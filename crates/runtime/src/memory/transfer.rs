@@ -154,7 +154,7 @@ pub(crate) unsafe fn upload(device: &Device, from: Place<'_>, to: Place<'_>, ext
     // SAFETY: the caller's contract, with the wait below.
     let ticket = unsafe { device.executor().submit(&command, traced) }?;
     if traced {
-        crate::trace::submitted(device, &command, "", &ticket);
+        crate::trace::submitted(device, &command, None, &ticket);
     }
     if ticket.borrows_host_memory() {
         ticket.wait()?;

@@ -66,6 +66,13 @@ pub(crate) fn store(key: Key, value: &impl Serialize) {
     }
 }
 
+/// Deletes the value stored under a key, if there is one.
+pub(crate) fn remove(key: Key) {
+    if let Some(cache) = &*CACHE {
+        let _ = fs::remove_file(cache.dir.join(cache.name(key).to_string()));
+    }
+}
+
 static CACHE: LazyLock<Option<Cache>> = LazyLock::new(|| {
     Cache::configured().inspect_err(|error| log::warn!("the cache is off: {error}")).ok()?
 });

@@ -1,11 +1,17 @@
 //! Programs, and building them for each of their devices.
 
+mod background;
 mod binary;
 mod cache;
 mod compile;
+mod data;
 mod dump;
+mod exact;
 mod executable;
+mod history;
 mod probe;
+mod source;
+mod variant;
 mod workers;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -23,7 +29,10 @@ pub use self::{
 };
 pub(crate) use self::{
     compile::prestart_compiler,
-    executable::{Code, Placed},
+    data::Placed,
+    exact::{Advice, Occasion},
+    executable::Code,
+    variant::Variant,
 };
 use crate::{Context, Device, Error, Handle, Result, bail, ensure, object};
 
@@ -382,11 +391,11 @@ impl Program {
             return Err(not_built());
         }
         let named = |executable: &&Arc<Executable>| {
-            executable.kernels.iter().find(|code| code.info.name == name).cloned()
+            executable.kernels.iter().find(|code| code.source.info.name == name).cloned()
         };
         let codes: Vec<_> = executables.iter().filter_map(named).collect();
         ensure!(!codes.is_empty(), CL_INVALID_KERNEL_NAME, "the program has no kernel called {name:?}");
-        let kinds = |code: &Code| code.info.args.iter().map(|arg| arg.kind).collect::<Vec<_>>();
+        let kinds = |code: &Code| code.source.info.args.iter().map(|arg| arg.kind).collect::<Vec<_>>();
         ensure!(
             codes.len() == executables.len() && codes[1..].iter().all(|code| kinds(code) == kinds(&codes[0])),
             CL_INVALID_KERNEL_DEFINITION,

@@ -28,8 +28,15 @@ pub enum Record<'a> {
     Begin { thread: u32, time: u64, kind: Kind, name: &'a str },
     /// It ends what it last began, perhaps with an OpenCL error code.
     End { thread: u32, time: u64, error: Option<i32> },
-    /// A device, by its index and name, ran a command that moved so many bytes.
-    Command { device: (u32, &'a str), times: [u64; 2], kind: Kind, name: &'a str, bytes: u64 },
+    /// A device, by its index and name, ran a command that moved so many bytes, or a variant of a kernel.
+    Command {
+        device: (u32, &'a str),
+        times: [u64; 2],
+        kind: Kind,
+        name: &'a str,
+        variant: &'a str,
+        bytes: u64,
+    },
     /// The file has reached [`MAX_BYTES`], or its disk is full.
     Full,
 }
@@ -58,6 +65,7 @@ struct Running {
     device: &'static Device,
     kind: Kind,
     name: String,
+    variant: String,
     bytes: u64,
 }
 
@@ -111,10 +119,10 @@ impl Drop for Span {
         journal.write(&Record::End { thread: THREAD.get(), time, error: self.error });
         for (index, queue) in (0..).zip(running) {
             while let Some(done) = queue.pop_front_if(|command| command.ticket.is_retired()) {
-                let Running { ticket, device, kind, ref name, bytes } = done;
+                let Running { ticket, device, kind, ref name, ref variant, bytes } = done;
                 if let Some(times) = ticket.times() {
                     let device = (index, device.properties().name.as_str());
-                    journal.write(&Record::Command { device, times, kind, name, bytes });
+                    journal.write(&Record::Command { device, times, kind, name, variant, bytes });
                 }
             }
         }
@@ -130,16 +138,23 @@ pub(crate) fn on_behalf<T>(job: impl FnOnce() -> T) -> impl FnOnce() -> T {
     }
 }
 
-/// Notes a command that was submitted as timed. `kernel` names it if it is a launch.
+/// Notes a command that was submitted as timed. `kernel` has its name and variant if it is a launch.
 #[cold]
-pub(crate) fn submitted(device: &Device, command: &Command<'_>, kernel: &str, ticket: &Ticket) {
+pub(crate) fn submitted(
+    device: &Device,
+    command: &Command<'_>,
+    kernel: Option<&[String; 2]>,
+    ticket: &Ticket,
+) {
+    let kernel = kernel.filter(|_| matches!(command, Command::Launch(_)));
+    let [kernel, variant] = kernel.cloned().unwrap_or_default();
     let (kind, name, extent) = match command {
         Command::Marker | Command::External(_) => return,
         Command::Copy { from: Place::Host { .. }, extent, .. } => (Kind::Transfer, "write", *extent),
         Command::Copy { to: Place::Host { .. }, extent, .. } => (Kind::Transfer, "read", *extent),
         Command::Copy { extent, .. } => (Kind::Transfer, "copy", *extent),
         Command::Fill { extent, .. } => (Kind::Transfer, "fill", *extent),
-        Command::Launch(_) => (Kind::Kernel, kernel, [0; 3]),
+        Command::Launch(_) => (Kind::Kernel, kernel.as_str(), [0; 3]),
         Command::Replay(_) => (Kind::Kernel, "command buffer", [0; 3]),
     };
     let found = Platform::get().devices().enumerate().find(|&(_, other)| other == device);
@@ -147,5 +162,5 @@ pub(crate) fn submitted(device: &Device, command: &Command<'_>, kernel: &str, ti
     let running = &mut tracer.lock().running;
     running.resize_with(running.len().max(index + 1), VecDeque::new);
     let (ticket, name, bytes) = (ticket.clone(), name.to_owned(), extent.iter().product());
-    running[index].push_back(Running { ticket, device, kind, name, bytes });
+    running[index].push_back(Running { ticket, device, kind, name, variant, bytes });
 }

@@ -48,6 +48,9 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
         }
     }
     layout.uses_groups |= uses_groups(func);
+    layout.synchronizes = func.insts().any(|(_, inst)| {
+        matches!(inst.op, Op::Atomic(..) | Op::Fence) || inst.op.mem().is_some_and(|mem| mem.volatile)
+    });
     layout.full_subgroups = func.insts().any(|(_, inst)| inst.op.is_matrix());
 
     let limit = cx.target.push_constant_bytes & !15;

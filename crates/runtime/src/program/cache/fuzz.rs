@@ -3,15 +3,17 @@
 use std::{ffi::OsString, fs};
 
 use clinker_fuzz::mutate;
-use clinker_translator::{Arg, ArgKind, ArgLayout, Data, Implicit, KernelInfo, Layout, PrintfCall, Shader};
+use clinker_translator::{
+    Arg, ArgFacts, ArgKind, ArgLayout, Data, Facts, Implicit, KernelInfo, Layout, PrintfCall, Shader, Target,
+};
 
 use super::{BLOCK, Cache, Key, LEDGER};
-use crate::program::{compile::Entry, executable::Translation};
+use crate::program::{compile::Entry, executable::Translation, source::Record};
 
 /// The bytes of one kind of entry, and whether some bytes are of that kind.
 type Kind = (Vec<u8>, fn(&[u8]) -> bool);
 
-fn kinds() -> [Kind; 3] {
+fn kinds() -> [Kind; 4] {
     let inputs = vec![(OsString::from("a.h"), Some(Key::of(&1))), ("b.h".into(), None)];
     let compiled = (inputs, "warning: é", vec![7u8; 40]);
 
@@ -31,7 +33,9 @@ fn kinds() -> [Kind; 3] {
     };
     let info = KernelInfo { name: "k".into(), args: vec![arg], ..KernelInfo::default() };
     let data = Data { bytes: vec![1; 16], align: 8, relocations: vec![8], global_bytes: 16 };
-    let translated = (vec![(info, Shader { spirv: vec![0x0723_0203; 8], layout })], data);
+    let translated = (vec![(info, Shader { spirv: vec![0x0723_0203; 8], layout })], data, Target::default());
+    let facts = Facts { args: vec![ArgFacts { value: Some(3), ..ArgFacts::default() }], ..Facts::default() };
+    let record = Record { stored: vec![facts], varying: vec![true, false] };
 
     // Trailing zeros read as the empty value of any further field.
     fn encode(value: &impl serde::Serialize) -> Vec<u8> {
@@ -40,6 +44,7 @@ fn kinds() -> [Kind; 3] {
     [
         (encode(&compiled), |bytes| postcard::from_bytes::<Entry>(bytes).is_ok()),
         (encode(&translated), |bytes| postcard::from_bytes::<Translation>(bytes).is_ok()),
+        (encode(&record), |bytes| postcard::from_bytes::<Record>(bytes).is_ok()),
         (encode(&vec![3u8; 64]), |bytes| postcard::from_bytes::<Vec<u8>>(bytes).is_ok()),
     ]
 }
