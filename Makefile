@@ -74,7 +74,7 @@ checks:
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
 	python3 -m unittest discover --start-directory conformance/applications
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
-	"$(DEBUG)/clinker-differential" --count 32 --shrink 20 --out "$(TARGET_DIR)/differential"
+	"$(DEBUG)/clinker-differential" --seed 1000000 --count 60 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"
 
 lint:

@@ -1,97 +1,99 @@
-//! Runs kernels on one library, in a child process, so that a crash or a hang is only a result.
+//! Runs programs on one library, in a child process, so that a crash or a hang is only a result.
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
+    fs::{self, File},
+    io::ErrorKind,
+    os::{fd::OwnedFd, unix::net::UnixStream},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
     time::Duration,
 };
 
-use clinker_examples::{Fallible, Session};
-use clinker_tests::{Seen, run_with_limit, watching_environment};
+use clinker_examples::Fallible;
+use clinker_tests::{Seen, skips, watching_environment};
+use tempfile::TempDir;
+use wait_timeout::ChildExt;
 
-use crate::generate::{GROUP, ITEMS, OUTPUTS, SCRATCH_BYTES};
+use crate::worker::{Reply, Request, receive, send};
 
-/// A kernel's output, or why there is none.
-pub type Answer = Result<Vec<u64>, String>;
-
-/// A library and how to treat it.
-#[derive(Clone)]
+/// A library and how to treat it. The process is kept from one program to the next, since opening a device is slow.
 pub struct Engine {
-    pub library: PathBuf,
-    /// Invalid SPIR-V and validation messages count as failures.
-    pub watched: bool,
-    pub limit_per_kernel: Duration,
-    /// How PoCL runs a work-group. Its default is slow to compile these kernels.
-    pub pocl_method: &'static str,
+    library: PathBuf,
+    /// The value of `CLINKER_SPECIALIZE`. With one, invalid SPIR-V and validation messages count as failures.
+    specialize: Option<&'static str>,
+    limit: Duration,
+    process: Option<Process>,
 }
 
-/// Kernels `k<seed>` in one program.
-pub struct Batch<'a> {
-    pub source: &'a str,
-    pub options: &'a str,
-    pub seeds: &'a [u64],
+struct Process {
+    child: Child,
+    stream: UnixStream,
+    dir: TempDir,
+    seen: Seen,
 }
 
 impl Engine {
-    /// The outputs of all the kernels. The inner error means that some of them failed.
-    pub fn run(&self, batch: &Batch) -> Fallible<Result<Vec<Vec<u64>>, String>> {
-        let dir = tempfile::Builder::new().prefix("clinker-differential-").tempdir()?;
-        let dir = dir.path();
-        fs::write(dir.join("program.cl"), batch.source)?;
-        let mut command = Command::new(std::env::current_exe()?);
-        command
-            .arg("--library")
-            .arg(&self.library)
-            .arg("--child")
-            .arg(dir)
-            .arg(format!("--child-options={}", batch.options));
-        command.args(batch.seeds.iter().map(|seed| format!("--child-seed={seed}")));
-        // None of these kernels will be seen again.
-        command
-            .env("POCL_CACHE_DIR", dir.join("pocl"))
-            .env("MESA_SHADER_CACHE_DISABLE", "true")
-            .env("RUST_BACKTRACE", "0");
-        command.env("POCL_WORK_GROUP_METHOD", self.pocl_method);
-        if self.watched {
-            command.envs(watching_environment(dir));
-        }
-        if let Err(failure) = run_with_limit(&mut command, self.limit_per_kernel * batch.seeds.len() as u32)?
-        {
-            return Ok(Err(failure));
-        }
-        let problems = if self.watched { Seen::new().new_problems(dir) } else { String::new() };
+    pub fn new(library: PathBuf, specialize: Option<&'static str>, limit: Duration) -> Engine {
+        Engine { library, specialize, limit, process: None }
+    }
+
+    /// The inner error says how the library failed.
+    pub fn run(&mut self, request: &Request) -> Fallible<Result<Reply, String>> {
+        let mut process = self.process.take().map_or_else(|| self.start(), Ok)?;
+        let reply = match send(&process.stream, request).and_then(|()| receive(&process.stream)) {
+            Ok(reply) => reply,
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
+                return Ok(Err(format!("still running after {:?}", self.limit)));
+            }
+            Err(_) => {
+                let status =
+                    process.child.wait_timeout(self.limit)?.map_or("hung".into(), |end| end.to_string());
+                let log = fs::read(process.dir.path().join("stderr"))?;
+                return Ok(Err(format!("{}{status}", String::from_utf8_lossy(&log))));
+            }
+        };
+        let problems =
+            self.specialize.map(|_| process.seen.new_problems(process.dir.path())).unwrap_or_default();
         if !problems.is_empty() {
             return Ok(Err(problems));
         }
-        let read = |seed: &u64| Ok(parse_values(&fs::read_to_string(dir.join(seed.to_string()))?)?);
-        batch.seeds.iter().map(read).collect::<Fallible<_>>().map(Ok)
+        self.process = Some(process);
+        Ok(Ok(reply))
     }
 
-    pub fn run_one(&self, source: &str, options: &str, seed: u64) -> Fallible<Answer> {
-        Ok(self.run(&Batch { source, options, seeds: &[seed] })?.map(|mut outputs| outputs.remove(0)))
+    fn start(&self) -> Fallible<Process> {
+        let dir = tempfile::Builder::new().prefix("clinker-differential-").tempdir()?;
+        let (stream, theirs) = UnixStream::pair()?;
+        stream.set_read_timeout(Some(self.limit))?;
+        stream.set_write_timeout(Some(self.limit))?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("--worker").arg("--library").arg(&self.library);
+        command
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(File::create(dir.path().join("stderr"))?);
+        if let Some(setting) = self.specialize {
+            command.envs(watching_environment(dir.path())).env("CLINKER_SPECIALIZE", setting);
+        }
+        if skips("spirv-val") {
+            command.env_remove("CLINKER_DUMP");
+        }
+        // None of these kernels will be seen again. PoCL's default way to run a group is slow to compile them.
+        command.env("POCL_CACHE_DIR", dir.path().join("pocl")).envs([
+            ("CLINKER_CACHE_SIZE", "0"),
+            ("MESA_SHADER_CACHE_DISABLE", "true"),
+            ("__GL_SHADER_DISK_CACHE", "0"),
+            ("CUDA_CACHE_DISABLE", "1"),
+            ("POCL_WORK_GROUP_METHOD", "cbs"),
+            ("RUST_BACKTRACE", "0"),
+        ]);
+        Ok(Process { child: command.spawn()?, stream, dir, seen: Seen::new() })
     }
 }
 
-/// The child process: leaves each kernel's output in a file named after its seed.
-pub fn serve(library: &Path, dir: &Path, options: &str, seeds: &[u64]) -> Fallible {
-    let cl = Session::open(library)?;
-    let program = cl.context.build(fs::read(dir.join("program.cl"))?, &format!("-w {options}"))?;
-    for seed in seeds {
-        let (out, scratch) =
-            (cl.context.buffer_from(&[0u64; OUTPUTS])?, cl.context.buffer_from(&[0u8; SCRATCH_BYTES])?);
-        let kernel = program.kernel(&format!("k{seed}"))?;
-        kernel.set_args(&[&out, &scratch])?;
-        cl.queue.launch(&kernel, &[ITEMS], &[GROUP])?;
-        fs::write(dir.join(seed.to_string()), show_values(&cl.queue.read(&out)?))?;
+impl Drop for Process {
+    fn drop(&mut self) {
+        // It may have ended already.
+        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
-    Ok(())
-}
-
-pub fn show_values(values: &[u64]) -> String {
-    values.iter().map(u64::to_string).collect::<Vec<_>>().join(" ")
-}
-
-pub fn parse_values(text: &str) -> Result<Vec<u64>, std::num::ParseIntError> {
-    text.split_whitespace().map(str::parse).collect()
 }

@@ -15,8 +15,17 @@ const CONFIG_KEYS: [&str; 9] = [
 ];
 
 /// The keys of a test. `[config]` may give them too, for all tests.
-const TEST_KEYS: [&str; 8] =
-    ["name", "kernel_name", "dimensions", "global_size", "local_size", "global_offset", "arg_in", "arg_out"];
+const TEST_KEYS: [&str; 9] = [
+    "name",
+    "kernel_name",
+    "dimensions",
+    "global_size",
+    "local_size",
+    "global_offset",
+    "arg_in",
+    "arg_out",
+    "arg_within",
+];
 
 pub struct Header {
     pub config: Section,

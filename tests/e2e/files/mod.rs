@@ -132,6 +132,17 @@ fn run_test(cl: &Session, program: &Program, test: &Section) -> Fallible {
         }
     }
     buffers.iter().try_for_each(|(index, buffer)| kernel.set_arg(*index, buffer))?;
+    let mut parts = Vec::new();
+    for words in test.all("arg_within") {
+        let numbers = words.split_whitespace().map(str::parse).collect::<Result<Vec<u32>, _>>()?;
+        let [index, owner, offset] = numbers[..] else {
+            return Err("arg_within takes two arguments' indices and an offset".into());
+        };
+        let whole = buffers.get(&owner).ok_or(format!("argument {owner} is not a buffer"))?;
+        let part = whole.sub_buffer(offset as usize, whole.size()?.saturating_sub(offset as usize))?;
+        kernel.set_arg(index, &part)?;
+        parts.push(part);
+    }
 
     let dimensions: usize = test.get("dimensions").unwrap_or("1").parse()?;
     let sizes = |key, default| -> Fallible<Vec<usize>> {

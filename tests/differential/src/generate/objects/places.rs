@@ -2,9 +2,13 @@
 
 use super::{
     Generator,
-    types::{BLOB_BYTES, Number, Space, Type, UINT},
+    types::{BLOB_BYTES, Space, Type},
 };
-use crate::code::{Code, code};
+use crate::{
+    code::{Code, code},
+    generate::Chooser,
+    number::{Number, UINT},
+};
 
 /// An object that only this work-item writes.
 #[derive(Clone)]
@@ -93,13 +97,13 @@ impl Generator {
     /// A number within a blob, through a union member or a recast pointer.
     fn view_of_blob(&mut self, blob: Place, depth: u32) -> Place {
         let (number, code) = if self.chance(40) {
-            let number = self.number().scalar().unsigned();
+            let number = self.integer().scalar().unsigned();
             (
                 number,
                 code![blob.code, format!(".of_{number}["), self.index(BLOB_BYTES / number.bytes, depth), "]"],
             )
         } else {
-            let number = self.number_where(|number| number.lanes != 3 && number.size() <= BLOB_BYTES);
+            let number = self.integer_where(|number| number.lanes != 3 && number.size() <= BLOB_BYTES);
             let index = self.index(BLOB_BYTES / number.size(), depth);
             (number, code![format!("(({} any_{number} *)&", blob.space), blob.code, ")[", index, "]"])
         };
@@ -165,8 +169,8 @@ impl Generator {
     }
 }
 
-/// Pointers to numbers may alias anything, since they can point into blobs.
+/// Pointers to integers may alias anything, since they can point into blobs.
 pub fn pointer_type(ty: &Type, space: Space) -> String {
-    let prefix = if matches!(ty, Type::Number(_)) { "any_" } else { "" };
+    let prefix = if matches!(ty, Type::Number(number) if !number.is_float()) { "any_" } else { "" };
     format!("{space} {prefix}{}", ty.declare("*"))
 }

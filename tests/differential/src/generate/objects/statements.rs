@@ -3,9 +3,13 @@
 use super::{
     GROUP, Generator, Parameter,
     places::Form,
-    types::{CHAR, Number, Space, Type, UINT},
+    types::{Space, Type},
 };
-use crate::code::{Code, code};
+use crate::{
+    code::{Code, code},
+    generate::Chooser,
+    number::{Number, UCHAR, UINT},
+};
 
 /// How deeply statements nest; each level has its own loop counter.
 pub const NESTING: usize = 4;
@@ -46,7 +50,7 @@ impl Generator {
             let label = self.pick(&self.function.labels.clone());
             return code!["if (", self.condition(1), format!(" && fuel-- > 0) goto l{label};")];
         }
-        let special = match self.random.u32(..26) {
+        let special = match self.random.u32(..31) {
             0..=2 if may_nest => Some(self.branch(at)),
             3..=5 if may_nest => Some(self.bounded_loop(at)),
             6 if may_nest => Some(self.switch(at)),
@@ -64,6 +68,9 @@ impl Generator {
                 self.expression(UINT, DEPTH),
                 ");"
             ]),
+            23 => Some(self.chain()),
+            24 if at.nesting < 2 => Some(self.search()),
+            25..=27 if self.has_sub_groups => self.sub_group_operation(at),
             _ => None,
         };
         special.unwrap_or_else(|| self.assignment())
@@ -77,7 +84,7 @@ impl Generator {
             ty = Number { lanes: self.pick(&[1, 2, 3, 4]).min(ty.lanes), ..ty };
             place = code![place, ".s", lanes[..ty.lanes].concat()];
         }
-        let operator = self.pick(&[" = ", " ^= ", if ty.signed { " = " } else { " += " }]);
+        let operator = self.pick(&[" = ", mixing(ty), if ty.is_signed() { " = " } else { " += " }]);
         code![place, operator, self.expression(ty, DEPTH + 1), ";"]
     }
 
@@ -97,7 +104,7 @@ impl Generator {
     }
 
     fn unaligned_store(&mut self) -> Option<Code> {
-        let ty = Number { lanes: self.pick(&[2, 3, 4, 8, 16]), ..CHAR.unsigned() };
+        let ty = Number { lanes: self.pick(&[2, 3, 4, 8, 16]), ..UCHAR };
         let (span, _) = self.span_of_blob(ty.lanes, 1, true, 1)?;
         Some(code![format!("vstore{}(", ty.lanes), self.expression(ty, DEPTH), ", 0, ", span, ");"])
     }
@@ -109,7 +116,7 @@ impl Generator {
         if self.function.calls_left == 0 {
             return None;
         }
-        let mut arguments = vec!["me, total, scratch, shared".into()];
+        let mut arguments = vec!["me, total, scratch, spare, shared".into()];
         for parameter in &helper.parameters {
             arguments.push(match parameter {
                 Parameter::Value(Type::Number(number)) => self.expression(*number, 1),
@@ -120,7 +127,7 @@ impl Generator {
         let store = match helper.result {
             Type::Number(number) => {
                 let (place, ty) = self.number_place(true, 1);
-                code![place, " ^= ", self.convert("result".into(), number, ty)]
+                code![place, mixing(ty), self.convert("result".into(), number, ty)]
             }
             _ => code![
                 self.find(1, |place| place.ty == helper.result && place.space != Space::Constant)?.code,
@@ -154,7 +161,10 @@ impl Generator {
     fn bounded_loop(&mut self, at: Position) -> Code {
         let (i, bound) = (format!("i{}", at.nesting), self.random.usize(2..6));
         let limit = code!["(", self.index(bound, DEPTH), ")"];
-        let body = self.block(Position { may_break: true, may_continue: true, ..at.divergent() });
+        let inside = Position { may_break: true, may_continue: true, ..at.divergent() };
+        let [first, last] = [(); 2].map(|()| self.chance(40).then(|| self.jump(inside)).flatten());
+        let exit = |jump: Option<Code>| jump.unwrap_or_default().statement();
+        let body = code![exit(first), self.block(inside), exit(last)];
         match self.random.u32(..4) {
             0 => code![format!("{i} = 0;\ndo {{\n"), body, format!("}} while ({i}++ < "), limit, ");"],
             1 => {
@@ -178,7 +188,7 @@ impl Generator {
             }
             cases.push(code![case, if self.chance(60) { "break;" } else { "" }].declaration());
         }
-        let ty = self.number().scalar().unsigned();
+        let ty = self.integer().scalar().unsigned();
         code!["switch ((", self.expression(ty, DEPTH), " + me) % 6) {\n", Code::Sequence(cases), "}"]
     }
 
@@ -225,11 +235,16 @@ impl Generator {
             ";\n",
             BARRIER,
             target,
-            " ^= ",
+            mixing(to),
             value,
             ";\n}"
         ])
     }
+}
+
+/// An assignment that keeps something of the old value, and cannot overflow.
+fn mixing(ty: Number) -> &'static str {
+    if ty.is_float() { " -= " } else { " ^= " }
 }
 
 fn label_code(label: usize) -> Code {

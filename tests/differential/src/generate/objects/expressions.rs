@@ -1,24 +1,28 @@
 //! Expressions without side effects, defined for every input.
 //!
-//! Arithmetic that could overflow is done unsigned, divisors are kept from 0 and -1, and floating
-//! point is used only where it is exact.
+//! Arithmetic that could overflow is done unsigned, and divisors are kept from 0 and -1.
 
 use super::{
     Generator,
     places::Form,
-    types::{BLOB_BYTES, CHAR, INT, Number, SHORT, Type, UINT},
+    types::{BLOB_BYTES, Type},
 };
-use crate::code::{Code, code};
+use crate::{
+    code::{Code, code},
+    generate::Chooser,
+    number::{CHAR, FLOAT, INT, Number, SHORT, UINT, ULONG},
+};
 
 impl Generator {
     /// An expression of exactly this type, which needs no parentheses.
     pub fn expression(&mut self, ty: Number, depth: u32) -> Code {
         let code = match if depth == 0 { self.random.u32(..4) } else { self.random.u32(..20) } {
-            0 => self.literal(ty),
+            0 => self.literal(ty, false),
             1..=5 => {
                 let (place, found) = self.number_place(false, depth.saturating_sub(1));
                 self.convert(place, found, ty)
             }
+            6..=12 | 16 | 17 | 19 if ty.is_float() => self.float_operation(ty, depth - 1),
             6..=9 => self.arithmetic(ty, depth - 1),
             10 => self.division(ty, depth - 1),
             11 | 12 => self.built_in(ty, depth - 1),
@@ -32,15 +36,19 @@ impl Generator {
             17 => self.unaligned_load(ty, depth - 1),
             _ if ty.lanes > 1 => self.vector(ty, depth - 1),
             18 => code![format!("({ty})"), self.condition(depth - 1)],
+            _ if self.has_floats => self.float_bits(ty, depth - 1),
             _ => self.exact_arithmetic(ty, depth - 1),
         };
         code!["(", code, ")"].reducible(&ty.to_string(), &format!("(({ty})1)"))
     }
 
     /// Often a value at an edge.
-    pub fn literal(&mut self, ty: Number) -> Code {
+    pub fn literal(&mut self, ty: Number, constant: bool) -> Code {
         let bits = 8 * ty.bytes;
         let lane = |_| {
+            if ty.is_float() {
+                return self.float_literal(ty.scalar(), constant);
+            }
             let top = 1u64 << (bits - 1);
             let value = [
                 0,
@@ -60,20 +68,29 @@ impl Generator {
 
     /// Converts a postfix expression, by picking or repeating lanes as needed.
     pub fn convert(&mut self, value: Code, from: Number, to: Number) -> Code {
-        let saturation = if self.chance(15) { "_sat" } else { "" };
+        let modes = self.conversion_modes(from, to);
         if from == to {
             value
-        } else if from.lanes == 1 && saturation.is_empty() {
+        } else if from.lanes == 1 && modes.is_empty() {
             code![format!("({to})("), value, ")"]
+        } else if from.lanes == 1 && from.is_float() && !to.is_float() && self.chance(30) {
+            code![format!("({to})("), self.clamped(value, from, to), ")"]
         } else if from.lanes == 1 {
-            code![format!("({to})convert_{}{saturation}(", to.scalar()), value, ")"]
+            code![format!("({to})convert_{}{modes}(", to.scalar()), value, ")"]
         } else if from.lanes == to.lanes && self.chance(50) {
-            code![format!("convert_{to}{saturation}("), value, ")"]
+            code![format!("convert_{to}{modes}("), value, ")"]
         } else {
             let lanes: String =
                 (0..to.lanes).map(|_| format!("{:x}", self.random.usize(..from.lanes))).collect();
-            code![format!("convert_{to}{saturation}("), value, format!(".s{lanes})")]
+            code![format!("convert_{to}{modes}("), value, format!(".s{lanes})")]
         }
+    }
+
+    fn conversion_modes(&mut self, from: Number, to: Number) -> String {
+        let saturates = !to.is_float() && (from.is_float() || self.chance(15));
+        let rounds = (from.is_float() || to.is_float()) && self.chance(35);
+        let rounding = if rounds { self.pick(&["_rte", "_rtz", "_rtp", "_rtn"]) } else { "" };
+        format!("{}{rounding}", if saturates { "_sat" } else { "" })
     }
 
     /// An `int` that is true about half the time.
@@ -95,6 +112,7 @@ impl Generator {
                 ]
             }
             4 => self.pointer_comparison(depth).unwrap_or_else(|| "me % 3 == 0".into()),
+            7 if ty.is_float() => self.float_test(ty.scalar(), depth),
             5 | 6 => code![
                 "(",
                 self.expression(UINT, depth),
@@ -133,7 +151,7 @@ impl Generator {
 
     fn division(&mut self, ty: Number, depth: u32) -> Code {
         let operator = self.pick(&[" / ", " % "]);
-        let sign = if ty.signed && self.chance(40) { "-" } else { "" };
+        let sign = if ty.is_signed() && self.chance(40) { "-" } else { "" };
         let divisor = match self.chance(30) {
             true => format!("({ty}){}", self.random.u8(2..100)).into(),
             false => code!["((", self.expression(ty, depth), format!(" & ({ty})63) + ({ty})2)")],
@@ -170,7 +188,7 @@ impl Generator {
     /// The specification leaves a change in the number of lanes to the implementation. All little-endian
     /// ones keep the bytes in order, and real programs rely on it.
     fn reinterpretation(&mut self, ty: Number, depth: u32) -> Code {
-        let other = self.number_where(|other| {
+        let other = self.integer_where(|other| {
             other == ty || other.size() == ty.size() && other.lanes != 3 && ty.lanes != 3
         });
         code![format!("as_{ty}"), self.expression(other, depth)]
@@ -209,8 +227,8 @@ impl Generator {
     /// A short times a char, plus a half, fits an `int` and a `float` exactly.
     fn exact_arithmetic(&mut self, ty: Number, depth: u32) -> Code {
         let [a, b] = [SHORT, CHAR].map(|factor| self.expression(factor, depth));
-        let value = match self.pick(&["int", "float", "double"]) {
-            "int" => code![a, " * ", b, " - ", self.expression(SHORT, depth)],
+        let value = match self.pick(&[INT, FLOAT]) {
+            INT => code![a, " * ", b, " - ", self.expression(SHORT, depth)],
             real => {
                 let rounding = self.pick(&["", "_rte", "_rtp", "_rtn"]);
                 code![format!("convert_{INT}{rounding}(({real})"), a, " * ", b, " + 0.5f)"]
@@ -222,12 +240,12 @@ impl Generator {
     /// An initialiser. It may stop early, which leaves zeros.
     pub fn initialiser(&mut self, ty: &Type, constant: bool) -> Code {
         let members = match ty {
-            Type::Number(number) if constant => return self.literal(*number),
+            Type::Number(number) if constant => return self.literal(*number, true),
             Type::Number(number) => return self.expression(*number, 1),
             Type::Array(element, length) => vec![(**element).clone(); *length],
             Type::Struct(layout) => layout.fields.clone(),
             Type::Blob => {
-                vec![Type::Array(Box::new(Type::Number(Number { bytes: 8, ..UINT })), BLOB_BYTES / 8)]
+                vec![Type::Array(Box::new(Type::Number(ULONG)), BLOB_BYTES / 8)]
             }
         };
         let given = if self.chance(25) { self.random.usize(1..=members.len()) } else { members.len() };

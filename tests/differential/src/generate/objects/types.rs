@@ -2,40 +2,7 @@
 
 use std::{fmt, rc::Rc};
 
-/// An integer, or a vector of them.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Number {
-    pub bytes: usize,
-    pub signed: bool,
-    pub lanes: usize,
-}
-
-pub const INT: Number = Number { bytes: 4, signed: true, lanes: 1 };
-pub const UINT: Number = Number { signed: false, ..INT };
-pub const SHORT: Number = Number { bytes: 2, ..INT };
-pub const CHAR: Number = Number { bytes: 1, ..INT };
-
-impl Number {
-    pub fn scalar(self) -> Number {
-        Number { lanes: 1, ..self }
-    }
-
-    pub fn unsigned(self) -> Number {
-        Number { signed: false, ..self }
-    }
-
-    pub fn size(self) -> usize {
-        self.bytes * self.lanes.next_power_of_two()
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = ["char", "short", "int", "long"][self.bytes.ilog2() as usize];
-        write!(f, "{}{name}", if self.signed { "" } else { "u" })?;
-        if self.lanes > 1 { write!(f, "{}", self.lanes) } else { Ok(()) }
-    }
-}
+use crate::number::Number;
 
 /// The size and alignment of [`Type::Blob`].
 pub const BLOB_BYTES: usize = 32;
