@@ -24,4 +24,6 @@ PROBE(double, {
     double tiny = a * DBL_MIN * 0x1p-6;
     WORD(double, 5) = tiny;
     WORD(double, 6) = (tiny + tiny) * b;
+    // This takes the driver's own root, where `sqrt` would use the library's.
+    WORD(double, 7) = length((double2)(a, b));
 })

@@ -252,13 +252,16 @@ fn doubles_underflow_gradually() {
     DOUBLE.check(UNDERFLOWING, "", 0.0);
 }
 
-/// The functions that lean hardest on `fma`. `CLINKER_TEST_PROFILE=radv` does the same to the other tests.
+/// The functions that lean hardest on both. `CLINKER_TEST_PROFILE=radv` does the same to the other tests.
 #[test]
-fn a_driver_may_split_every_fma() {
+fn a_driver_may_split_fma_and_divide_doubles_roughly() {
     if !env::var("CLINKER_TEST_PROFILE").is_ok_and(|name| name == "radv") {
         // The layer's memory types need a driver whose first suits everything.
         if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
-            run_tests(&["accuracy::a_driver_may_split_every_fma"], &[("CLINKER_TEST_PROFILE", "radv")]);
+            run_tests(
+                &["accuracy::a_driver_may_split_fma_and_divide_doubles_roughly"],
+                &[("CLINKER_TEST_PROFILE", "radv")],
+            );
         }
         return;
     }
@@ -270,7 +273,9 @@ fn a_driver_may_split_every_fma() {
     assert_eq!(cl.queue.read::<f32>(&operands).unwrap()[0], 0.0, "the layer does not split");
 
     let is_delicate = |Case(text, ..): &Case| {
-        ["fma(", "sin(", "pow(", "fmod(", "erf(", "sqrt("].iter().any(|name| text.starts_with(name))
+        ["fma(", "sin(", "pow(", "fmod(", "erf(", "log(", "hypot(", "x / y", "sqrt("]
+            .iter()
+            .any(|name| text.starts_with(name))
     };
     let cases: Vec<_> = CASES.iter().copied().filter(is_delicate).collect();
     FLOAT.check(&cases, "", f64::INFINITY);

@@ -145,6 +145,7 @@ fn probes_leave_known_drivers_their_own_instructions() {
         cases.extend([("float", "*p = fma(p[1], p[2], p[3])", "Fma"), ("float", "*p += p[1] * p[2]", "Fma")]);
     }
     if nvidia {
+        assert_eq!(final_ir("double", "*p = log(p[1])").matches("FDiv").count(), 1);
         cases.extend([
             ("half", "*p += p[1] * p[2]", "Fma"),
             ("double", "*p += p[1] * p[2]", "Fma"),

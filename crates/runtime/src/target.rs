@@ -32,9 +32,10 @@ pub(crate) fn describe(device: &Properties) -> Target {
         memory_model: features.memory_model,
         maximal_reconvergence: features.maximal_reconvergence,
         shader_fma: features.shader_fma,
-        // `improve` changes these four.
+        // `improve` changes these five.
         fused_fma: [false; 3],
         exact_f64_divide: false,
+        precise_f64_divide_sqrt: false,
         accurate_exp2: false,
         flushes_doubles: !features.float_controls[2].denormals,
         needs_disguise: nvidia,
@@ -59,11 +60,12 @@ pub(crate) fn describe(device: &Properties) -> Target {
     }
 }
 
-/// Adds what a probe has shown. A few cases tell whether `Fma` is fused. They cannot prove accuracy over a whole
-/// range, so there they only confirm what the conformance suite has shown of a driver.
+/// Adds what a probe has shown. A few cases tell whether `Fma` is fused, and whether doubles have all their digits.
+/// They cannot prove a tight bound everywhere, so there they only confirm what the conformance suite has shown.
 pub(crate) fn improve(target: &mut Target, device: &Properties, probe: Probe, findings: Findings) {
     let driver = device.features.driver;
     target.fused_fma[probe as usize] = findings.fused_fma;
+    target.precise_f64_divide_sqrt |= findings.precise_divide_sqrt;
     target.exact_f64_divide |= findings.exact_divide && matches!(driver, Driver::Nvidia | Driver::Lavapipe);
     target.accurate_exp2 |= findings.accurate_exp2 && driver == Driver::Nvidia;
     target.flushes_doubles &= !(findings.keeps_subnormals && driver == Driver::Nvidia);

@@ -48,6 +48,8 @@ pub struct Target {
     pub unflushed_min_max: bool,
     /// The driver rounds 64-bit division correctly. Otherwise it is corrected.
     pub exact_f64_divide: bool,
+    /// Its 64-bit quotients and roots are within a few ULP. Otherwise they are as rough as floats, and are refined.
+    pub precise_f64_divide_sqrt: bool,
     /// The driver's 32-bit `Exp2` is within 2 ULP everywhere. Otherwise a polynomial is used.
     pub accurate_exp2: bool,
     /// The driver may take subnormal doubles for zero, so they are computed in software.

@@ -39,6 +39,8 @@ pub struct Findings {
     pub accurate_exp2: bool,
     /// Every quotient of doubles was correctly rounded.
     pub exact_divide: bool,
+    /// Every quotient and root of doubles was within 4 ULP.
+    pub precise_divide_sqrt: bool,
     /// Subnormal doubles counted as operands and as results.
     pub keeps_subnormals: bool,
 }
@@ -63,6 +65,7 @@ impl Probe {
             shader_fma: [false; 3],
             fused_fma: [true; 3],
             exact_f64_divide: true,
+            precise_f64_divide_sqrt: true,
             accurate_exp2: true,
             flushes_doubles: false,
             ..target.clone()
@@ -100,6 +103,10 @@ impl Probe {
             Probe::Double => Findings {
                 fused_fma,
                 exact_divide: all(|&[a, b, _, _, quotient, ..]| quotient == a / b),
+                precise_divide_sqrt: all(|&[a, b, _, _, quotient, _, _, length]| {
+                    let is_near = |result: f64, exact: f64| result.to_bits().abs_diff(exact.to_bits()) <= 4;
+                    is_near(quotient, a / b) && is_near(length, a.hypot(b))
+                }),
                 keeps_subnormals: all(|&[a, b, _, _, _, tiny, raised, _]| {
                     tiny == a * f64::MIN_POSITIVE / 64.0 && raised == (tiny + tiny) * b
                 }),

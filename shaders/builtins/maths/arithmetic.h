@@ -104,6 +104,26 @@ real NAME(exact_sqrt)(real a) {
 }
 
 #if WIDTH == 64
+// Vulkan's own operations, of which it asks no more for a double than for a float.
+real __clinker_rough_divide(real a, real b);
+real __clinker_rough_sqrt(real x);
+
+// These two stand in for `__clinker_divide` and `__clinker_sqrt` on a driver that is not shown to do better.
+// Each of Newton's steps doubles the digits.
+real NAME(refined_divide)(real a, real b) {
+    real rough = __clinker_rough_divide(a, b);
+    real better = rough + __clinker_rough_divide(mad(-b, rough, a), b);
+    real best = better + __clinker_rough_divide(mad(-b, better, a), b);
+    return is_finite_nonzero(best) ? best : rough;
+}
+
+real NAME(refined_sqrt)(real x) {
+    real rough = __clinker_rough_sqrt(x);
+    real better = rough + __clinker_rough_divide(mad(-rough, rough, x), 2 * rough);
+    real best = better + __clinker_rough_divide(mad(-better, better, x), 2 * better);
+    return is_finite_nonzero(best) ? best : rough;
+}
+
 // The top word of 1 / sqrt(x), good to 19 bits, from a float with the same leading digits and
 // exponent parity. Needs a positive normal number.
 static uint rough_rsqrt(real x) {

@@ -31,7 +31,7 @@ typedef long signed_word;
 
 static int rounded_integer(real sum) { return as_word(sum) - as_word(ROUNDER); }
 
-// Vulkan's operations as they are. Division is not to be trusted with huge or tiny divisors.
+// The device's operations, within a few ULP. Division is not to be trusted with huge or tiny divisors.
 real __clinker_divide(real a, real b);
 real __clinker_sqrt(real x);
 float __clinker_exp2(float x);

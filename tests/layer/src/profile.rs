@@ -18,8 +18,8 @@ pub struct Profile {
     pub float64: bool,
     /// Whether it has 64-bit atomics, sparse binding and explicit layout of local memory.
     pub is_desktop: bool,
-    /// Whether GLSL's `Fma` rounds its product, as on AMD before RDNA2.
-    pub(crate) splits_fma: bool,
+    /// Whether it splits `Fma`, as on AMD before RDNA2, and divides doubles as roughly as Vulkan allows.
+    pub(crate) has_rough_floats: bool,
     push_constant_bytes: u32,
     /// The most work-items in a work-group.
     pub group_items: u32,
@@ -47,7 +47,7 @@ pub const PROFILES: &[Profile] = &[
         is_bare: true,
         float64: false,
         is_desktop: false,
-        splits_fma: false,
+        has_rough_floats: false,
         push_constant_bytes: 128,
         group_items: 128,
         images: [0, 0],
@@ -60,7 +60,7 @@ pub const PROFILES: &[Profile] = &[
         is_bare: false,
         float64: true,
         is_desktop: true,
-        splits_fma: true,
+        has_rough_floats: true,
         push_constant_bytes: 256,
         group_items: 1024,
         images: [128, 64],
@@ -73,7 +73,7 @@ pub const PROFILES: &[Profile] = &[
         is_bare: false,
         float64: false,
         is_desktop: true,
-        splits_fma: false,
+        has_rough_floats: false,
         push_constant_bytes: 128,
         group_items: 1024,
         images: [128, 64],
@@ -86,7 +86,7 @@ pub const PROFILES: &[Profile] = &[
         is_bare: false,
         float64: false,
         is_desktop: false,
-        splits_fma: false,
+        has_rough_floats: false,
         push_constant_bytes: 128,
         group_items: 512,
         images: [16, 4],
@@ -149,7 +149,7 @@ pub(crate) unsafe fn properties<const CHAINED: bool>(words: Words, next: Next<'_
     let Some(profile) = *PROFILE else { return result };
     device.device_type = profile.kind;
     // It is another compiler, so what a cache knows of the real one does not hold.
-    device.pipeline_cache_uuid[0] ^= u8::from(profile.splits_fma);
+    device.pipeline_cache_uuid[0] ^= u8::from(profile.has_rough_floats);
     profile.lower(&mut device.limits);
     if !profile.is_bare {
         return result;

@@ -215,8 +215,23 @@ impl Lowering<'_, '_> {
             Ty::F64 if self.target.exact_f64_divide => self.bin(FDiv, a, b),
             ty if self.needs_correct_rounding(ty) => self.library("exact_divide", &[a, b]),
             Ty::F32 if !self.options.fast_math => self.scaled_divide(a, b),
-            _ => self.bin(FDiv, a, b),
+            _ => self.device_divide(a, b),
         }
+    }
+
+    /// Whether this is a double whose quotients and roots may have only a float's precision.
+    fn is_rough(&self, x: Value) -> bool {
+        self.ty(x) == Ty::F64 && !self.target.precise_f64_divide_sqrt
+    }
+
+    /// A quotient within a few ULP, unless the divisor is huge or tiny.
+    pub fn device_divide(&mut self, a: Value, b: Value) -> Value {
+        if self.is_rough(a) { self.library("refined_divide", &[a, b]) } else { self.bin(FDiv, a, b) }
+    }
+
+    /// A root within a few ULP.
+    pub fn device_sqrt(&mut self, x: Value) -> Value {
+        if self.is_rough(x) { self.library("refined_sqrt", &[x]) } else { self.device(Glsl::Sqrt, &[x]) }
     }
 
     /// Devices multiply by the divisor's reciprocal, which must not underflow unless the quotient does.
@@ -239,7 +254,7 @@ impl Lowering<'_, '_> {
             // NVIDIA's own exact root takes twice as long as its OpenCL's.
             Ty::F64 if self.target.has_fma(Ty::F64) => self.library("bracketed_sqrt", &[x]),
             ty if self.needs_correct_rounding(ty) => self.library("exact_sqrt", &[x]),
-            _ => self.device(Glsl::Sqrt, &[x]),
+            _ => self.device_sqrt(x),
         }
     }
 

@@ -41,15 +41,18 @@ pub(crate) fn read(reader: &mut Reader, inst: Instruction) -> Result<Option<Valu
 
 /// Decodes the library's call to a function that it does not define.
 pub(crate) fn intrinsic(reader: &mut Reader, _: Instruction, name: &str, args: &[Value]) -> Result<Values> {
-    let b = &mut reader.b;
-    Ok(smallvec![match (name, args) {
-        ("__clinker_divide", &[dividend, divisor]) => b.bin(BinOp::FDiv, dividend, divisor),
-        ("__clinker_sqrt", &[x]) => b.glsl(Glsl::Sqrt, b.ty(x), args),
-        ("__clinker_exp2", [_]) => b.glsl(Glsl::Exp2, Ty::F32, args),
-        ("__clinker_accurate_exp2", []) => b.bool(reader.target.accurate_exp2),
-        ("__clinker_fuses_floats", []) => b.bool(reader.target.contracts(Ty::F32)),
-        _ => refuse!("the library calls the undefined function `{name}`"),
-    }])
+    Lowering::run(reader, |b| {
+        Ok(smallvec![match (name, args) {
+            ("__clinker_divide", &[dividend, divisor]) => b.device_divide(dividend, divisor),
+            ("__clinker_sqrt", &[x]) => b.device_sqrt(x),
+            ("__clinker_rough_divide", &[dividend, divisor]) => b.bin(BinOp::FDiv, dividend, divisor),
+            ("__clinker_rough_sqrt", [_]) => b.device(Glsl::Sqrt, args),
+            ("__clinker_exp2", [_]) => b.glsl(Glsl::Exp2, Ty::F32, args),
+            ("__clinker_accurate_exp2", []) => b.reader.b.bool(b.target.accurate_exp2),
+            ("__clinker_fuses_floats", []) => b.reader.b.bool(b.target.contracts(Ty::F32)),
+            _ => refuse!("the library calls the undefined function `{name}`"),
+        }])
+    })
 }
 
 impl Target {

@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
         }
         if fast || self.options.fast_math {
             let squared = self.dot(p, p);
-            return self.device(Glsl::Sqrt, &[squared]);
+            return self.device_sqrt(squared);
         }
         let largest = self.largest_size(p);
         let (scaled, inverse) = self.scale_for_squares(p, largest);

@@ -56,7 +56,7 @@ fn link(source: &str) -> Program {
         int16: true,
         float64: true,
         explicit_local_layout: true,
-        fused_fma: true,
+        fused_fma: [true; 3],
         busy_invocations: 1 << 15,
         subgroup_size: 32,
         ..Target::default()

@@ -1,6 +1,6 @@
 //! What a layout says about a kernel. The runtime leaves out barriers on the strength of it.
 
-use clinker_translator::{Access, Implicit, Layout};
+use clinker_translator::{Access, Implicit, Layout, Target};
 
 use crate::{full_target, plain_target, shader, spirv_tool, translate, validate};
 
@@ -114,4 +114,19 @@ fn a_read_of_either_of_two_images_binds_both() {
     let shaders = translate(&module, &full_target()).unwrap();
     validate(&shaders[0]).unwrap();
     assert_eq!(shaders[0].layout.images, [0, 2]);
+}
+
+#[test]
+fn fma_takes_the_extension_and_only_a_fused_driver_contracts() {
+    let text = |body: &str, shader_fma, fused_fma| {
+        let target = Target { shader_fma: [shader_fma; 3], fused_fma: [fused_fma; 3], ..full_target() };
+        let shader = shader(&format!("kernel void k(global float *p) {{ *p = {body}; }}"), &target);
+        let bytes: Vec<u8> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        ["OpFmaKHR", " Fma ", "OpFMul", "NoContraction"].map(|word| text.matches(word).count())
+    };
+    let (fma, sum) = ("fma(p[1], p[2], p[3])", "p[1] * p[2] + p[3]");
+    assert_eq!([text(fma, true, false), text(sum, true, false)], [[1, 0, 0, 1], [0, 0, 1, 2]]);
+    assert_eq!([text(fma, false, true), text(sum, false, true)], [[0, 1, 0, 1]; 2]);
+    assert_eq!(text(fma, false, false)[..2], [0, 0]);
 }
