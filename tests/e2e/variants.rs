@@ -179,6 +179,39 @@ fn null_pointers_and_images_of_buffers_count() {
 }
 
 #[test]
+fn any_change_may_follow_any_other() {
+    if let Some(cl) = child_session() {
+        let (mut sums, mut random) = (Sums::new(&cl), fastrand::Rng::with_seed(1));
+        let parts = APART.map(|start| sums.part(start));
+        sums.kernel.set_args(&[&parts[0], &parts[1], &parts[2], &2]).unwrap();
+        let (mut starts, mut offset, mut items, mut group, mut n) = (APART, 0, 64, 32, 2);
+        // Each launch differs from the last in at most one thing, so most of its plan is reused.
+        for _ in 0..400 {
+            match random.usize(..8) {
+                arg @ 0..3 => {
+                    let part = if random.bool() { arg } else { random.usize(..3) };
+                    starts[arg] = APART[part];
+                    sums.kernel.set_arg(arg as u32, &parts[part]).unwrap();
+                }
+                3 => {
+                    n = random.i32(0..5);
+                    sums.kernel.set_arg(3, &n).unwrap();
+                }
+                4 => offset = 32 * random.usize(..4).saturating_sub(2),
+                5 => items = 32 * random.usize(1..8),
+                6 => group = 16 << random.usize(..2),
+                _ => {}
+            }
+            cl.queue.launch_after(&sums.kernel, &[offset], &[items], &[group], &[]).unwrap();
+            sums.expect(starts, offset..offset + items, n);
+        }
+        return;
+    }
+    assert_eq!(distinct(&variants("on")), 6);
+    assert!(distinct(&variants("eager")) > 6);
+}
+
+#[test]
 fn svm_pointers_reach_their_whole_allocation() {
     if let Some(cl) = child_session() {
         if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {

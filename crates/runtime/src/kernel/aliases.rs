@@ -1,16 +1,45 @@
 //! Which of the likely facts a launch's memory breaks.
 
+use std::sync::Arc;
+
 use clinker_translator::{ArgFacts, Facts};
 use smallvec::SmallVec;
 
-use super::{Owner, capture::Captured};
-use crate::memory::Footprint;
+use super::{
+    Owner,
+    capture::{Bound, Captured},
+};
+use crate::memory::{Footprint, Memory};
 
 /// The memory that each argument can reach, in order of address.
 pub(super) struct Reach(SmallVec<[(Footprint, u32); 8]>);
 
+/// Comparing every pair of this many arguments is quicker than sorting them.
+const FEW: usize = 16;
+
+/// Whether a launch's memory satisfies every variant, whatever that writes.
+#[inline]
+pub(super) fn is_ideal(captured: &Captured) -> bool {
+    // Nearly always, each argument is a different whole buffer.
+    fn whole(bound: &Bound) -> Option<&Arc<Memory>> {
+        match &bound.owner {
+            Owner::Memory(memory) if bound.pointer.is_none() && memory.stands_alone() => Some(memory),
+            _ => None,
+        }
+    }
+    let bound = &captured.bound[..];
+    let is_alone = |(index, one): (usize, &Bound)| {
+        whole(one).is_some_and(|one| {
+            let is_same =
+                |other: &Bound| matches!(&other.owner, Owner::Memory(other) if Arc::ptr_eq(one, other));
+            one.size() as u64 <= Facts::SMALL_BYTES && !bound[..index].iter().any(is_same)
+        })
+    };
+    (bound.len() <= FEW && captured.null.is_empty() && bound.iter().enumerate().all(is_alone))
+        || Reach::of(captured).is_ideal()
+}
+
 impl Reach {
-    #[inline]
     pub fn of(captured: &Captured) -> Reach {
         let mut reach = SmallVec::<[_; 8]>::new();
         for bound in &captured.bound {
@@ -28,9 +57,7 @@ impl Reach {
         Reach(reach)
     }
 
-    /// Whether the memory satisfies every variant, whatever that writes.
-    #[inline]
-    pub fn is_ideal(&self) -> bool {
+    fn is_ideal(&self) -> bool {
         self.0.iter().all(|(footprint, _)| footprint.is_aligned() && footprint.size <= Facts::SMALL_BYTES)
             && self.0.windows(2).all(|pair| pair[0].0.end <= pair[1].0.start)
     }

@@ -2,7 +2,7 @@
 //!
 //! A plan is kept for the kernel's next launch, which redoes only the part that its changes affect.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use clinker_executor::Pipeline;
 use clinker_translator::{Facts, Layout};
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{
     Owner, Value,
-    aliases::Reach,
+    aliases::{self, Reach},
     capture::Captured,
     grid::{Piece, Tiling, work_items},
     range::{self, NdRange},
@@ -70,7 +70,8 @@ pub(super) struct Planner {
     was_ideal: bool,
     /// What an exact variant may assume. It is also room to work in, so that planning allocates nothing.
     facts: Facts,
-    /// The scalars among those facts, by argument.
+    /// Whether the global size is among those facts, and which scalars are, by argument.
+    knows_range: bool,
     watched: SmallVec<[(u32, u64); 4]>,
     /// The launches since the exact variants were last consulted, and how many there are to be.
     launches: u32,
@@ -120,29 +121,46 @@ impl Planner {
         let mut fits = self.has_planned(plan, request.range);
         let may_differ = self.has_new_memory || request.captured.has_addresses || self.base.is_none();
         if may_differ && specialize::mode() != Mode::Off {
-            let is_ideal = Reach::of(request.captured).is_ideal();
+            let is_ideal = aliases::is_ideal(request.captured);
             fits &= is_ideal && self.was_ideal;
             (self.was_ideal, self.has_new_memory) = (is_ideal, false);
         }
         self.launches = self.launches.saturating_add(request.launches);
         let is_kept = |&(index, value): &(u32, u64)| request.args[index as usize].bits() == Some(value);
-        if fits && self.launches < self.period && self.watched.iter().all(is_kept) {
+        let is_current = self.launches < self.period && self.watched.iter().all(is_kept);
+        if fits && is_current {
             return Ok(());
         }
-        self.replan(plan, request, fits)
+        self.replan(plan, request, fits, is_current)
     }
 
-    /// After a failure there is no base, so the next launch starts over.
-    fn replan(&mut self, plan: &mut Plan, request: &Request<'_>, keeps_base: bool) -> Result<()> {
-        let earlier = self.base.take().filter(|_| keeps_base);
-        if request.range.global.contains(&0) {
-            *plan = Plan::empty(request.code, *request.range);
+    /// The base may still fit, or else the last advice on exact variants may still be current. After a failure
+    /// there is no base, so the next launch starts over.
+    fn replan(&mut self, plan: &mut Plan, request: &Request<'_>, fits: bool, is_current: bool) -> Result<()> {
+        let Request { code, range, args, .. } = *request;
+        let earlier = self.base.take();
+        if range.global.contains(&0) {
+            *plan = Plan::empty(code, *range);
             return Ok(());
         }
-        plan.range = *request.range;
+        plan.range = *range;
+        if earlier.is_none() {
+            self.local_sizes = super::local_sizes(args, &code.source.info);
+        }
         let base = match earlier {
-            Some(base) => base,
-            None => self.choose_base(&mut plan.tiling, request)?,
+            Some(base) if fits => base,
+            earlier => {
+                let base = self.choose_base(&mut plan.tiling, request)?;
+                // Often only the number of groups has changed, and the variant does not know it.
+                if let ([(old, _)], &[new]) = (&mut plan.pieces[..], &self.pieces[..])
+                    && (is_current && !self.knows_range && old.group_size == new.group_size)
+                    && earlier.as_ref().is_some_and(|earlier| Arc::ptr_eq(earlier, &base))
+                {
+                    (*old, self.base) = (new, earlier);
+                    return Ok(());
+                }
+                base.into_owned()
+            }
         };
         plan.pieces.clear();
         if let Some((variant, pipeline)) = self.consult(&base, request)? {
@@ -165,10 +183,13 @@ impl Planner {
 
     /// Finds a variant whose facts hold. What it writes and whether it uses groups bear on those very facts,
     /// so each is checked in its turn. Each assumes less than the one before, which ends the search.
-    fn choose_base(&mut self, tiling: &mut Tiling, request: &Request<'_>) -> Result<Arc<Variant>> {
-        let Request { code, range, args, captured, .. } = *request;
-        self.local_sizes = super::local_sizes(args, &code.source.info);
-        let mut variant = code.built.clone();
+    fn choose_base<'a>(
+        &mut self,
+        tiling: &mut Tiling,
+        request: &Request<'a>,
+    ) -> Result<Cow<'a, Arc<Variant>>> {
+        let Request { code, range, captured, .. } = *request;
+        let mut variant = Cow::Borrowed(&code.built);
         loop {
             *tiling = self.divide(code, &variant.layout, range)?;
             if specialize::mode() == Mode::Off {
@@ -187,7 +208,7 @@ impl Planner {
             if self.facts == variant.facts {
                 return Ok(variant);
             }
-            variant = code.cautious(&self.facts)?;
+            variant = Cow::Owned(code.cautious(&self.facts)?);
         }
     }
 
@@ -235,7 +256,7 @@ impl Planner {
     ) -> Result<Option<(Arc<Variant>, Pipeline)>> {
         let launches = std::mem::take(&mut self.launches);
         self.watched.clear();
-        self.period = u32::MAX;
+        (self.period, self.knows_range) = (u32::MAX, false);
         let (&[Piece { group_size, .. }], Mode::On | Mode::Eager) = (&self.pieces[..], specialize::mode())
         else {
             return Ok(None);
@@ -251,7 +272,7 @@ impl Planner {
         let occasion =
             Occasion { base, group_size, local_sizes: &self.local_sizes, size: size(request), launches };
         let Advice { exact, period } = request.code.exact.lock().advise(&mut self.facts, &occasion)?;
-        self.period = period;
+        (self.period, self.knows_range) = (period, self.facts.global_size.is_some());
         self.watched
             .extend((0..).zip(&self.facts.args).filter_map(|(index, facts)| Some((index, facts.value?))));
         Ok(exact)

@@ -60,6 +60,13 @@ impl Footprint {
 }
 
 impl Memory {
+    /// Whether the object is aligned, and shares bytes only with the sub-buffers and images made from it.
+    #[inline]
+    pub(crate) fn stands_alone(&self) -> bool {
+        self.foreign.is_none()
+            && !matches!(self.storage, Storage::Alias { .. } | Storage::Visible { is_svm: true, .. })
+    }
+
     /// The bytes that a kernel reaches through this object. `CL_MEM_USE_HOST_PTR` makes a copy of any memory but
     /// SVM, so objects that share an ordinary host array share nothing on a device.
     #[inline]
