@@ -96,11 +96,12 @@ const ALSO_FOR_LINK: [&str; 7] = [
 
 impl Options {
     /// Splits a string by the shell's quoting rules, without expanding anything, and checks each word.
+    /// A character constant in a macro's value keeps its quotes.
     pub fn parse(text: &[u8], stage: Stage) -> Result<Options, InvalidOptions> {
         // A string read from a file may have a byte order mark, and carriage returns between its words.
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let text: Vec<u8> = text.iter().map(|&byte| if byte == b'\r' { b' ' } else { byte }).collect();
-        let words = shlex::bytes::split(&text).ok_or_else(|| {
+        let words = shlex::bytes::split(&escape_character_constants(&text)).ok_or_else(|| {
             InvalidOptions("the options end inside a quotation or after a backslash".into())
         })?;
         let mut options = Options::default();
@@ -184,6 +185,51 @@ impl Options {
         }
         Ok(())
     }
+}
+
+/// Puts a backslash before each byte of the character constants in macros' values, as in `-DC='a'`.
+fn escape_character_constants(mut text: &[u8]) -> Vec<u8> {
+    let mut escaped = Vec::with_capacity(text.len());
+    // The option so far, without its quoting and any space after `-D`.
+    let (mut option, mut has_value, mut open_quote) = (Vec::new(), false, None);
+    while let [byte, ..] = *text {
+        let mut length = 1;
+        match (byte, open_quote) {
+            (b'\'', None) if has_value && let Some(length) = character_constant(text) => {
+                escaped.extend(text[..length].iter().flat_map(|&byte| [b'\\', byte]));
+                text = &text[length..];
+                continue;
+            }
+            (b'\\', None | Some(b'"')) => length = text.len().min(2),
+            (b'\'' | b'"', None) => open_quote = Some(byte),
+            _ if open_quote == Some(byte) => open_quote = None,
+            (b' ' | b'\t' | b'\n', None) if option == b"-D" => {}
+            (b' ' | b'\t' | b'\n', None) => (option, has_value) = (Vec::new(), false),
+            (b'#', None) if option.is_empty() => {
+                length = text.iter().take_while(|&&byte| byte != b'\n').count()
+            }
+            _ => {
+                option.push(byte);
+                has_value |= byte == b'=' && option.starts_with(b"-D");
+            }
+        }
+        escaped.extend_from_slice(&text[..length]);
+        text = &text[length..];
+    }
+    escaped
+}
+
+/// The length of the constant of one character that `text` starts with, its quotes included.
+fn character_constant(text: &[u8]) -> Option<usize> {
+    let count =
+        |digits: &[u8], radix| digits.iter().take_while(|&&byte| char::from(byte).is_digit(radix)).count();
+    let inside = match text.get(1..)? {
+        [b'\\', b'x', digits @ ..] => 2 + count(digits, 16),
+        [b'\\', digits @ ..] => 1 + count(digits, 8).clamp(1, 3),
+        [b'\'' | b'\n', ..] => return None,
+        _ => 1,
+    };
+    (text.get(1 + inside) == Some(&b'\'')).then_some(inside + 2)
 }
 
 /// `-Werror`, `-Wall`, `-Wno-unused` and the like, but not `-Wp,` and the other ways to pass arguments on.
