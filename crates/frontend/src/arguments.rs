@@ -4,6 +4,7 @@ use std::{fmt::Write, os::unix::ffi::OsStrExt};
 
 use crate::{
     Header, Request, Standard,
+    concessions::Concessions,
     pipeline::{FIRST_HEADER_FD, INCLUDED_FD, OVERLAY_FD, PRELUDE_FD},
     toolchain::Toolchain,
 };
@@ -16,9 +17,9 @@ pub const SOURCE_NAME: &str = "<source>";
 
 const EXTENSIONS: &str = include_str!("extensions.h");
 
-const COMMON: &[&str] = &[
-    "-triple",
-    "spir64-unknown-unknown",
+const BUILT_INS: &str = include_str!("built_ins.txt");
+
+const FOR_SOURCES: &[&str] = &[
     "-x",
     "cl",
     // llvm-spirv mistranslates much optimised code; the translator optimises.
@@ -41,28 +42,49 @@ const COMMON: &[&str] = &[
     "-Wno-error=implicit-int",
     // With this macro, clang's header would claim every extension that it knows.
     "-U__SPIR__",
-    "-emit-llvm-bc",
-    "-o",
-    "-",
 ];
 
-/// clang's arguments, quoted for a response file.
-pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec<u8> {
-    let mut file = Vec::new();
-    let mut add = |argument: &[u8]| {
-        file.push(b'"');
-        for &byte in argument {
-            if matches!(byte, b'"' | b'\\') {
-                file.push(b'\\');
-            }
-            file.push(byte);
+/// The form in which clang writes a module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Output {
+    Bitcode,
+    Assembly,
+}
+
+/// Adds an argument to a response file.
+fn quote(file: &mut Vec<u8>, argument: &[u8]) {
+    file.push(b'"');
+    for &byte in argument {
+        if matches!(byte, b'"' | b'\\') {
+            file.push(b'\\');
         }
-        file.extend_from_slice(b"\"\n");
-    };
-    COMMON.iter().for_each(|argument| add(argument.as_bytes()));
-    if toolchain.version == 15 {
-        add(b"-no-opaque-pointers");
+        file.push(byte);
     }
+    file.extend_from_slice(b"\"\n");
+}
+
+/// The start of every response file.
+fn target(toolchain: &Toolchain, output: Output) -> Vec<u8> {
+    let action = if output == Output::Bitcode { "-emit-llvm-bc" } else { "-emit-llvm" };
+    let pointers = if toolchain.version == 15 { "-no-opaque-pointers" } else { "" };
+    format!("-triple spir64-unknown-unknown {action} {pointers} -o -\n").into_bytes()
+}
+
+/// The response file that turns LLVM's assembly language into bitcode.
+pub(crate) fn assembler(toolchain: &Toolchain) -> Vec<u8> {
+    [&target(toolchain, Output::Bitcode)[..], b"-x ir -disable-llvm-passes -w -\n"].concat()
+}
+
+/// The response file that compiles a source.
+pub(crate) fn response_file(
+    toolchain: &Toolchain,
+    request: &Request<'_>,
+    concessions: &Concessions,
+    output: Output,
+) -> Vec<u8> {
+    let mut file = target(toolchain, output);
+    let mut add = |argument: &[u8]| quote(&mut file, argument);
+    FOR_SOURCES.iter().for_each(|argument| add(argument.as_bytes()));
     if request.line_tables {
         add(b"-debug-info-kind=line-tables-only");
         add(b"-fdebug-compilation-dir=.");
@@ -72,8 +94,10 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
     add(b"-internal-isystem");
     add(toolchain.include_dir.as_os_str().as_bytes());
     // clang knows nothing after 3.0. The prelude makes up the difference.
-    add(format!("-cl-std={}", request.options.standard.min(Standard::V3_0).name()).as_bytes());
-    dialect(request).iter().for_each(|argument| add(argument.as_bytes()));
+    let standard =
+        if borrows_variables(request, concessions) { Standard::V3_0 } else { request.options.standard };
+    add(format!("-cl-std={}", standard.min(Standard::V3_0).name()).as_bytes());
+    dialect(request, standard).iter().for_each(|argument| add(argument.as_bytes()));
     add(b"-include");
     add(format!("/dev/fd/{PRELUDE_FD}").as_bytes());
     add(b"-header-include-file");
@@ -92,12 +116,17 @@ pub(crate) fn response_file(toolchain: &Toolchain, request: &Request<'_>) -> Vec
     file
 }
 
+/// Whether an OpenCL C 1.x program is compiled as 3.0, for that version's variables.
+fn borrows_variables(request: &Request<'_>, concessions: &Concessions) -> bool {
+    concessions.program_variables && request.options.standard < Standard::V2_0
+}
+
 /// The arguments that switch on exactly the device's extensions and features.
-fn dialect(request: &Request<'_>) -> Vec<String> {
+fn dialect(request: &Request<'_>, standard: Standard) -> Vec<String> {
     let dialect = request.dialect;
     // The features of the language itself came after OpenCL C 1.2. Those of these extensions need no version.
     let features = dialect.features.iter().filter(|name| {
-        request.options.standard >= Standard::V2_0
+        standard >= Standard::V2_0
             || ["__opencl_c_integer_dot_product", "__opencl_c_kernel_clock"]
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
@@ -126,9 +155,9 @@ pub(crate) fn extension_macros() -> impl Iterator<Item = &'static str> {
     EXTENSIONS.lines().filter_map(name).filter(|name| !name.starts_with("__"))
 }
 
-/// The text that clang reads before the source. It can declare every built-in function, and it leaves
-/// `own_names`, which are among the [`extension_macros`], to the program.
-pub(crate) fn prelude(request: &Request<'_>, declare_all: bool, own_names: &[&str]) -> Vec<u8> {
+/// The text that clang reads before the source.
+pub(crate) fn prelude(request: &Request<'_>, concessions: &Concessions) -> Vec<u8> {
+    let Concessions { declare_all, ref own_names, ref renamed, .. } = *concessions;
     let mut text = String::new();
     // clang's header defines these for OpenCL C 2.0, whatever the device has.
     for name in ["__opencl_c_pipes", "__opencl_c_device_enqueue", "__opencl_c_images"] {
@@ -148,7 +177,22 @@ pub(crate) fn prelude(request: &Request<'_>, declare_all: bool, own_names: &[&st
         names.map(|name| format!("#pragma {pragma}(\"{name}\")\n")).collect()
     };
     text.extend([&for_own_names("push_macro"), EXTENSIONS, &for_own_names("pop_macro")]);
+    if concessions.casts_at_file_scope {
+        text.push_str("#define __CLINKER_CASTS_AT_FILE_SCOPE\n");
+    }
     text.push_str(include_str!("prelude.h"));
+    text.extend(renamed.iter().map(|name| format!("#define {name} __clinker_own_{name}\n")));
+    if concessions.asm_keyword {
+        text.push_str("#define asm __asm__\n");
+    }
+    if may_ask_for_built_ins(request) {
+        text.push_str(&has_builtin());
+    }
+    if borrows_variables(request, concessions) {
+        let version = request.options.standard.name().replace(['C', 'L', '.'], "");
+        writeln!(text, "#undef __OPENCL_C_VERSION__\n#define __OPENCL_C_VERSION__ {version}0")
+            .expect("strings grow");
+    }
     text.push_str("#undef CL_VERSION_3_1\n#define CL_VERSION_3_1 310\n");
     // This comes after clang's headers, which test for exactly 300.
     match (request.options.standard, request.dialect.opencl_version) {
@@ -163,6 +207,21 @@ pub(crate) fn prelude(request: &Request<'_>, declare_all: bool, own_names: &[&st
         writeln!(text, "#pragma OPENCL EXTENSION {name} : begin").expect("strings grow");
     }
     text.into_bytes()
+}
+
+/// Whether `__has_builtin` is in the program, or could be in a file that it includes.
+fn may_ask_for_built_ins(request: &Request<'_>) -> bool {
+    [join(request.source), request.options.clang.concat()].iter().any(|text| {
+        let text = String::from_utf8_lossy(text);
+        text.contains("__has_builtin") || text.contains("include")
+    })
+}
+
+/// Redefines `__has_builtin`, which would admit `malloc` and `longjmp`, to admit only what works.
+fn has_builtin() -> String {
+    let names = BUILT_INS.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace);
+    let admit = |name| format!("#if __has_builtin({name})\n#define __CLINKER_HAS_{name} , 1\n#endif\n");
+    names.map(admit).collect::<String>() + include_str!("has_builtin.h")
 }
 
 /// A virtual file system that puts each embedded header at its name. The first of a name wins.

@@ -11,7 +11,13 @@ use std::{
 
 use clinker_fuzz::{Verdict, mutate};
 
-use crate::{Compiler, Dialect, Options, Request, Stage, arguments, includes, symbols::Symbols};
+use crate::{
+    Compiler, Dialect, Options, Request, Stage,
+    arguments::{self, Output},
+    concessions::Concessions,
+    includes,
+    symbols::Symbols,
+};
 
 const SOURCE: &str = "__attribute__((overloadable)) int mix(int a) { return a; }
     __attribute__((aligned(4096))) int twice(int a) { return 2 * a; }
@@ -49,7 +55,12 @@ fn fuzz_options() {
             };
             assert!(is_allowed, "clang would be given {}", argument.escape_ascii());
         }
-        let file = arguments::response_file(toolchain, &request(&[], &options, &dialect));
+        let file = arguments::response_file(
+            toolchain,
+            &request(&[], &options, &dialect),
+            &Concessions::default(),
+            Output::Bitcode,
+        );
         assert!(shlex::bytes::split(&file).unwrap().ends_with(&options.clang), "the quoting lost a word");
         Verdict::Accepted
     });

@@ -4,7 +4,10 @@
 //! output is a pipe, a socket or an anonymous memory file: nothing is written to disk and no shell is involved.
 
 mod arguments;
+mod assembly;
+mod attempts;
 mod bitcode;
+mod concessions;
 #[cfg(test)]
 mod fuzz;
 mod includes;
@@ -17,7 +20,7 @@ mod toolchain;
 
 use std::{
     collections::BTreeMap,
-    env, fmt, io,
+    env, fmt,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
     time::{Duration, SystemTime},
@@ -25,7 +28,7 @@ use std::{
 
 pub use arguments::SOURCE_NAME;
 pub use options::{InvalidOptions, Options, Stage, Standard};
-use pipeline::{Job, Outcome, Pipeline};
+use pipeline::Outcome;
 use process::Exit;
 use toolchain::Toolchain;
 
@@ -164,101 +167,52 @@ impl Compiler {
         let outcome = self
             .run_until_resolved(request)
             .map_err(|error| Error::Unavailable(format!("error: cannot run {self}: {error}\n")))?;
-        let mut log = with_source_names(&String::from_utf8_lossy(&outcome.clang_log));
-        if let Some(failure) = self.failure(&outcome) {
-            log.push_str(&failure);
-            if ["identifier 'asm'", "inline assembly", "inline_assembly"]
-                .iter()
-                .any(|sign| log.contains(sign))
-            {
-                log.push_str("error: inline assembly cannot run on a Vulkan device\n");
-            }
-            return Err(Error::Failed(log));
+        if !outcome.succeeded() {
+            return Err(Error::Failed(with_source_names(&self.explain(&outcome))));
         }
+        let log = with_source_names(&outcome.clang_log);
         let inputs = includes::inputs(&self.toolchain, request, &outcome.included, started);
         Ok(Compiled { spirv: outcome.spirv, log, inputs })
     }
 
-    /// clang declares a built-in when it meets an unknown name, so a program's overload hides every built-in
-    /// of its name: calls then fail, or silently go to the overload. Reading all the declarations first
-    /// prevents that, but takes longer than a small compilation, so it is the second attempt.
-    fn run_until_resolved(&self, request: &Request<'_>) -> io::Result<Outcome> {
-        let (first, own_names) = self.run_with_own_names(request)?;
-        let has_errors = self.failure(&first).is_some_and(|addition| addition.is_empty());
-        if !has_errors && !self.toolchain.has_built_in_among(&first.overloads) {
-            return Ok(first);
-        }
-        let second = self.run(request, true, &own_names)?;
-        Ok(if self.failure(&second).is_none() { second } else { first })
-    }
-
-    /// Some extensions' built-ins are macros, which break a program's own definition of the same name. So
-    /// those that clang complains of are taken away, unless the program then misses one. Yields their names.
-    fn run_with_own_names(&self, request: &Request<'_>) -> io::Result<(Outcome, Vec<&'static str>)> {
-        let (mut outcome, mut own_names) = (self.run(request, false, &[])?, Vec::new());
-        loop {
-            let log = String::from_utf8_lossy(&outcome.clang_log);
-            let blamed = arguments::extension_macros()
-                .filter(|name| !own_names.contains(name) && log.contains(&format!("'{name}'")));
-            let names: Vec<_> = own_names.iter().copied().chain(blamed).collect();
-            if names.len() == own_names.len() {
-                return Ok((outcome, own_names));
-            }
-            let without = self.run(request, false, &names)?;
-            let log = String::from_utf8_lossy(&without.clang_log);
-            if self.failure(&without).is_some() && names.iter().any(|name| log.contains(&format!("'{name}'")))
-            {
-                return Ok((outcome, own_names));
-            }
-            (outcome, own_names) = (without, names);
-        }
-    }
-
-    fn run(&self, request: &Request<'_>, declare_all: bool, own_names: &[&str]) -> io::Result<Outcome> {
-        let job = Job {
-            arguments: arguments::response_file(&self.toolchain, request),
-            prelude: arguments::prelude(request, declare_all, own_names),
-            overlay: arguments::overlay(request.headers),
-            source: arguments::join(request.source),
-        };
-        let headers: Vec<_> = request.headers.iter().map(|header| arguments::join(header.source)).collect();
-        let pipeline = spares::with_spare(&self.toolchain, headers.is_empty(), |spare| {
-            let mut pipeline = match spare {
-                Some(pipeline) => pipeline,
-                None => Pipeline::start(&self.toolchain, &headers)?,
-            };
-            pipeline.submit(&job, self.time_limit).map(|()| pipeline)
-        })?;
-        let outcome = pipeline.finish(self.time_limit);
-        spares::after_compilation(&self.toolchain);
-        outcome
-    }
-
-    /// What to add to clang's messages, if the compilation failed.
-    ///
-    /// Exit statuses are lost when the application ignores `SIGCHLD`, so the output is the judge.
-    fn failure(&self, outcome: &Outcome) -> Option<String> {
+    /// The log of a compilation that failed.
+    fn explain(&self, outcome: &Outcome) -> String {
         let (clang, llvm_spirv) = (self.toolchain.clang.display(), self.toolchain.llvm_spirv.display());
-        let Some([clang_exit, spirv_exit]) = outcome.exits else {
-            let seconds = self.time_limit.as_secs_f32();
-            return Some(format!(
-                "error: {self} did not finish in {seconds} s and were stopped (see CLINKER_COMPILE_TIMEOUT)\n"
-            ));
-        };
-        let succeeded = |exit| matches!(exit, Exit::Code(0) | Exit::Unknown);
-        if succeeded(clang_exit) && succeeded(spirv_exit) && !outcome.spirv.is_empty() {
-            return None;
-        }
-        let diagnosed = String::from_utf8_lossy(&outcome.clang_log).contains("error: ");
-        Some(match clang_exit {
-            Exit::Code(1) | Exit::Unknown if diagnosed => String::new(),
-            Exit::Code(0) | Exit::Unknown => {
-                let log = String::from_utf8_lossy(&outcome.spirv_log);
-                format!("{log}error: {llvm_spirv} {spirv_exit} without producing SPIR-V\n")
+        let mut log = without_stack_dump(&outcome.clang_log).to_owned();
+        let addition = match outcome.exits {
+            None => {
+                let seconds = self.time_limit.as_secs_f32();
+                format!(
+                    "error: {self} did not finish in {seconds} s and were stopped (see CLINKER_COMPILE_TIMEOUT)\n"
+                )
             }
-            _ => format!("error: {clang} {clang_exit}\n"),
-        })
+            _ if outcome.has_errors() && log.contains("inline assembly") => {
+                "error: inline assembly cannot run on a Vulkan device\n".into()
+            }
+            _ if outcome.has_errors() => String::new(),
+            Some([Exit::Code(0) | Exit::Unknown, exit]) => {
+                let place = outcome
+                    .place
+                    .as_ref()
+                    .map(|place| format!("{place}: error: this has no form in SPIR-V\n"));
+                let cause = without_stack_dump(&outcome.spirv_log);
+                format!(
+                    "{}{cause}error: {llvm_spirv} {exit} without producing SPIR-V\n",
+                    place.unwrap_or_default()
+                )
+            }
+            Some([exit, _]) => format!("error: {clang} {exit}\n"),
+        };
+        log.push_str(&addition);
+        log
     }
+}
+
+/// What one of LLVM's programs said before it crashed.
+fn without_stack_dump(log: &str) -> &str {
+    let is_before =
+        |line: &&str| !line.starts_with("PLEASE submit a bug report") && !line.starts_with("Stack dump");
+    &log[..log.split_inclusive('\n').take_while(is_before).map(str::len).sum()]
 }
 
 /// Replaces clang's names for the source and the embedded headers, in a message, with the application's.

@@ -22,7 +22,7 @@ use std::{
 
 use crate::{
     process::{self, Child, Exit, memory_file},
-    symbols::Symbols,
+    symbols::{self, Symbols},
     toolchain::Toolchain,
 };
 
@@ -36,11 +36,14 @@ pub(crate) const FIRST_HEADER_FD: i32 = 8;
 
 const LOG_LIMIT: usize = 4 << 20;
 
-/// Version 1.3 has the sub-group extensions, and 1.4 has partial unrolling and wrap decorations.
+/// Version 1.3 has the sub-group extensions, and 1.4 has partial unrolling and wrap decorations. The
+/// translator reads integers of any width, empty assembly and the intrinsics that llvm-spirv leaves.
 const LLVM_SPIRV_ARGUMENTS: &[&str] = &[
     "--spirv-max-version=1.4",
     "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,\
-     +SPV_KHR_no_integer_wrap_decoration,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max",
+     +SPV_KHR_no_integer_wrap_decoration,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
+     +SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_inline_assembly",
+    "--spirv-allow-unknown-intrinsics=llvm.",
     "--preserve-ocl-kernel-arg-type-metadata-through-string",
     "-o",
     "-",
@@ -48,6 +51,7 @@ const LLVM_SPIRV_ARGUMENTS: &[&str] = &[
 ];
 
 /// The contents of clang's input files.
+#[derive(Default)]
 pub(crate) struct Job {
     pub arguments: Vec<u8>,
     pub prelude: Vec<u8>,
@@ -60,13 +64,32 @@ pub(crate) struct Job {
 pub(crate) struct Outcome {
     /// How clang and llvm-spirv ended; `None` if they ran out of time.
     pub exits: Option<[Exit; 2]>,
-    pub clang_log: Vec<u8>,
-    pub spirv_log: Vec<u8>,
+    pub clang_log: String,
+    pub spirv_log: String,
     pub spirv: Vec<u8>,
     /// The included files, one on each line.
     pub included: Vec<u8>,
     /// The names that the program overloads.
     pub overloads: HashSet<String>,
+    /// clang made a module, but llvm-spirv failed on it, or may have garbled it.
+    pub needs_repair: bool,
+    /// The file, line and column of what llvm-spirv failed on.
+    pub place: Option<String>,
+}
+
+/// Exit statuses are lost when the application ignores `SIGCHLD`, so the output is the judge.
+impl Outcome {
+    pub(crate) fn succeeded(&self) -> bool {
+        matches!(self.exits, Some([Exit::Code(0) | Exit::Unknown, Exit::Code(0) | Exit::Unknown]))
+            && !self.spirv.is_empty()
+    }
+
+    /// Whether clang found errors in the source.
+    pub(crate) fn has_errors(&self) -> bool {
+        matches!(self.exits, Some([Exit::Code(1) | Exit::Unknown, _]))
+            && !self.succeeded()
+            && self.clang_log.contains("error: ")
+    }
 }
 
 pub(crate) struct Pipeline {
@@ -91,7 +114,12 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     /// Starts both processes. Embedded headers must be known now, since each needs a descriptor.
-    pub(crate) fn start(toolchain: &Arc<Toolchain>, headers: &[Vec<u8>]) -> io::Result<Pipeline> {
+    /// `extension` is one more argument for llvm-spirv.
+    pub(crate) fn start(
+        toolchain: &Arc<Toolchain>,
+        headers: &[Vec<u8>],
+        extension: Option<&str>,
+    ) -> io::Result<Pipeline> {
         let (gate_out, gate) = io::pipe()?;
         let (llvm_spirv_input, to_llvm_spirv) = UnixStream::pair()?;
         let bitcode = memory_file()?;
@@ -110,7 +138,8 @@ impl Pipeline {
         let directory = working_directory();
         let clang = Child::spawn(&toolchain.clang, &["-cc1", &gate_file, &arguments_file], &files)?;
         let files = [llvm_spirv_input.as_fd(), spirv.as_fd(), spirv_log_in.as_fd()];
-        let llvm_spirv = Child::spawn(&toolchain.llvm_spirv, LLVM_SPIRV_ARGUMENTS, &files)?;
+        let options: Vec<_> = extension.into_iter().chain(LLVM_SPIRV_ARGUMENTS.iter().copied()).collect();
+        let llvm_spirv = Child::spawn(&toolchain.llvm_spirv, &options, &files)?;
         Ok(Pipeline {
             clang,
             llvm_spirv,
@@ -151,12 +180,19 @@ impl Pipeline {
         Ok(())
     }
 
+    /// Waits for clang alone. Yields what it wrote, unless it failed.
+    pub(crate) fn clang_output(mut self, time_limit: Duration) -> io::Result<Option<Vec<u8>>> {
+        let succeeded = read_log(&self.clang_log, &mut String::new(), time_limit)?
+            && matches!(self.clang.wait(), Exit::Code(0) | Exit::Unknown);
+        succeeded.then(|| contents(&self.bitcode)).transpose()
+    }
+
     /// Waits for clang, hands its bitcode to llvm-spirv, and waits for that.
     pub(crate) fn finish(mut self, time_limit: Duration) -> io::Result<Outcome> {
         let started = Instant::now();
         let time_left = || time_limit.saturating_sub(started.elapsed());
         let mut outcome = Outcome::default();
-        if !process::drain(&self.clang_log, &mut outcome.clang_log, LOG_LIMIT, time_left())? {
+        if !read_log(&self.clang_log, &mut outcome.clang_log, time_left())? {
             return Ok(outcome);
         }
         let mut bitcode = contents(&self.bitcode)?;
@@ -166,19 +202,29 @@ impl Pipeline {
             // This fails if llvm-spirv has ended or hangs, which the wait below finds out.
             let _ = self.to_llvm_spirv.write_all(&bitcode);
         } else if !bitcode.is_empty() {
-            outcome.spirv_log.extend_from_slice(b"error: clang's output is not LLVM bitcode\n");
+            outcome.spirv_log.push_str("error: clang's output is not LLVM bitcode\n");
         }
         self.to_llvm_spirv.shutdown(Shutdown::Write)?;
-        if process::drain(&self.spirv_log, &mut outcome.spirv_log, LOG_LIMIT, time_left())? {
+        if read_log(&self.spirv_log, &mut outcome.spirv_log, time_left())? {
             outcome.exits = Some([self.clang.wait(), self.llvm_spirv.wait()]);
             outcome.included = contents(&self.included)?;
             outcome.spirv = contents(&self.spirv)?;
+            outcome.needs_repair = symbols.is_some()
+                && (!outcome.succeeded() || symbols::may_have_wide_switch(&mut outcome.spirv));
             let symbols = symbols.unwrap_or_default();
             symbols.restore(&mut outcome.spirv);
             outcome.overloads = symbols.overloads;
         }
         Ok(outcome)
     }
+}
+
+/// Adds a process's messages to `log`, until it ends. Returns false if the time ran out first.
+fn read_log(pipe: &PipeReader, log: &mut String, time: Duration) -> io::Result<bool> {
+    let mut bytes = Vec::new();
+    let ended = process::drain(pipe, &mut bytes, LOG_LIMIT, time)?;
+    log.push_str(&String::from_utf8_lossy(&bytes));
+    Ok(ended)
 }
 
 fn working_directory() -> Option<(u64, u64)> {

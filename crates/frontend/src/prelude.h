@@ -9,7 +9,12 @@
 #define vec_type_hint(type) vec_type_hint(type), annotate("vec_type_hint(" #type ")")
 
 // clang folds `as_uint2(1ul)` through a vector of one lane, which aborts llvm-spirv. A variable hides the constant.
+#ifdef __CLINKER_CASTS_AT_FILE_SCOPE
+// This form repeats its operand, so nested casts grow exponentially.
+#define __builtin_astype(value, type) __builtin_astype((__typeof__((void)0, (value))){value}, type)
+#else
 #define __builtin_astype(value, type) ({ __auto_type __bits = value; __builtin_astype(__bits, type); })
+#endif
 
 // llvm-spirv takes only literal flags and scopes for barriers and fences. These definitions hide the
 // built-in ones and call the SPIR-V instructions, whose operands may be any value.

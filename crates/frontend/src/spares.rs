@@ -114,7 +114,7 @@ fn keep() {
         let Some(toolchain) = pool.wanted.take() else { break };
         while pool.spares.len() < count {
             // A failure is met again, and reported, by the compilation that finds no spare.
-            let Ok(spare) = Pipeline::start(&toolchain, &[]) else { break };
+            let Ok(spare) = Pipeline::start(&toolchain, &[], None) else { break };
             pool.spares.push(spare);
         }
     }

@@ -1,7 +1,8 @@
 //! Carries the program's own functions through llvm-spirv with their meaning intact.
 //!
 //! llvm-spirv knows a built-in by its mangled name alone, so it would replace a program's overload of `mix`,
-//! or its `convert_rgb`. Those names are disguised in the bitcode and restored in the SPIR-V.
+//! or its `convert_rgb`. Those names are disguised in the bitcode and restored in the SPIR-V. So are those
+//! of the intrinsics that it would expand wrongly, or abort on, and that the translator knows.
 //!
 //! Any number of units may define an `inline` function, and one that does not may call it. Each definition
 //! gets SPIR-V's `LinkOnceODR` linkage.
@@ -11,8 +12,13 @@ use std::collections::HashSet;
 use crate::bitcode;
 
 const MANGLED: &[u8] = b"_Z";
-/// No identifier starts like this.
-const DISGUISED: &[u8] = b"?Z";
+const INTRINSIC: &[u8] = b"llvm.";
+/// Takes the place of the first letter of either. No identifier starts like this.
+const DISGUISE: u8 = b'?';
+
+/// Parts of the names of the intrinsics to disguise.
+const INTRINSICS: [&str; 6] =
+    [".with.overflow.", ".sat.", ".vector.reduce.", ".fsh", ".is.fpclass.", "llvm.annotation."];
 
 /// The alignment by which the prelude marks `inline` functions.
 const INLINE_LOG_ALIGNMENT: u64 = 12;
@@ -21,7 +27,11 @@ const HEADER_WORDS: usize = 5;
 const OP_NAME: u32 = 5;
 const OP_EXTENSION: u32 = 10;
 const OP_CAPABILITY: u32 = 17;
+const OP_TYPE_INT: u32 = 21;
+const OP_TYPE_ARRAY: u32 = 28;
+const OP_CONSTANT: u32 = 43;
 const OP_DECORATE: u32 = 71;
+const OP_SWITCH: u32 = 251;
 const LINKAGE_ATTRIBUTES: u32 = 41;
 const EXPORT: u32 = 0;
 const LINK_ONCE_ODR: u32 = 2;
@@ -50,7 +60,11 @@ impl Symbols {
                 && (function.has_body || !identifier.starts_with("__spirv_"))
             {
                 symbols.overloads.insert(identifier.to_owned());
-                name[..DISGUISED.len()].copy_from_slice(DISGUISED);
+                name[0] = DISGUISE;
+            } else if name.starts_with(INTRINSIC)
+                && str::from_utf8(name).is_ok_and(|name| INTRINSICS.iter().any(|part| name.contains(part)))
+            {
+                name[0] = DISGUISE;
             }
         }
         Some(symbols)
@@ -58,13 +72,10 @@ impl Symbols {
 
     /// Restores the names in llvm-spirv's output, and sets the linkage of `inline` functions.
     pub(crate) fn restore(&self, spirv: &mut Vec<u8>) {
-        let (mut at, mut capabilities_end, mut links_once) = (HEADER_WORDS, HEADER_WORDS, false);
-        let words = spirv.as_chunks_mut::<4>().0;
-        while let Some(first) = words.get(at).copied().map(u32::from_ne_bytes) {
-            let end = at + (first >> 16) as usize;
-            let Some(operands) = words.get_mut(at + 1..end) else { break };
-            match (first & 0xffff, operands) {
-                (OP_CAPABILITY, _) => capabilities_end = end,
+        let (mut capabilities_end, mut links_once) = (HEADER_WORDS, false);
+        for (opcode, operands) in instructions(spirv) {
+            match (opcode, operands) {
+                (OP_CAPABILITY, operands) => capabilities_end += 1 + operands.len(),
                 (OP_NAME, [_, name @ ..]) => _ = reveal(name),
                 (OP_DECORATE, [_, decoration, name @ .., linkage])
                     if *decoration == LINKAGE_ATTRIBUTES.to_ne_bytes() =>
@@ -76,12 +87,43 @@ impl Symbols {
                 }
                 _ => {}
             }
-            at = end;
         }
         if links_once {
             let first = (1 + LINK_ONCE_EXTENSION.len() as u32 / 4) << 16 | OP_EXTENSION;
             let at = capabilities_end * 4;
             spirv.splice(at..at, first.to_ne_bytes().into_iter().chain(*LINK_ONCE_EXTENSION));
+        }
+    }
+}
+
+/// The opcode and operands of each instruction, up to the first that is malformed.
+fn instructions(spirv: &mut [u8]) -> impl Iterator<Item = (u32, &mut [[u8; 4]])> {
+    let mut rest = spirv.as_chunks_mut::<4>().0.get_mut(HEADER_WORDS..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let first = u32::from_ne_bytes(*rest.first()?);
+        let (_, operands) = rest.split_off_mut(..(first >> 16) as usize)?.split_first_mut()?;
+        Some((first & 0xffff, operands))
+    })
+}
+
+/// Whether a module has both a `switch` and an integer type of unusual width.
+pub(crate) fn may_have_wide_switch(spirv: &mut [u8]) -> bool {
+    let is_unusual = |width: &[u8; 4]| !matches!(u32::from_ne_bytes(*width), 8 | 16 | 32 | 64);
+    instructions(spirv)
+        .skip_while(|(opcode, operands)| *opcode != OP_TYPE_INT || !operands.get(1).is_some_and(is_unusual))
+        .any(|(opcode, _)| opcode == OP_SWITCH)
+}
+
+/// Makes zero the length of each array for which a number has stood in.
+pub(crate) fn restore_zero_lengths(spirv: &mut [u8], stand_in: u32) {
+    let arrays = instructions(spirv).filter(|&(opcode, _)| opcode == OP_TYPE_ARRAY);
+    let lengths: HashSet<_> = arrays.filter_map(|(_, operands)| operands.get(2).copied()).collect();
+    for instruction in instructions(spirv) {
+        if let (OP_CONSTANT, [_, id, low, ..]) = instruction
+            && lengths.contains(id)
+            && *low == stand_in.to_ne_bytes()
+        {
+            *low = [0; 4];
         }
     }
 }
@@ -96,8 +138,10 @@ fn identifier(name: &[u8]) -> Option<&str> {
 /// Takes any disguise off a string literal, and returns its text.
 fn reveal(literal: &mut [[u8; 4]]) -> &[u8] {
     let text = literal.as_flattened_mut();
-    if text.starts_with(DISGUISED) {
-        text[..MANGLED.len()].copy_from_slice(MANGLED);
+    for prefix in [MANGLED, INTRINSIC] {
+        if text.first() == Some(&DISGUISE) && text[1..].starts_with(&prefix[1..]) {
+            text[0] = prefix[0];
+        }
     }
     text.split(|&byte| byte == 0).next().unwrap_or_default()
 }

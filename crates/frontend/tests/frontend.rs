@@ -88,6 +88,58 @@ fn macro_values_reach_the_compiler_as_written() {
 }
 
 #[test]
+fn character_constants_keep_their_quotes() {
+    let cases = [
+        (r"-DX='a'", "X == 97"),
+        (r"-D X=' ' -DY='\''+'\\'", "X == 32 && Y == 39 + 92"),
+        (r#"-DX='\x41'-'\101'+'"' -D Y='\n'"#, "X == 34 && Y == 10"),
+        (r"-DX(c)=((c)=='#')", "X(35)"),
+        // The rest are the shell's quoting.
+        (
+            r#"-DX='1 + 2' -DY='12' '-DZ=7' "-DW='a'" -D'V'=4"#,
+            "X == 3 && Y == 12 && Z == 7 && W == 97 && V == 4",
+        ),
+        (r#"-DX='"a"' -DY=\'b\'"#, "sizeof X == 2 && Y == 98"),
+        ("# it's a comment\n-DX='a'", "X == 97"),
+    ];
+    for (options, condition) in cases {
+        let compiled = compile(&format!("_Static_assert({condition}, \"\");"), options);
+        assert!(compiled.is_ok(), "{options}: {compiled:?}");
+    }
+}
+
+#[test]
+fn every_admitted_built_in_is_tested() {
+    let tests = fs::read_dir("../../tests/kernels/clang-built-ins").unwrap();
+    let text: String = tests.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
+    let words: Vec<_> =
+        text.split(|character: char| !character.is_alphanumeric() && character != '_').collect();
+    let lines = include_str!("../src/built_ins.txt").lines().filter(|line| !line.starts_with('#'));
+    let untested: Vec<_> =
+        lines.flat_map(str::split_whitespace).filter(|name| !words.contains(name)).collect();
+    assert_eq!(untested, [""; 0]);
+}
+
+#[test]
+fn what_llvm_spirv_fails_on_is_located() {
+    let source = "int fine(int x) { return x ? x + 1 : 7; }
+        kernel void k(global int *p) {
+            for (int i = 0; i < 3; i++) p[i] = fine(i);
+            int *scratch = __builtin_alloca(*p);
+            switch (*p) { case 1: *p = *scratch; }
+        }";
+    let log = compile(source, "").unwrap_err().to_string();
+    assert!(log.contains("<source>:4:") && !log.contains("Stack dump") && !log.contains("PLEASE"), "{log}");
+}
+
+#[test]
+fn errors_that_outlast_a_concession_are_the_ones_reported() {
+    let log =
+        compile("int f() { static constant int a[] = { 1 };\nreturn missing; }", "").unwrap_err().to_string();
+    assert!(log.starts_with("<source>:2:") && log.contains("1 error"), "{log}");
+}
+
+#[test]
 fn errors_name_line_and_cause() {
     let Err(Error::Failed(log)) = compile("kernel void k() {\n  int a = missing;\n}", "") else { panic!() };
     assert!(log.starts_with("<source>:2:11: error: use of undeclared identifier 'missing'"), "{log}");

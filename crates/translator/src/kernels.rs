@@ -92,7 +92,7 @@ fn arg_kind(unit: &Unit, param: Instruction) -> Result<ArgKind, Diagnostic> {
         Shape::Pointer { class: StorageClass::Function, pointee } => value(pointee),
         Shape::Image(shape, access) => Ok(ArgKind::Image(shape, access)),
         Shape::Sampler => Ok(ArgKind::Sampler),
-        Shape::Scalar(_) | Shape::Sequence { .. } | Shape::Struct(_) => value(param.ty),
+        Shape::Scalar(_) | Shape::Wide(_) | Shape::Sequence { .. } | Shape::Struct(_) => value(param.ty),
         _ => refuse!("kernel argument {} has an unsupported type", unit.module.describe(param.id)),
     }
 }

@@ -44,6 +44,14 @@ impl Diagnostic {
     fn within(self, place: fmt::Arguments) -> Diagnostic {
         Diagnostic(format!("{place}: {}", self.0))
     }
+
+    /// Adds the kernel's place in the source, if that is known and no function within it is blamed.
+    fn or_at(self, place: &str) -> Diagnostic {
+        if place.is_empty() || self.0.starts_with("function ") {
+            return self;
+        }
+        Diagnostic(format!("{}, in the kernel{place}", self.0))
+    }
 }
 
 impl fmt::Display for Diagnostic {
@@ -137,8 +145,10 @@ impl Program {
             inliner: &self.inliner,
         };
         let env = Environment { linked: &self.linked, info: &self.kernels[kernel], facts };
-        let mut lowered = passes::run(cx, env, self.sources[kernel], observe)?;
-        let spirv = emit::emit(&mut lowered, &self.target)?;
+        let source = self.sources[kernel];
+        let locate = |error: Diagnostic| error.or_at(&self.linked.unit(source).module.place(source.id));
+        let mut lowered = passes::run(cx, env, source, observe).map_err(locate)?;
+        let spirv = emit::emit(&mut lowered, &self.target).map_err(locate)?;
         Ok(Shader { spirv, layout: lowered.layout })
     }
 }

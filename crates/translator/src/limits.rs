@@ -11,6 +11,8 @@ pub const NESTING: u32 = 64;
 pub const CONTROL_NESTING: usize = 1000;
 /// The size of a type.
 pub const TYPE_BYTES: u64 = 1 << 40;
+/// The width of an integer.
+pub const INTEGER_BITS: u32 = 256;
 /// The scalar members of one value. Objects in memory may have more.
 pub const LANES: u64 = 1 << 16;
 /// The instructions in a kernel, with every call inlined.

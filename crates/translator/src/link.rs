@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::mem::take;
 use std::sync::{Arc, LazyLock};
 
 use rspirv::spirv::{Decoration, LinkageType, Op, StorageClass};
@@ -22,6 +23,10 @@ pub(crate) static LIBRARY: LazyLock<Linked> = LazyLock::new(|| {
     Linked::new(&objects, &Target::default(), true).expect("the embedded library links")
 });
 
+/// An imported variable whose name starts like this is its own module's variable that has the rest for its
+/// debug name. The front end lets an initializer point to its own variable, or to a later one, in this way.
+const FORWARD_PREFIX: &str = "__clinker_forward.";
+
 /// One module within a program.
 pub(crate) struct Unit {
     pub module: Arc<Module>,
@@ -41,7 +46,9 @@ impl Unit {
     /// The size, alignment and value type of an `OpVariable`.
     pub fn variable_layout(&self, inst: Instruction) -> Result<(u32, u32, u32), Diagnostic> {
         let (_, pointee) = self.types.pointer(inst.ty)?;
-        let ty = self.types.get(pointee)?;
+        let ty = self.types.get(pointee);
+        let ty =
+            ty.map_err(|error| error.within(format_args!("variable {}", self.module.describe(inst.id))))?;
         let align = self.module.decoration(inst.id, Decoration::Alignment).unwrap_or(1).max(ty.align);
         if ty.size > limits::DATA_BYTES || u64::from(align) > limits::DATA_BYTES || !align.is_power_of_two() {
             refuse!("variable {} is too large, or badly aligned", self.module.describe(inst.id));
@@ -89,6 +96,8 @@ pub(crate) struct Linked {
 struct Variables {
     definitions: Vec<Option<Variable>>,
     symbols: FxHashMap<String, u32>,
+    /// The current unit's stand-ins for its own variables, with their names.
+    forwards: Vec<(u32, String)>,
     /// For each definition with an initializer: its unit, the initializer and its offset.
     initializers: Vec<(u32, u32, u32)>,
     data: Data,
@@ -127,12 +136,16 @@ impl Linked {
                     _ => unit.types.declare(&object.module, inst, 0)?,
                 }
             }
+            resolve_forwards(&mut unit, take(&mut variables.forwards))?;
             units.push(unit);
         }
 
-        let Variables { definitions, symbols, initializers, mut data } = variables;
-        if let Some((name, _)) = symbols.iter().find(|&(_, &index)| definitions[index as usize].is_none()) {
-            refuse!("undefined variable `{}`", name.escape_debug());
+        let Variables { definitions, symbols, initializers, mut data, .. } = variables;
+        if let Some((name, &index)) =
+            symbols.iter().find(|&(_, &index)| definitions[index as usize].is_none())
+        {
+            let place = units.iter().find_map(|unit| first_use(unit, index)).unwrap_or_default();
+            refuse!("undefined variable `{}`{place}", name.escape_debug());
         }
         let variables: Vec<Variable> = definitions.into_iter().flatten().collect();
         for (unit, initializer, start) in initializers {
@@ -168,6 +181,29 @@ impl Linked {
         let bytes = &data.bytes[start as usize..][..size as usize];
         Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
     }
+}
+
+fn resolve_forwards(unit: &mut Unit, forwards: Vec<(u32, String)>) -> Result<(), Diagnostic> {
+    if forwards.is_empty() {
+        return Ok(());
+    }
+    let named = unit.variables.iter().filter_map(|(&id, &variable)| Some((unit.module.name(id)?, variable)));
+    let named: FxHashMap<String, VarId> = named.collect();
+    for (id, name) in forwards {
+        let Some(&variable) = named.get(&name) else {
+            refuse!("undefined variable `{}`", name.escape_debug())
+        };
+        unit.variables.insert(id, variable);
+    }
+    Ok(())
+}
+
+/// Where a unit first computes with the address of the variable at an index.
+fn first_use(unit: &Unit, index: u32) -> Option<String> {
+    let (&id, _) = unit.variables.iter().find(|(_, variable)| variable.index == index)?;
+    let code = unit.module.instructions().skip_while(|inst| inst.op != Op::Function);
+    let mut accesses = code.filter(|inst| inst.op != Op::Line && inst.op != Op::Function);
+    accesses.find(|inst| inst.operands.first() == Some(&id)).map(|inst| unit.module.place_of(inst))
 }
 
 fn export(
@@ -214,6 +250,9 @@ impl Variables {
         let storage = match StorageClass::from_u32(inst.word(0)?) {
             _ if unit.module.is_decorated(inst.id, Decoration::BuiltIn) => return Ok(()),
             Some(StorageClass::UniformConstant) => Storage::Constant,
+            Some(StorageClass::CrossWorkgroup) if unit.module.is_decorated(inst.id, Decoration::Constant) => {
+                Storage::Constant
+            }
             Some(StorageClass::CrossWorkgroup) => Storage::Global,
             Some(StorageClass::Workgroup) => Storage::Local,
             // llvm-spirv 15 leaves the texts of annotations here, unused.
@@ -221,6 +260,10 @@ impl Variables {
             _ => refuse!("variable {} has an unsupported storage class", unit.module.describe(inst.id)),
         };
         let linkage = unit.module.linkage(inst.id);
+        if let Some(name) = linkage.as_ref().and_then(|(name, _)| name.strip_prefix(FORWARD_PREFIX)) {
+            self.forwards.push((inst.id, name.into()));
+            return Ok(());
+        }
         let fresh = self.definitions.len() as u32;
         let index =
             linkage.as_ref().map_or(fresh, |(name, _)| *self.symbols.entry(name.clone()).or_insert(fresh));
@@ -246,7 +289,8 @@ impl Variables {
             variable.offset = offset as u32;
             self.data.bytes.resize(offset + size as usize, 0);
             self.data.align = self.data.align.max(align);
-            self.data.global_bytes += if storage == Storage::Global { size.into() } else { 0 };
+            let is_global = inst.word(0)? == StorageClass::CrossWorkgroup as u32;
+            self.data.global_bytes += if is_global { size.into() } else { 0 };
             if let Some(&initializer) = inst.rest(1).first() {
                 if unit.module.definition(initializer)?.ty != pointee {
                     refuse!("the initializer of {} has the wrong type", unit.module.describe(inst.id));

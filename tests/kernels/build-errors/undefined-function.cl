@@ -1,7 +1,7 @@
 /*!
 [config]
 expect_build_fail: true
-build_log_contains: `declared_only` at <source>:11
+build_log_contains: <source>:11: undefined function `declared_only`
 !*/
 
 int declared_only(int n);

@@ -1,7 +1,7 @@
 /*!
 [config]
 expect_build_fail: true
-build_log_contains: undefined function `_Z11convert_rgbj` at <source>:11
+build_log_contains: <source>:11: undefined function `_Z11convert_rgbj`
 !*/
 
 __attribute__((overloadable)) uint convert_rgb(uint a);

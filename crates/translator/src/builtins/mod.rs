@@ -6,13 +6,16 @@
 //! The IR does not check the operands of raw Vulkan operations, so the instructions' types are checked
 //! here, in `core` and `extended`, and the other modules rely on that.
 
+mod clang;
 mod convert;
 mod core;
 mod extended;
 mod float;
 mod integer;
+mod limbs;
 mod lowering;
 mod vector;
+mod wide;
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use smallvec::{SmallVec, smallvec};
@@ -37,6 +40,19 @@ pub(crate) fn read(reader: &mut Reader, inst: Instruction) -> Result<Option<Valu
         Spv::ExtInst => lowering.extended_instruction(inst).map(Some),
         _ => lowering.core_instruction(inst),
     })
+}
+
+/// Decodes an instruction, if it computes with an integer of unusual width.
+pub(crate) fn read_wide(reader: &mut Reader, inst: Instruction) -> Result<Option<Values>> {
+    if !reader.unit.types.has_wide_integers() {
+        return Ok(None);
+    }
+    Lowering::run(reader, |lowering| lowering.wide_instruction(inst))
+}
+
+/// Decodes a call to a function that no module defines, if it stands for one of clang's built-ins.
+pub(crate) fn read_clang(reader: &mut Reader, call: Instruction, name: &str) -> Result<Option<Values>> {
+    Lowering::run(reader, |lowering| lowering.clang_function(call, name))
 }
 
 /// Decodes the library's call to a function that it does not define.

@@ -77,7 +77,8 @@ fn signed_modulo(b: &mut Builder, dividend: Value, divisor: Value) -> Value {
     b.select(wrong_side, moved, remainder)
 }
 
-fn binary(op: Spv) -> Option<BinOp> {
+/// The IR's operation.
+pub(crate) fn binary(op: Spv) -> Option<BinOp> {
     Some(match op {
         Spv::IAdd => BinOp::Add,
         Spv::ISub => BinOp::Sub,
@@ -100,7 +101,7 @@ fn binary(op: Spv) -> Option<BinOp> {
 }
 
 /// The IR's comparison, the order of its operands, and whether its result is negated.
-fn comparison(op: Spv) -> Option<(CmpOp, [usize; 2], bool)> {
+pub(crate) fn comparison(op: Spv) -> Option<(CmpOp, [usize; 2], bool)> {
     const SAME: [usize; 2] = [0, 1];
     const SWAPPED: [usize; 2] = [1, 0];
     Some(match op {

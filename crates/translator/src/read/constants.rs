@@ -36,6 +36,12 @@ impl Reader<'_> {
         let unit = self.unit;
         let given = || unit.spec_values.get(&unit.module.decoration(inst.id, Decoration::SpecId)?).copied();
         let bits = match inst.op {
+            Spv::Constant if unit.types.get(inst.ty)?.lanes > 1 => {
+                let lanes = unit.types.lanes(inst.ty)?.into_iter().zip((0..).step_by(2));
+                return Ok(lanes
+                    .map(|((ty, _), word)| self.b.constant(ty, literal(inst.rest(word))))
+                    .collect());
+            }
             Spv::Constant => literal(inst.operands),
             Spv::SpecConstant => given().unwrap_or(literal(inst.operands)),
             Spv::ConstantTrue | Spv::ConstantFalse | Spv::SpecConstantTrue | Spv::SpecConstantFalse => {
@@ -46,7 +52,12 @@ impl Reader<'_> {
             Spv::ConstantSampler => images::sampler_bits(inst)?,
             Spv::Undef => return self.instruction(inst),
             Spv::ConstantComposite | Spv::SpecConstantComposite => {
-                return self.instruction(Instruction { op: Spv::CompositeConstruct, ..inst });
+                let operands: Vec<u32> = unit.module.members(inst).collect();
+                return self.instruction(Instruction {
+                    op: Spv::CompositeConstruct,
+                    operands: &operands,
+                    ..inst
+                });
             }
             Spv::SpecConstantOp => match Spv::from_u32(inst.word(0)?) {
                 Some(op) if op != Spv::FunctionCall && op != Spv::Variable => {
@@ -103,7 +114,7 @@ pub(crate) fn initial_values(
             Spv::ConstantNull | Spv::Undef => {}
             _ if unit.types.get(inst.ty)?.size == 0 => {}
             Spv::ConstantComposite | Spv::SpecConstantComposite => {
-                for (&part, index) in inst.operands.iter().zip(0..) {
+                for (part, index) in unit.module.members(inst).zip(0..) {
                     let member = unit.types.member(inst.ty, index)?;
                     if unit.module.definition(part)?.ty != member.ty {
                         refuse!("member {index} of constant %{id} has the wrong type");

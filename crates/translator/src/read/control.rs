@@ -34,6 +34,7 @@ impl<'a> Reader<'a> {
     fn block(&mut self, label: u32) -> Result<()> {
         self.b.block = self.blocks[&label];
         for inst in self.unit.module.after(label, Spv::Label)? {
+            self.current = Some(inst);
             let (exit, targets) = match inst.op {
                 Spv::Phi | Spv::SelectionMerge => continue,
                 Spv::LoopMerge => {

@@ -4,7 +4,7 @@ use rspirv::spirv::{Decoration, MemoryAccess, MemorySemantics, Op as Spv, Storag
 use smallvec::smallvec;
 
 use super::composites::bool_as_byte;
-use super::{Reader, Result};
+use super::{Reader, Result, components};
 use crate::ir::{BinOp, Builder, CmpOp, Mem, Op, Space, Ty, Value, Values};
 use crate::spirv::{Instruction, Shape};
 use crate::{limits, refuse};
@@ -35,7 +35,9 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
         },
         Spv::Store => {
             let (pointer, lanes) = (r.pointer(inst, 0)?.with_access(inst.rest(2)), r.operand(inst, 1)?);
-            r.store(r.operand_type(inst, 1)?, pointer, &lanes)?;
+            if !components::store(r, inst, pointer, &lanes)? {
+                r.store(r.operand_type(inst, 1)?, pointer, &lanes)?;
+            }
             Values::new()
         }
         Spv::Variable => smallvec![variable(r, inst)?],

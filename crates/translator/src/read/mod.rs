@@ -4,7 +4,9 @@
 //! call into the built-in library. Only blocks that can be reached are decoded.
 
 mod arithmetic;
+mod assembly;
 mod atomics;
+mod components;
 mod composites;
 mod constants;
 mod control;
@@ -17,6 +19,7 @@ mod work_items;
 use rspirv::spirv::{FunctionParameterAttribute, Op as Spv, OpenclStd100Op};
 use rustc_hash::FxHashMap;
 
+pub(crate) use arithmetic::{binary, comparison};
 pub(crate) use constants::{Initial, evaluate, initial_values};
 pub(crate) use matrices::declare_matrix;
 pub(crate) use memory::Pointer;
@@ -24,7 +27,7 @@ pub(crate) use work_items::{global_id, group_items};
 
 use crate::ir::{self, Block, Builder, FuncId, Function, Op, Ty, Value, Values};
 use crate::link::{LIBRARY, Linked, Unit};
-use crate::spirv::Instruction;
+use crate::spirv::{Instruction, Shape};
 use crate::{Diagnostic, Options, Target, builtins, limits, refuse};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -35,8 +38,14 @@ pub(crate) fn function(linked: &Linked, id: FuncId, target: &Target, options: Op
     let mut func = Function::new();
     let mut reader = Reader::new(&mut func, unit, target);
     (reader.linked, reader.options) = (Some(linked.side(id.library)), options);
-    let read = reader.body(id.id).and_then(|()| ir::verify(&mut func));
-    read.map_err(|error| error.within(format_args!("function {}", unit.module.describe(id.id))))?;
+    let within =
+        |error: Diagnostic, place| error.within(format_args!("function {}{place}", unit.module.quote(id.id)));
+    if let Err(error) = reader.body(id.id) {
+        let place =
+            reader.current.map_or_else(|| unit.module.place(id.id), |inst| unit.module.place_of(inst));
+        return Err(within(error, place));
+    }
+    ir::verify(&mut func).map_err(|error| within(error, unit.module.place(id.id)))?;
     Ok(func)
 }
 
@@ -54,6 +63,8 @@ pub(crate) struct Reader<'a> {
     blocks: FxHashMap<u32, Block>,
     /// Labels that an edge leads to and that are not decoded yet.
     pending: Vec<u32>,
+    /// The instruction of the function's body that is being decoded.
+    current: Option<Instruction<'a>>,
     constant_depth: u32,
     /// The scalars that have been used or made, towards [`limits::SCALAR_USES`].
     scalar_uses: usize,
@@ -71,6 +82,7 @@ impl<'a> Reader<'a> {
             past_last_dimension: FxHashMap::default(),
             blocks: FxHashMap::default(),
             pending: Vec::new(),
+            current: None,
             constant_depth: 0,
             scalar_uses: 0,
         }
@@ -107,6 +119,11 @@ impl<'a> Reader<'a> {
 
     /// An operand that must have one lane.
     pub fn scalar(&mut self, inst: Instruction, index: usize) -> Result<Value> {
+        if self.unit.types.has_wide_integers()
+            && let Shape::Wide(bits) = self.unit.types.get(self.operand_type(inst, index)?)?.shape
+        {
+            refuse!("Op{:?} is not supported on integers of {bits} bits", inst.op);
+        }
         match self.operand(inst, index)?[..] {
             [value] => Ok(value),
             _ => refuse!("operand {index} of Op{:?} is not a scalar", inst.op),
@@ -181,7 +198,10 @@ impl<'a> Reader<'a> {
             None if self.unit.library => builtins::intrinsic(self, inst, &name, &args),
             None if name == "__clinker_clock" => Ok([self.clock(inst, 1)?][..].into()),
             None if name.contains("__clinker_matrix_") => matrices::call(self, inst, &name),
-            None => refuse!("undefined function {}{}", module.describe(id), module.place(inst.id)),
+            None => match builtins::read_clang(self, inst, &name)? {
+                Some(lanes) => Ok(lanes),
+                None => refuse!("undefined function {}", module.describe(id)),
+            },
         }
     }
 
@@ -194,12 +214,17 @@ impl<'a> Reader<'a> {
             refuse!("instruction set `{}` is not supported", set.escape_debug());
         }
         if inst.word(1)? != OpenclStd100Op::printf as u32 {
-            return builtins::read(self, inst);
+            return builtins::read_wide(self, inst)?
+                .map_or_else(|| builtins::read(self, inst), |lanes| Ok(Some(lanes)));
         }
         let mut args = Values::new();
         for index in 2..inst.operands.len() {
-            self.unit.types.numeric(self.operand_type(inst, index)?)?;
-            let lanes = self.operand(inst, index)?;
+            let (ty, mut lanes) = (self.operand_type(inst, index)?, self.operand(inst, index)?);
+            // No conversion prints more than 64 bits.
+            match self.unit.types.integer_bits(ty) {
+                Ok(_) => lanes.truncate(1),
+                Err(_) => _ = self.unit.types.numeric(ty)?,
+            }
             args.push(self.b.pack(&lanes));
         }
         Ok(Some([self.b.emit(Op::Printf, Ty::I32, &args)][..].into()))
@@ -208,7 +233,8 @@ impl<'a> Reader<'a> {
     /// Decodes an instruction that does not end a block, and checks its result against its type.
     fn instruction(&mut self, inst: Instruction) -> Result<Values> {
         type Family = fn(&mut Reader, Instruction) -> Result<Option<Values>>;
-        const FAMILIES: [Family; 8] = [
+        const FAMILIES: [Family; 10] = [
+            builtins::read_wide,
             memory::read,
             matrices::read,
             arithmetic::read,
@@ -217,6 +243,7 @@ impl<'a> Reader<'a> {
             groups::read,
             images::read,
             builtins::read,
+            assembly::read,
         ];
         let lanes = match inst.op {
             Spv::FunctionCall => Some(self.call(inst)?),

@@ -305,15 +305,40 @@ impl Module {
         all.find(|inst| inst.op == Op::Name).map(|inst| inst.text(1))
     }
 
+    /// The members of a struct type or a composite constant, which may go on in the next instructions.
+    pub(crate) fn members(&self, composite: Instruction) -> impl Iterator<Item = u32> {
+        let mut all = self.instructions_from(self.definitions[composite.id as usize] as usize);
+        let goes_on = |inst: &Instruction| {
+            use Op::*;
+            matches!(
+                inst.op,
+                TypeStructContinuedINTEL
+                    | ConstantCompositeContinuedINTEL
+                    | SpecConstantCompositeContinuedINTEL
+            )
+        };
+        all.next().into_iter().chain(all.take_while(goes_on)).flat_map(|inst| inst.operands).copied()
+    }
+
     /// What to call `id` in a message.
-    pub(crate) fn describe(&self, id: u32) -> String {
+    pub(crate) fn quote(&self, id: u32) -> String {
         let name = self.linkage(id).map(|(name, _)| name).or_else(|| self.name(id));
-        name.map_or_else(|| format!("%{id}"), |name| format!("`{}`", name.escape_debug())) + &self.place(id)
+        name.map_or_else(|| format!("%{id}"), |name| format!("`{}`", name.escape_debug()))
+    }
+
+    /// What to call `id` in a message, and where it is.
+    pub(crate) fn describe(&self, id: u32) -> String {
+        self.quote(id) + &self.place(id)
     }
 
     /// " at file:line" for an instruction, or for the start of a function's body. Empty without line tables.
     pub(crate) fn place(&self, id: u32) -> String {
-        let Some(&target @ 1..) = self.definitions.get(id as usize) else { return String::new() };
+        self.definition(id).map_or_else(|_| String::new(), |inst| self.place_of(inst))
+    }
+
+    /// [`Module::place`] for one of this module's instructions, which need have no id.
+    pub(crate) fn place_of(&self, inst: Instruction) -> String {
+        let target = self.position(inst);
         let start = self.declarations[..self.declarations.partition_point(|&offset| offset <= target)].last();
         let (mut offset, mut line) = (start.map_or(target, |&start| start) as usize, None);
         let in_function = self.at(offset as u32).op == Op::Function;

@@ -19,6 +19,9 @@ pub(crate) struct Member {
 #[derive(Clone, Debug)]
 pub(crate) enum Shape {
     Scalar(Ty),
+    /// An integer of this many bits, other than 8, 16, 32 or 64. It has the next larger type, or several lanes
+    /// of 64 bits with the lowest first. The bits above its own may have any value.
+    Wide(u32),
     Pointer {
         class: StorageClass,
         pointee: u32,
@@ -60,38 +63,67 @@ impl Type {
     fn scalar(ty: Ty) -> Type {
         Type::new(Shape::Scalar(ty), ty.size(), 1)
     }
+
+    fn wide(bits: u32) -> Type {
+        let (lane, count) = (bits.div_ceil(8).next_power_of_two().min(8), bits.div_ceil(64));
+        Type { align: lane, ..Type::new(Shape::Wide(bits), lane * count, count.into()) }
+    }
 }
 
 /// The types of one module, under its specialization.
 #[derive(Default)]
-pub(crate) struct Types(FxHashMap<u32, Type>);
+pub(crate) struct Types {
+    /// A type that is not supported is refused where it is used, which has a place in the source.
+    declared: FxHashMap<u32, Result<Type, Diagnostic>>,
+    has_wide_integers: bool,
+}
 
 impl Types {
     pub fn get(&self, id: u32) -> Result<&Type, Diagnostic> {
-        match self.0.get(&id) {
-            Some(ty) => Ok(ty),
+        match self.declared.get(&id) {
+            Some(ty) => ty.as_ref().map_err(Diagnostic::clone),
             None => refuse!("%{id} is not a supported type"),
         }
     }
 
+    /// Whether any has the shape [`Shape::Wide`].
+    pub fn has_wide_integers(&self) -> bool {
+        self.has_wide_integers
+    }
+
     /// Records a type declaration. `length` is the value of an array's length operand.
     pub fn declare(&mut self, module: &Module, inst: Instruction, length: u64) -> Result<(), Diagnostic> {
+        if inst.op == Op::TypeForwardPointer {
+            let pointer = module.definition(inst.word(0)?)?;
+            if pointer.op == Op::TypePointer {
+                return self.declare(module, pointer, 0);
+            }
+        }
+        let Some(ty) = self.decode(module, inst, length).transpose() else { return Ok(()) };
+        if ty.as_ref().is_ok_and(|ty| ty.depth > limits::NESTING || ty.size > limits::TYPE_BYTES) {
+            refuse!("type {} is too large or too deeply nested", module.describe(inst.id));
+        }
+        self.has_wide_integers |= matches!(ty, Ok(Type { shape: Shape::Wide(_), .. }));
+        self.declared.insert(inst.id, ty);
+        Ok(())
+    }
+
+    /// `None` if the instruction does not declare a type.
+    fn decode(&self, module: &Module, inst: Instruction, length: u64) -> Result<Option<Type>, Diagnostic> {
         let ty = match inst.op {
             Op::TypeBool => Type::scalar(Ty::BOOL),
             Op::TypeEvent => Type::scalar(Ty::I64),
             Op::TypeInt | Op::TypeFloat => match (inst.op, inst.word(0)?) {
                 (Op::TypeInt, bits @ (8 | 16 | 32 | 64)) => Type::scalar(Ty::int(bits / 8)),
                 (Op::TypeFloat, bits @ (16 | 32 | 64)) => Type::scalar(Ty::float(bits / 8)),
-                (op, bits) => refuse!("Op{op:?} of {bits} bits is not supported"),
+                (Op::TypeInt, bits @ 2..=limits::INTEGER_BITS) => Type::wide(bits),
+                (Op::TypeInt, bits) => refuse!("integers of {bits} bits are not supported"),
+                (_, bits) => refuse!("floating-point numbers of {bits} bits are not supported"),
             },
             Op::TypeVector => self.vector(inst.word(0)?, inst.word(1)?)?,
             Op::TypeArray => self.sequence(inst.word(0)?, length, false)?,
             Op::TypeStruct => {
-                self.structure(inst.operands, module.is_decorated(inst.id, Decoration::CPacked))?
-            }
-            Op::TypeForwardPointer => {
-                let pointer = module.definition(inst.word(0)?)?;
-                return if pointer.op == Op::TypePointer { self.declare(module, pointer, 0) } else { Ok(()) };
+                self.structure(module.members(inst), module.is_decorated(inst.id, Decoration::CPacked))?
             }
             Op::TypePointer => {
                 let Some(class) = StorageClass::from_u32(inst.word(0)?) else {
@@ -103,13 +135,9 @@ impl Types {
             Op::TypeSampler => Type::new(Shape::Sampler, 8, 1),
             Op::TypeSampledImage => Type::new(Shape::SampledImage(inst.word(0)?), 8, 2),
             Op::TypeVoid | Op::TypeFunction | Op::TypeOpaque => Type::new(Shape::Empty, 0, 0),
-            _ => return Ok(()),
+            _ => return Ok(None),
         };
-        if ty.depth > limits::NESTING || ty.size > limits::TYPE_BYTES {
-            refuse!("type {} is too large or too deeply nested", module.describe(inst.id));
-        }
-        self.0.insert(inst.id, ty);
-        Ok(())
+        Ok(Some(ty))
     }
 
     /// Records a cooperative matrix type, of which each work-item holds `share` elements.
@@ -120,7 +148,7 @@ impl Types {
         share: usize,
     ) -> Result<(), Diagnostic> {
         let ty = Type { matrix: Some(matrix), ..self.sequence(inst.word(0)?, share as u64, true)? };
-        self.0.insert(inst.id, ty);
+        self.declared.insert(inst.id, Ok(ty));
         Ok(())
     }
 
@@ -147,10 +175,10 @@ impl Types {
         })
     }
 
-    fn structure(&self, members: &[u32], packed: bool) -> Result<Type, Diagnostic> {
+    fn structure(&self, members: impl Iterator<Item = u32>, packed: bool) -> Result<Type, Diagnostic> {
         let mut ty = Type::new(Shape::Empty, 0, 0);
-        let mut fields = Vec::with_capacity(members.len());
-        for &id in members {
+        let mut fields = Vec::new();
+        for id in members {
             let member = self.get(id)?;
             let align = if packed { 1 } else { member.align };
             let offset = ty.size.next_multiple_of(align.into());
@@ -187,6 +215,9 @@ impl Types {
             match &ty.shape {
                 _ if ty.lanes == 0 => {}
                 Shape::Scalar(ty) => lanes.push((*ty, offset)),
+                Shape::Wide(_) => {
+                    lanes.extend((0..ty.lanes).map(|lane| (Ty::int(ty.align), offset + 8 * lane)))
+                }
                 Shape::Pointer { .. } => lanes.push((Ty::PTR, offset)),
                 Shape::Image(..) | Shape::Sampler => lanes.push((Ty::I32, offset)),
                 Shape::SampledImage(_) => lanes.extend([(Ty::I32, offset), (Ty::I32, offset + 4)]),
@@ -212,6 +243,15 @@ impl Types {
                 Ok((self.numeric(element)?.0, length as usize))
             }
             _ => refuse!("type %{id} is not a scalar or vector"),
+        }
+    }
+
+    /// The width of a scalar integer type.
+    pub fn integer_bits(&self, id: u32) -> Result<u32, Diagnostic> {
+        match self.get(id)?.shape {
+            Shape::Scalar(ty) if ty.is_int() => Ok(ty.bits()),
+            Shape::Wide(bits) => Ok(bits),
+            _ => refuse!("type %{id} is not an integer"),
         }
     }
 
