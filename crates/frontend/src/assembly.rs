@@ -157,7 +157,7 @@ impl<'a> Suspects<'a> {
 
     /// The module with its first `count` instructions. Later values are undefined, and later branches kept.
     pub(crate) fn first(&self, count: usize) -> String {
-        let end = self.instructions.get(count).copied().unwrap_or(self.lines.len());
+        let end = self.instructions[..count].last().map_or(0, |last| last + 1);
         let (mut text, mut dropped) = (String::new(), std::collections::HashSet::new());
         for (index, &line) in self.lines.iter().enumerate() {
             let (result, operation) = line.trim_start().split_once(" = ").unwrap_or(("", line.trim_start()));

@@ -106,12 +106,20 @@ fn instructions(spirv: &mut [u8]) -> impl Iterator<Item = (u32, &mut [[u8; 4]])>
     })
 }
 
-/// Whether a module has both a `switch` and an integer type of unusual width.
+/// True of each module with a `switch` on an integer of unusual width, and of hardly any other.
 pub(crate) fn may_have_wide_switch(spirv: &mut [u8]) -> bool {
-    let is_unusual = |width: &[u8; 4]| !matches!(u32::from_ne_bytes(*width), 8 | 16 | 32 | 64);
-    instructions(spirv)
-        .skip_while(|(opcode, operands)| *opcode != OP_TYPE_INT || !operands.get(1).is_some_and(is_unusual))
-        .any(|(opcode, _)| opcode == OP_SWITCH)
+    let (mut types, mut values) = (Vec::new(), HashSet::new());
+    instructions(spirv).any(|instruction| {
+        match instruction {
+            (OP_TYPE_INT, [id, width, ..]) if !matches!(u32::from_ne_bytes(*width), 8 | 16 | 32 | 64) => {
+                types.push(*id)
+            }
+            (OP_SWITCH, [selector, ..]) => return values.contains(selector),
+            (_, [ty, id, ..]) if types.contains(ty) => _ = values.insert(*id),
+            _ => {}
+        }
+        false
+    })
 }
 
 /// Makes zero the length of each array for which a number has stood in.

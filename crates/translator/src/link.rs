@@ -260,7 +260,8 @@ impl Variables {
             _ => refuse!("variable {} has an unsupported storage class", unit.module.describe(inst.id)),
         };
         let linkage = unit.module.linkage(inst.id);
-        if let Some(name) = linkage.as_ref().and_then(|(name, _)| name.strip_prefix(FORWARD_PREFIX)) {
+        // llvm-spirv garbles the bytes above 127 in a linkage name, but not in a debug name.
+        if let Some(name) = unit.module.name(inst.id).unwrap_or_default().strip_prefix(FORWARD_PREFIX) {
             self.forwards.push((inst.id, name.into()));
             return Ok(());
         }

@@ -13,7 +13,7 @@ kernel void k(global int *out, int one)
 
 	asm volatile("" : "+r"(a));
 	asm("" : "=r"(b), "+m"(out[4]), "=r"(c) : "2"(one + 1), "0"(one + 2));
-	__asm__("" : "+r"(f) : "r"(a) : "memory");
+	__asm__("  \n\t " : "+r"(f) : "r"(a) : "memory");
 	out[0] = a;
 	out[1] = b;
 	out[2] = c;

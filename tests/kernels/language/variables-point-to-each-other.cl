@@ -13,9 +13,9 @@ struct link {
 	int value;
 };
 
-extern constant struct link second;
-static constant struct link first = { &second, 1 };
-constant struct link second = { &first, 2 };
+extern constant struct link deuxième;
+static constant struct link first = { &deuxième, 1 };
+constant struct link deuxième = { &first, 2 };
 
 struct queue {
 	int items[2];
@@ -28,7 +28,7 @@ global struct queue queue = { { 10, 20 }, &queue.items[1], &queue };
 kernel void k(global int *out, int one)
 {
 	static global struct queue own = { { 10, 20 }, own.items, &own };
-	constant struct link *link = one ? &first : &second;
+	constant struct link *link = one ? &first : &deuxième;
 
 	out[0] = link->next->value;
 	out[1] = link->next->next->value;

@@ -12,12 +12,13 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
         return Ok(None);
     }
     let statement = r.unit.module.definition(inst.word(0)?)?;
-    if statement.op != Spv::AsmINTEL || !statement.text(2).is_empty() {
+    let code = statement.text(2);
+    if statement.op != Spv::AsmINTEL || !code.trim().is_empty() {
         refuse!("inline assembly cannot run on a Vulkan device");
     }
     // LLVM's constraints: `=r` is a result, `=*m` an operand that is written, `0` an operand that shares the
     // first output's register, and `~{memory}` a clobber.
-    let text = statement.text(3);
+    let text = statement.text(3 + code.len() / 4);
     let constraints: Vec<&str> = text.split_terminator(',').collect();
     let is_result = |constraint: &str| constraint.starts_with('=') && !constraint.contains('*');
     let operands =
