@@ -4,7 +4,7 @@ use super::{
     arithmetic,
     compiler::{Compiler, Place, Value},
     machine::Instruction,
-    memory::{GLOBAL_FENCE, LOCAL_FENCE},
+    memory::{ADDRESS_BITS, GLOBAL_FENCE, LOCAL_FENCE},
     tokens::Parsed,
     types::Type,
 };
@@ -173,6 +173,12 @@ impl Compiler<'_> {
             let step = self.constant(if operator == "+" { size } else { size.wrapping_neg() });
             let address = self.compute(arithmetic::OFFSET, ULONG, &[left.lanes[0], right.lanes[0], step]);
             return Ok(Value { lanes: vec![address], ..left });
+        }
+        if let (Type::Pointer(_), Type::Pointer(_)) = (&left.ty, &right.ty) {
+            let mask = Value::scalar(ULONG, self.constant((1 << ADDRESS_BITS) - 1));
+            let [left, right] =
+                [left, right].map(|pointer| self.lanewise("&", ULONG, &[pointer, mask.clone()]));
+            return self.lanewise(operator, ULONG, &[left?, right?]);
         }
         let ty = match operator {
             "<<" | ">>" => promoted(left.number()?),

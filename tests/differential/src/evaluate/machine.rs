@@ -5,7 +5,7 @@ use std::array;
 use super::{
     Undefined,
     arithmetic::{Conversion, Operation, decode, encode},
-    memory::{Access, Memory, PRIVATE, address_of_argument},
+    memory::{Access, Memory, PRIVATE},
 };
 use crate::{
     launch::{Argument, Launch, Trial},
@@ -108,11 +108,12 @@ impl Program {
         let groups = array::from_fn(|d| global[d] / local[d]);
         let group_size = local.iter().product();
 
-        let mut registers = self.registers.clone();
+        let (mut registers, mut steps) = (self.registers.clone(), MOST_STEPS);
+        let mut memory = Memory::new(launch, self.local_bytes, group_size);
         for (index, (&register, argument)) in self.parameters.iter().zip(&launch.arguments).enumerate() {
             registers[register] = match argument {
                 Argument::Scalar { ty, bits } => decode(ty, *bits),
-                _ => address_of_argument(index),
+                _ => memory.pointer(index),
             };
         }
         let item = |index| WorkItem {
@@ -122,7 +123,6 @@ impl Program {
             private: vec![0; self.private_bytes],
         };
         let mut items: Vec<_> = (0..group_size as u32).map(item).collect();
-        let (mut memory, mut steps) = (Memory::new(launch, self.local_bytes, group_size), MOST_STEPS);
         for group in (0..groups.iter().product()).map(|index| coordinates(index, groups)) {
             for item in &mut items {
                 let place = coordinates(item.index as usize, local);

@@ -3,11 +3,13 @@
 use super::Undefined;
 use crate::launch::{Allocation, Argument, Input, Launch, Trial};
 
-/// An address is a region's number, then this many bits of offset.
+/// An address is a number for a piece of memory, then this many bits of offset.
 const OFFSET_BITS: u32 = 32;
-/// The first address of each work-item's own memory. All lower ones are stray.
+/// The bits above these say which argument a pointer came from. Comparisons ignore them.
+pub const ADDRESS_BITS: u32 = 48;
+/// The first address of each work-item's own memory.
 pub const PRIVATE: u64 = 1 << OFFSET_BITS;
-/// The first address of the kernel's `local` variables. Each argument's region follows.
+/// The first address of the kernel's `local` variables.
 pub const LOCAL: u64 = 2 << OFFSET_BITS;
 
 /// The bits of a barrier's operand.
@@ -16,6 +18,8 @@ pub const GLOBAL_FENCE: u64 = 2;
 
 /// Allocations grow in these steps, which leaves most of them a margin where a wrong store shows.
 const GROWTH: usize = 64;
+/// A sub-buffer cannot be empty, even if nothing reaches it.
+const LEAST_EXTENT: usize = 16;
 const LARGEST_ALLOCATION: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,6 +56,8 @@ struct Store {
 /// A pointer argument, or the `local` variables.
 #[derive(Default)]
 struct Region {
+    /// The pointer's value.
+    address: u64,
     store: usize,
     start: usize,
     limit: usize,
@@ -85,28 +91,32 @@ fn fill(bytes: &mut Vec<u8>, allocation: Allocation, length: usize) {
     }
 }
 
-/// The value of a pointer argument.
-pub fn address_of_argument(index: usize) -> u64 {
-    LOCAL + ((index as u64 + 1) << OFFSET_BITS)
-}
-
 impl Memory {
     pub fn new(launch: &Launch, local_bytes: usize, group_size: usize) -> Memory {
         let global = |&allocation| Store { allocation: Some(allocation), ..Store::default() };
         let mut stores: Vec<_> = launch.allocations.iter().map(global).collect();
-        let region = |argument: &Argument| match *argument {
-            Argument::Scalar { .. } => Region::default(),
-            Argument::Global { allocation, offset } => {
-                Region { store: allocation, start: offset, limit: LARGEST_ALLOCATION, extent: GROWTH / 4 }
-            }
-            Argument::Local { bytes } => {
-                stores.push(Store::default());
-                Region { store: stores.len() - 1, limit: bytes, ..Region::default() }
-            }
+        let region = |(index, argument): (u64, &Argument)| {
+            let (store, start, limit, extent) = match *argument {
+                Argument::Scalar { .. } => return Region::default(),
+                Argument::Global { allocation, offset } => {
+                    (allocation, offset, LARGEST_ALLOCATION, LEAST_EXTENT)
+                }
+                Argument::Local { bytes } => {
+                    stores.push(Store::default());
+                    (stores.len() - 1, 0, bytes, 0)
+                }
+            };
+            let piece = if index == 0 { LOCAL } else { LOCAL + ((store as u64 + 1) << OFFSET_BITS) };
+            Region { address: (index << ADDRESS_BITS) + piece + start as u64, store, start, limit, extent }
         };
-        let regions =
-            [Argument::Local { bytes: local_bytes }].iter().chain(&launch.arguments).map(region).collect();
+        let variables = [Argument::Local { bytes: local_bytes }];
+        let regions = (0..).zip(variables.iter().chain(&launch.arguments)).map(region).collect();
         Memory { stores, regions, clocks: [Clock::default(); 2], group_size: group_size as u32 }
+    }
+
+    /// The value of a pointer argument.
+    pub fn pointer(&self, argument: usize) -> u64 {
+        self.regions[argument + 1].address
     }
 
     pub fn start_group(&mut self) {
@@ -129,9 +139,11 @@ impl Memory {
         length: usize,
         kind: Access,
     ) -> Result<&mut [u8], Undefined> {
-        let (index, offset) = (address.wrapping_sub(LOCAL) >> OFFSET_BITS, address as u32 as usize);
-        let region = self.regions.get_mut(index as usize).filter(|region| offset + length <= region.limit);
-        let region = region.ok_or("a stray access")?;
+        let region = self.regions.get_mut((address >> ADDRESS_BITS) as usize).ok_or("a stray access")?;
+        let offset = address.wrapping_sub(region.address) as usize;
+        if offset.saturating_add(length) > region.limit {
+            return Err("a stray access");
+        }
         region.extent = region.extent.max(offset + length);
         let (store, range) =
             (&mut self.stores[region.store], region.start + offset..region.start + offset + length);

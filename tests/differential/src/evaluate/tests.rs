@@ -33,6 +33,7 @@ fn expressions_have_the_values_that_the_specification_gives() {
         ("(uchar)200 + (uchar)100", 300),
         ("-7 / 2 * 10 + -7 % 2", -31i64 as u64),
         ("1u << 33", 2),
+        ("(out + 1 == &same[1]) + 2 * (out < same + 1)", 3),
         ("((int2)(1, 5) < (int2)3).s0", u64::MAX),
         ("mul_hi(0xfffffffffffffffful, 0xfffffffffffffffful)", u64::MAX - 1),
         ("as_ushort((half)0x801p-11f)", 0x3c00),
