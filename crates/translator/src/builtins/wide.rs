@@ -32,7 +32,7 @@ impl Lowering<'_, '_> {
         let first = match inst.op {
             ExtInst => 2,
             UConvert | SConvert | ConvertUToF | ConvertSToF | ConvertFToU | ConvertFToS | ConvertPtrToU
-            | ConvertUToPtr | Not | SNegate | BitCount => 0,
+            | ConvertUToPtr | Not | SNegate | SMod | BitCount => 0,
             _ if binary.is_some() || comparison.is_some() => 0,
             _ => return Ok(None),
         };

@@ -43,6 +43,9 @@ impl Reader<'_> {
                     .collect());
             }
             Spv::Constant => literal(inst.operands),
+            Spv::SpecConstant if unit.types.get(inst.ty)?.lanes > 1 => {
+                refuse!("specialization constant %{} has more than 64 bits", inst.id)
+            }
             Spv::SpecConstant => given().unwrap_or(literal(inst.operands)),
             Spv::ConstantTrue | Spv::ConstantFalse | Spv::SpecConstantTrue | Spv::SpecConstantFalse => {
                 let default = matches!(inst.op, Spv::ConstantTrue | Spv::SpecConstantTrue);
