@@ -57,7 +57,7 @@ fn the_float_mode_reaches_neither_kernels_nor_the_cache() {
 
 #[test]
 fn a_program_may_fork_and_exit_while_variants_are_being_made() {
-    for how in ["main 0", "main 30", "other 5"] {
+    for how in ["main 10", "main 30", "other 60"] {
         is_quiet_and_tidy(&format!("exit-specialising {how}"));
     }
 }

@@ -4,7 +4,11 @@
 
 use std::{env, fs, path::Path, process::Command, thread, time::Duration};
 
-use clinker_examples::{CommandBuffer, Kernel, Memory, Session, call, checked, sys::*};
+use clinker_examples::{
+    CommandBuffer, Kernel, Memory, Session, call, checked,
+    sys::*,
+    vulkan::{Peer, Shape, semaphore_types},
+};
 use clinker_tests::{Seen, watching_environment};
 use serde_json::Value;
 
@@ -246,6 +250,37 @@ fn svm_pointers_reach_their_whole_allocation() {
     let (variants, overlap) = (variants("on"), "cautious: to may overlap, a may overlap");
     let expected = ["likely", overlap, "likely", "cautious: a may be unaligned", overlap, overlap];
     assert!(variants.is_empty() || variants == expected, "{variants:?}");
+}
+
+#[test]
+fn two_imports_may_be_one_memory() {
+    if let Some(cl) = child_session() {
+        if semaphore_types(cl.device).unwrap().is_empty() {
+            return;
+        }
+        let peer = Peer::new(cl.device, Shape::Buffer(256)).unwrap();
+        let [one, other] =
+            [(); 2].map(|()| cl.context.import_buffer(peer.export_memory().unwrap(), 1024).unwrap());
+        let (kernel, own) = (cl.kernel(SUM, "sum").unwrap(), cl.context.buffer_from(&[1u32; 256]).unwrap());
+        for from in [&own, &other] {
+            kernel.set_args(&[&one, from, &0usize, &1]).unwrap();
+            let work = || {
+                cl.queue.write(&one, 0, &[1u32; 256])?;
+                cl.queue.finish()?;
+                cl.queue.launch(&kernel, &[256], &[])?;
+                cl.queue.read::<u32>(&one)
+            };
+            let result =
+                cl.queue.with_external(cl.device, &one, || cl.queue.with_external(cl.device, &other, work));
+            assert_eq!(result.unwrap(), [3; 256]);
+        }
+        return;
+    }
+    let variants = variants("on");
+    assert!(
+        variants.is_empty() || variants == ["likely", "cautious: to may overlap, a may overlap"],
+        "{variants:?}"
+    );
 }
 
 #[test]

@@ -90,6 +90,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn memory_that_is_huge_or_unpadded_loses_only_that_fact() {
+        let likely = ArgFacts { exclusive: true, aligned: true, small: true, value: None };
+        for (footprint, expected) in [
+            (Footprint { size: Facts::SMALL_BYTES, ..Footprint::NULL }, likely),
+            (
+                Footprint { size: Facts::SMALL_BYTES + 1, ..Footprint::NULL },
+                ArgFacts { small: false, ..likely },
+            ),
+            (Footprint { is_padded: false, ..Footprint::NULL }, ArgFacts { aligned: false, ..likely }),
+            (Footprint::NULL.seen_from(64), ArgFacts { aligned: false, ..likely }),
+        ] {
+            let (reach, mut args) = (Reach([(footprint, 0)].into_iter().collect()), [likely]);
+            reach.weaken(&mut args, |_| true);
+            assert_eq!((args[0], reach.is_ideal()), (expected, expected == likely));
+        }
+    }
+
+    #[test]
     fn exclusive_is_what_comparing_every_pair_gives() {
         let spans = [(0, 1), (0, 4), (1, 2), (1, 3), (2, 3), (3, 4)];
         for case in 0..12usize.pow(4) {
