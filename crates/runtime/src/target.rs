@@ -47,7 +47,6 @@ pub(crate) fn describe(device: &Properties) -> Target {
         busy_invocations: device.compute_units * 384,
         // lavapipe stops masking at 80 levels (`LP_MAX_TGSI_NESTING`), and its lowerings add a few.
         max_nesting: lavapipe.then_some(72),
-        nests_switches: !nvidia,
         widens_subgroup_barriers: lavapipe,
         ordered_subgroups: nvidia,
         max_group_items: device.max_group_invocations,

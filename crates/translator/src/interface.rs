@@ -64,8 +64,6 @@ pub struct Target {
     pub busy_invocations: u32,
     /// The driver is wrong once loops, or selections, nest more deeply than this.
     pub max_nesting: Option<usize>,
-    /// The driver may make each arm of a switch the `else` of the one before.
-    pub nests_switches: bool,
     /// A sub-group always runs in lockstep, and the driver takes a barrier for it as one for the work-group.
     pub widens_subgroup_barriers: bool,
     /// Sub-groups hold consecutive local ids, and only the last is partial. Vulkan promises neither.

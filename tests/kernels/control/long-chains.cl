@@ -52,6 +52,13 @@ arg_in: 1 buffer int[8] 0 31 32 79 80 81 199 500
 arg_out: 0 buffer int[8] 0 93 96 237 240 243 597 -1
 
 [test]
+name: cases_leaving_a_loop
+kernel_name: cases_leaving_a_loop
+global_size: 8
+arg_in: 1 buffer int[8] 0 31 32 79 80 81 199 500
+arg_out: 0 buffer int[8] 0 93 96 237 240 243 597 -1
+
+[test]
 name: all_of
 kernel_name: all_of
 global_size: 8
@@ -150,6 +157,20 @@ KERNEL(cases)
 	default:
 		OUT = -1;
 	}
+}
+
+KERNEL(cases_leaving_a_loop)
+{
+	int found = -1;
+
+	for (int trip = 28; trip < keys[1]; trip++) {
+		switch (KEY) {
+#define LEAVE(n) case n: found = 3 * n; if (n % 2 && trip == keys[1] - 2) goto done; OUT = n; break;
+		CHAIN(LEAVE)
+		}
+	}
+done:
+	OUT = found;
 }
 
 KERNEL(all_of)

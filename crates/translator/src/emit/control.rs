@@ -78,9 +78,6 @@ struct Construct {
     arms: Vec<Id>,
     /// For a loop: its header and its continue target.
     looping: Option<[Id; 2]>,
-    /// For a switch that is written as a row of `if`s: its selector, and the cases of the arms still to be
-    /// written, last first.
-    row: Option<((Ty, Id), Vec<Vec<u64>>)>,
 }
 
 /// The state of writing steps.
@@ -155,19 +152,12 @@ impl Emitter<'_> {
                 self.select(flow, merge, vec![no, yes], Spv::BranchConditional, &[condition, yes, no]);
             }
             Step::Guard(ref targets) | Step::Unless(ref targets) => {
-                let recorded = self.put(Spv::Load, Ty::I32, &[flow.target]);
-                let targets = targets.iter().map(|target| target.0.into());
-                self.when_among(flow, (Ty::I32, recorded), targets, matches!(step, Step::Guard(_)));
+                let condition = self.test_target(flow, targets, matches!(step, Step::Guard(_)));
+                let (yes, merge) = (self.w.id(), self.w.id());
+                self.select(flow, merge, vec![yes], Spv::BranchConditional, &[condition, yes, merge]);
             }
             Step::Switch(block) => self.switch(flow, block)?,
-            Step::NextArm => match flow.constructs.last_mut().and_then(|construct| construct.row.take()) {
-                Some((selector, mut arms)) => {
-                    self.step(flow, &Step::End)?;
-                    let cases = arms.pop().expect("there is an arm for each edge");
-                    self.when_among(flow, selector, cases, true).row = Some((selector, arms));
-                }
-                None => self.next_arm(flow),
-            },
+            Step::NextArm => self.next_arm(flow),
             Step::Loop(hint) => {
                 // Unrolling nests the trips of a loop with early exits, beyond what was counted here.
                 let hint = self.target.max_nesting.map_or(hint, |_| Some(LoopHint::Keep));
@@ -183,8 +173,7 @@ impl Emitter<'_> {
                 };
                 self.body.put_all(Spv::LoopMerge, &[merge, again], control);
                 self.move_on(flow, body, body);
-                let looping = Some([header, again]);
-                flow.constructs.push(Construct { merge, arms: Vec::new(), looping, row: None });
+                flow.constructs.push(Construct { merge, arms: Vec::new(), looping: Some([header, again]) });
             }
             Step::End => match flow.constructs.pop().expect("steps are balanced") {
                 Construct { merge, looping: Some([header, again]), .. } => {
@@ -221,7 +210,7 @@ impl Emitter<'_> {
     fn select(&mut self, flow: &mut Flow, merge: Id, arms: Vec<Id>, op: Spv, operands: &[u32]) {
         self.body.put(Spv::SelectionMerge, &[merge, 0]);
         self.terminate(flow, op, operands);
-        flow.constructs.push(Construct { merge, arms, looping: None, row: None });
+        flow.constructs.push(Construct { merge, arms, looping: None });
         self.next_arm(flow);
     }
 
@@ -231,26 +220,18 @@ impl Emitter<'_> {
         self.move_on(flow, merge, arm);
     }
 
-    /// Opens an arm that is taken if whether an integer is one of these constants is as `wanted`.
-    fn when_among<'f>(
-        &mut self,
-        flow: &'f mut Flow,
-        (ty, integer): (Ty, Id),
-        constants: impl IntoIterator<Item = u64>,
-        wanted: bool,
-    ) -> &'f mut Construct {
+    /// Whether the recorded target is `among` these, or else whether it is none of them.
+    fn test_target(&mut self, flow: &Flow, targets: &[Block], among: bool) -> Id {
         let (compare, combine) =
-            if wanted { (Spv::IEqual, Spv::LogicalOr) } else { (Spv::INotEqual, Spv::LogicalAnd) };
-        let mut all = None;
-        for bits in constants {
-            let constant = self.w.constant(ty, bits);
-            let test = self.put(compare, Ty::BOOL, &[integer, constant]);
-            all = Some(all.map_or(test, |earlier| self.put(combine, Ty::BOOL, &[earlier, test])));
+            if among { (Spv::IEqual, Spv::LogicalOr) } else { (Spv::INotEqual, Spv::LogicalAnd) };
+        let recorded = self.put(Spv::Load, Ty::I32, &[flow.target]);
+        let mut result = None;
+        for target in targets {
+            let target = self.w.u32(target.0);
+            let test = self.put(compare, Ty::BOOL, &[recorded, target]);
+            result = Some(result.map_or(test, |earlier| self.put(combine, Ty::BOOL, &[earlier, test])));
         }
-        let condition = all.unwrap_or_else(|| self.w.constant(Ty::BOOL, (!wanted).into()));
-        let (yes, merge) = (self.w.id(), self.w.id());
-        self.select(flow, merge, vec![yes], Spv::BranchConditional, &[condition, yes, merge]);
-        flow.constructs.last_mut().expect("a selection was just opened")
+        result.expect("a guard has a target")
     }
 
     fn switch(&mut self, flow: &mut Flow, block: Block) -> Result<()> {
@@ -260,16 +241,6 @@ impl Emitter<'_> {
         };
         if cases.len() > MAX_CASES {
             refuse!("a switch has more than {MAX_CASES} cases");
-        }
-        if self.target.nests_switches {
-            let selector = (self.func[selector].ty, self.operand(selector));
-            let mut arms = vec![Vec::new(); data.edges.len()];
-            cases.iter().for_each(|&(case, edge)| arms[edge as usize].push(case));
-            let others = cases.iter().filter(|&&(_, edge)| edge != 0).map(|&(case, _)| case);
-            arms.reverse();
-            arms.pop();
-            self.when_among(flow, selector, others, false).row = Some((selector, arms));
-            return Ok(());
         }
         let mut arms: Vec<Id> = data.edges.iter().map(|_| self.w.id()).collect();
         let mut operands = vec![self.operand(selector), arms[0]];

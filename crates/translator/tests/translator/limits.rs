@@ -33,26 +33,22 @@ fn long_chains_of_calls_and_early_returns_translate() {
 #[test]
 fn chains_do_not_nest_and_loops_past_the_drivers_limit_are_refused() {
     let kernel = |body: String| format!("kernel void k(volatile global int *a) {{ {body} end: ; }}");
-    for nests_switches in [false, true] {
-        let target = Target { max_nesting: Some(40), nests_switches, ..full_target() };
-        for body in [
-            lines(300, |i| format!("if (a[{i}]) *a = {i}; else ")) + "*a = 0;",
-            format!("*a = {} 1;", lines(300, |i| format!("a[{i}] && "))),
-            format!("while (*a) {{ {} }}", lines(300, |i| format!("if (a[{i}]) continue;"))),
-            lines(300, |i| format!("if (a[{i}]) goto l{i};")) + &lines(300, |i| format!("l{i}: *a = {i};")),
-            lines(300, |i| format!("while (a[{i}]) if (*a) goto end;")),
-            lines(300, |i| format!("if (a[{i}]) __builtin_unreachable();")),
-            lines(300, |_| "while (atomic_xchg(a, 1)); a[1]++; atomic_xchg(a, 0);".into()),
-            lines(100, |i| format!("switch (a[{i}]) {{ case 1: *a = 1; break; case 2: ; "))
-                + &"}".repeat(100),
-        ] {
-            validate(&translate_on_small_stack(&kernel(body), &target).unwrap()[0]).unwrap();
-        }
-        let loops =
-            |count| kernel(lines(count, |i| format!("while (a[{i}]) {{ *a = 0;")) + &"}".repeat(count));
-        validate(&translate_on_small_stack(&loops(40), &target).unwrap()[0]).unwrap();
-        assert!(refusal(&loops(41), &target).contains("nest more than 40 deep"));
+    let target = Target { max_nesting: Some(40), ..full_target() };
+    for body in [
+        lines(300, |i| format!("if (a[{i}]) *a = {i}; else ")) + "*a = 0;",
+        format!("*a = {} 1;", lines(300, |i| format!("a[{i}] && "))),
+        format!("while (*a) {{ {} }}", lines(300, |i| format!("if (a[{i}]) continue;"))),
+        lines(300, |i| format!("if (a[{i}]) goto l{i};")) + &lines(300, |i| format!("l{i}: *a = {i};")),
+        lines(300, |i| format!("while (a[{i}]) if (*a) goto end;")),
+        lines(300, |i| format!("if (a[{i}]) __builtin_unreachable();")),
+        lines(300, |_| "while (atomic_xchg(a, 1)); a[1]++; atomic_xchg(a, 0);".into()),
+        lines(100, |i| format!("switch (a[{i}]) {{ case 1: *a = 1; break; case 2: ; ")) + &"}".repeat(100),
+    ] {
+        validate(&translate_on_small_stack(&kernel(body), &target).unwrap()[0]).unwrap();
     }
+    let loops = |count| kernel(lines(count, |i| format!("while (a[{i}]) {{ *a = 0;")) + &"}".repeat(count));
+    validate(&translate_on_small_stack(&loops(40), &target).unwrap()[0]).unwrap();
+    assert!(refusal(&loops(41), &target).contains("nest more than 40 deep"));
 }
 
 #[test]

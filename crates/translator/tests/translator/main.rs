@@ -22,7 +22,6 @@ fn full_target() -> Target {
         fused_fma: [true; 3],
         unguarded_uniform_loads: false,
         needs_disguise: false,
-        nests_switches: false,
         ordered_subgroups: true,
         float_controls: [controls; 3],
         ..plain_target()
@@ -40,7 +39,6 @@ fn plain_target() -> Target {
         int64_atomics: true,
         subgroup_size: 32,
         max_group_items: 1024,
-        nests_switches: true,
         unguarded_uniform_loads: true,
         needs_disguise: true,
         ..Target::default()
