@@ -5,7 +5,7 @@
 pub const MODULE_BYTES: usize = 256 << 20;
 /// A module's id bound.
 pub const IDS: u32 = 1 << 24;
-/// How deeply types and constant expressions nest.
+/// How deeply types nest.
 pub const NESTING: u32 = 64;
 /// How deeply branches and loops nest, which is SPIR-V's own limit.
 pub const CONTROL_NESTING: usize = 1000;

@@ -3,13 +3,14 @@
 //! `OpSpecConstantOp` is decoded like the instruction it wraps, and the builder folds it.
 
 use rspirv::spirv::{Decoration, Op as Spv, StorageClass};
-use smallvec::smallvec;
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Reader, Result, images};
 use crate::ir::{BinOp, CastOp, Function, Op, Value, Values, VarId};
 use crate::link::Unit;
 use crate::spirv::Instruction;
-use crate::{Target, limits, refuse};
+use crate::{Target, refuse};
 
 /// A literal number of one or two words.
 pub(super) fn literal(words: &[u32]) -> u64 {
@@ -17,19 +18,52 @@ pub(super) fn literal(words: &[u32]) -> u64 {
 }
 
 impl Reader<'_> {
-    /// The lanes of an id that is defined outside functions.
+    /// The lanes of an id that is defined outside functions. Its operands are decoded first, each once.
     pub(super) fn constant(&mut self, id: u32) -> Result<Values> {
-        self.constant_depth += 1;
-        if self.constant_depth > limits::NESTING {
-            refuse!("constant %{id} is too deeply nested");
+        if std::mem::replace(&mut self.in_constant, true) {
+            refuse!("%{id} is used where it is not defined");
         }
-        let lanes = self.decode_constant(self.unit.module.definition(id)?)?;
-        self.constant_depth -= 1;
-        // Anything else sits in the current block, and is built again where it is next used.
-        if lanes.iter().all(|&lane| self.b.func[lane].op.is_floating()) {
-            self.values.insert(id, lanes.clone());
+        let mut pending: SmallVec<[(u32, bool); 8]> = smallvec![(id, false)];
+        let (mut started, mut placed) = (FxHashSet::default(), Vec::new());
+        while let Some((id, has_operands)) = pending.pop() {
+            if self.values.contains_key(&id) {
+                continue;
+            }
+            let inst = self.unit.module.definition(id)?;
+            let operands = if has_operands { Vec::new() } else { self.constant_operands(inst) };
+            if operands.is_empty() {
+                let lanes = self.decode_constant(inst)?;
+                placed.extend(lanes.iter().any(|&lane| !self.b.func[lane].op.is_floating()).then_some(id));
+                self.values.insert(id, lanes);
+            } else if started.insert(id) {
+                pending.push((id, true));
+                pending.extend(operands.into_iter().rev().map(|operand| (operand, false)));
+            } else {
+                refuse!("constant %{id} is defined by itself");
+            }
         }
+        self.in_constant = false;
+        let lanes = self.values[&id].clone();
+        // What does not float sits in the current block, and is built again where it is next used.
+        placed.iter().for_each(|id| drop(self.values.remove(id)));
         Ok(lanes)
+    }
+
+    /// The ids that decoding a constant reads.
+    fn constant_operands(&self, inst: Instruction) -> Vec<u32> {
+        let count = match inst.op {
+            Spv::ConstantComposite | Spv::SpecConstantComposite => {
+                return self.unit.module.members(inst).collect();
+            }
+            Spv::SpecConstantOp => match inst.operands.first().and_then(|&op| Spv::from_u32(op)) {
+                Some(Spv::CompositeExtract) => 1,
+                Some(Spv::CompositeInsert | Spv::VectorShuffle) => 2,
+                _ => usize::MAX,
+            },
+            Spv::Variable if inst.operands.first() == Some(&(StorageClass::Function as u32)) => 1,
+            _ => 0,
+        };
+        inst.rest(1).iter().take(count).copied().collect()
     }
 
     fn decode_constant(&mut self, inst: Instruction) -> Result<Values> {

@@ -65,7 +65,8 @@ pub(crate) struct Reader<'a> {
     pending: Vec<u32>,
     /// The instruction of the function's body that is being decoded.
     current: Option<Instruction<'a>>,
-    constant_depth: u32,
+    /// A constant is being decoded, so the ids that it reads are known already.
+    in_constant: bool,
     /// The scalars that have been used or made, towards [`limits::SCALAR_USES`].
     scalar_uses: usize,
 }
@@ -83,7 +84,7 @@ impl<'a> Reader<'a> {
             blocks: FxHashMap::default(),
             pending: Vec::new(),
             current: None,
-            constant_depth: 0,
+            in_constant: false,
             scalar_uses: 0,
         }
     }

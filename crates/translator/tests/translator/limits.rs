@@ -5,10 +5,13 @@ use clinker_translator::{Diagnostic, Shader, Target, limits};
 use crate::{compile, full_target, spirv_tool, translate, validate};
 
 fn translate_on_small_stack(source: &str, target: &Target) -> Result<Vec<Shader>, Diagnostic> {
-    let spirv = compile(source);
+    translate_module_on_small_stack(&compile(source), target)
+}
+
+fn translate_module_on_small_stack(spirv: &[u8], target: &Target) -> Result<Vec<Shader>, Diagnostic> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(128 << 10);
-        thread.spawn_scoped(scope, || translate(&spirv, target)).unwrap().join().unwrap()
+        thread.spawn_scoped(scope, || translate(spirv, target)).unwrap().join().unwrap()
     })
 }
 
@@ -94,6 +97,14 @@ fn assemble(declarations: &str, body: &str) -> Vec<u8> {
 }
 
 #[test]
+fn deep_constant_expressions_translate() {
+    let variable = "%v = OpVariable %pointer CrossWorkgroup %c0 = OpSpecConstantOp %ulong ConvertPtrToU %v";
+    let sums = lines(5000, |i| format!("%c{i} = OpSpecConstantOp %ulong IAdd %c{0} %c{0}\n", i - 1));
+    let module = assemble(&format!("{variable} {sums}"), "OpStore %out %c5000");
+    validate(&translate_module_on_small_stack(&module, &full_target()).unwrap()[0]).unwrap();
+}
+
+#[test]
 fn modules_past_each_limit_are_refused() {
     let array =
         |length: u64| format!("%length = OpConstant %ulong {length} %array = OpTypeArray %ulong %length");
@@ -101,14 +112,6 @@ fn modules_past_each_limit_are_refused() {
     let structs = |count, width| {
         let level = |i| format!("%t{i} = OpTypeStruct {}\n", format!("%t{} ", i - 1).repeat(width));
         format!("%t0 = OpTypeStruct %ulong {}", lines(count, level))
-    };
-    let sums = |count| {
-        let level = |i| format!("%c{i} = OpSpecConstantOp %ulong IAdd %c{0} %c{0}\n", i - 1);
-        let first = "%c0 = OpSpecConstantOp %ulong ConvertPtrToU %v";
-        assemble(
-            &format!("{} {variable} {first} {}", array(1), lines(count, level)),
-            &format!("OpStore %out %c{count}"),
-        )
     };
     let copies = lines(1000, |i| format!("%copy{i} = OpCopyObject %array %big\n"));
     let cases = lines(16_384, |i| format!("{i} %case{} ", i % 2));
@@ -132,8 +135,7 @@ fn modules_past_each_limit_are_refused() {
         (high_bound, "id bound"),
         (assemble(&structs(65, 1), ""), "too deeply nested"),
         (assemble(&structs(40, 2), ""), "too large"),
-        (sums(65), "too deeply nested"),
-        (sums(50), "the function"),
+        (assemble("%c = OpSpecConstantOp %ulong IAdd %c %one", "OpStore %out %c"), "defined by itself"),
         (assemble(&array(limits::LANES + 1), "%big = OpUndef %array"), "scalar members"),
         (
             assemble(&array(limits::LANES), &format!("%big = OpUndef %array {copies}")),
