@@ -510,7 +510,7 @@ impl Physical {
                 pci.pci_device,
                 pci.pci_function,
             ]),
-            compute_units: offered.compute_units(kind),
+            compute_units: if mask.units { 1 } else { offered.compute_units(kind) },
             memory_bytes,
             max_buffer_bytes: max_allocation.max(max_sparse).min(memory_bytes),
             max_host_buffer_bytes: max_allocation.min(host_bytes),

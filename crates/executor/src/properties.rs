@@ -194,12 +194,21 @@ pub struct Mask {
     pub limits: bool,
     /// Treat device memory as out of the host's reach, as on a discrete GPU.
     pub unified: bool,
+    /// Report one compute unit, so that a small range is enough to fill the device.
+    pub units: bool,
 }
 
 impl Mask {
     /// A device that has only what is required.
-    pub const MINIMAL: Mask =
-        Mask { fp64: true, narrow: true, layout: true, extras: true, limits: true, unified: true };
+    pub const MINIMAL: Mask = Mask {
+        fp64: true,
+        narrow: true,
+        layout: true,
+        extras: true,
+        limits: true,
+        unified: true,
+        units: false,
+    };
 }
 
 impl FromStr for Mask {
@@ -209,16 +218,17 @@ impl FromStr for Mask {
         let mut mask = Mask::default();
         for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             match name {
-                "minimal" => mask = Mask::MINIMAL,
+                "minimal" => mask = Mask { units: mask.units, ..Mask::MINIMAL },
                 "fp64" => mask.fp64 = true,
                 "narrow" => mask.narrow = true,
                 "layout" => mask.layout = true,
                 "extras" => mask.extras = true,
                 "limits" => mask.limits = true,
                 "unified" => mask.unified = true,
+                "units" => mask.units = true,
                 _ => {
                     return Err(Error::Invalid(
-                        "a mask is a list of minimal, fp64, narrow, layout, extras, limits and unified",
+                        "a mask is a list of minimal, fp64, narrow, layout, extras, limits, unified and units",
                     ));
                 }
             }

@@ -1,6 +1,7 @@
 //! Runs programs on one library, in a child process, so that a crash or a hang is only a result.
 
 use std::{
+    env,
     fs::{self, File},
     io::ErrorKind,
     os::{fd::OwnedFd, unix::net::UnixStream},
@@ -66,7 +67,7 @@ impl Engine {
         let (stream, theirs) = UnixStream::pair()?;
         stream.set_read_timeout(Some(self.limit))?;
         stream.set_write_timeout(Some(self.limit))?;
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = Command::new(env::current_exe()?);
         command.arg("--worker").arg("--library").arg(&self.library);
         command
             .stdin(OwnedFd::from(theirs))
@@ -74,6 +75,10 @@ impl Engine {
             .stderr(File::create(dir.path().join("stderr"))?);
         if let Some(setting) = self.specialize {
             command.envs(watching_environment(dir.path())).env("CLINKER_SPECIALIZE", setting);
+        }
+        if self.specialize == Some("eager") {
+            // Some optimisations wait for a range that fills the device, which would take too long to evaluate.
+            command.env("CLINKER_MASK", env::var("CLINKER_MASK").unwrap_or_default() + ",units");
         }
         if skips("spirv-val") {
             command.env_remove("CLINKER_DUMP");

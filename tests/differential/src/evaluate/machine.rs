@@ -28,7 +28,7 @@ pub const WORK_ITEM_FUNCTIONS: [&str; 7] = [
 ];
 
 /// Keeps a launch to some tens of milliseconds, and ends endless loops.
-const MOST_STEPS: u32 = 3_000_000;
+const MOST_STEPS: u32 = 5_000_000;
 
 pub enum Instruction {
     Compute {

@@ -69,6 +69,16 @@ impl Generator {
         }
         let (id, other, k, position) = (self.any_id(), self.any_id(), self.counter(), self.position());
         let bound = self.pick(&["n", "m", "pitch"]);
+        if self.regular && self.chance(90) {
+            let row = if self.dimensions > 1 { "j" } else { "1" };
+            let own = self.own_index(buffer.layout);
+            return self.pick(&[
+                format!("{row} * {bound} + {position}"),
+                format!("{k} * pitch + i"),
+                position,
+                own,
+            ]);
+        }
         match self.random.u32(..20) {
             0..=4 => format!("{id} * {bound} + {position}"),
             5..=7 => format!("{k} * {bound} + {id}"),
@@ -88,7 +98,7 @@ impl Generator {
 
     /// One of several spellings. `wrap` is -8, so some sums wrap around and some indices are negative.
     fn subscript(&mut self, name: &str, index: &str) -> String {
-        match self.random.u32(..24) {
+        match self.random.u32(..if self.regular { 80 } else { 24 }) {
             0 => format!("{name}[(uint)({index}) + wrap + 8u]"),
             1 => format!("{name}[(uint)({index}) - wrap + 0xfffffff8u]"),
             2 => format!("({name} + 8)[(int)({index}) + (int)wrap]"),
@@ -149,7 +159,7 @@ impl Generator {
         let buffer = self.buffer(|buffer| buffer.written == written).expect("each kernel has both kinds");
         let index = self.read_index(&buffer);
         let has_neighbours = buffer.layout == Layout::Row || !written && self.aliasing != Aliasing::Aligned;
-        match self.random.u32(..16) {
+        match self.random.u32(..if self.regular { 48 } else { 16 }) {
             0 | 1 if has_neighbours => {
                 let count = self.random.usize(2..5);
                 let terms: Vec<_> =
@@ -215,6 +225,9 @@ impl Generator {
         let (id, k, small) = (self.any_id(), self.counter(), self.random.usize(..12));
         let comparison = self.pick(&["<", "<=", ">", ">=", "==", "!="]);
         let code = match self.random.u32(..10) {
+            _ if self.regular => {
+                format!("{k} {comparison} {}", self.pick(&["n", "m - 1", "stride", "2"])).into()
+            }
             0..=2 => code![self.load(), self.pick(&[" < ", " > "]), self.value(0)],
             3 => format!("({id} + {k}) % {} == 0", self.random.usize(2..5)).into(),
             4 | 5 => format!("{k} {comparison} {}", self.pick(&[id, id, "n", "m", "n - 1", "5"])).into(),

@@ -9,6 +9,8 @@ use crate::{
 
 /// What OpenCL's full profile lets a device ask of a sub-buffer's start, at the least.
 const SUB_BUFFER_ALIGNMENT: usize = 128;
+/// With this many work-items, loops are kept short.
+const LARGE_RANGE: usize = 1024;
 
 #[derive(Clone, Default)]
 struct Facts {
@@ -54,7 +56,7 @@ impl Generator {
         let forms = |facts: &Facts| {
             let ones = vec![1; self.dimensions];
             let alone = Facts { groups: ones.clone(), local: ones, ..facts.clone() };
-            let brief = Facts { bounds: facts.bounds.map(|bound| bound % 7), ..facts.clone() };
+            let brief = Facts { bounds: facts.bounds.map(|bound| bound % 3), ..facts.clone() };
             let overlaps =
                 facts.buffers.iter().enumerate().any(|(index, &(allocation, _))| allocation != index);
             [facts, if overlaps { &alone } else { &brief }].map(|facts| self.launch(facts)).into()
@@ -111,17 +113,31 @@ impl Generator {
                 break;
             }
         }
-        // Only a large range is regrouped, or has several work-items' work done in one.
-        if self.tiles == 0 && self.guard != Guard::GridStride && self.chance(8) {
-            let dimension = self.random.usize(..self.dimensions);
-            facts.groups[dimension] *=
-                self.pick(&[1024usize, 1100, 2100]).div_ceil(facts.global().iter().product());
+        if self.tiles == 0
+            && self.guard != Guard::GridStride
+            && self.chance(if self.regular { 75 } else { 8 })
+        {
+            self.enlarge(facts);
         }
         facts.library_chooses_groups = self.tiles == 0 && self.chance(30);
-        let most_cut = if self.dimensions == 1 { 6 } else { 2 };
+        let most_cut = if self.dimensions == 1 { 6 } else { self.pick(&[1, 3, 5]) };
         facts.problem = [0, 1].map(|d| facts.end(d).saturating_sub(self.random.usize(..most_cut)).max(1));
         if self.guard == Guard::GridStride {
             facts.problem[0] = self.random.usize(1..LARGEST_GROUP);
+        }
+    }
+
+    /// Only a large range is regrouped, transposed, or has several work-items' work done in one.
+    fn enlarge(&mut self, facts: &mut Facts) {
+        let least = match self.dimensions {
+            1 => vec![self.pick(&[LARGE_RANGE, 1536, 1536, 2100])],
+            2 => self.pick(&[[48, 32], [32, 48], [40, 40], [16, 96], [96, 64], [61, 17]]).into(),
+            _ => vec![16, 16, 6],
+        };
+        let multiple = self.pick(&[4, 4, 4, 4, 1]);
+        for (d, size) in least.into_iter().enumerate() {
+            facts.groups[d] =
+                size.div_ceil(facts.local[d]).next_multiple_of(if d < 2 { multiple } else { 1 });
         }
     }
 
@@ -147,11 +163,14 @@ impl Generator {
     fn launch(&mut self, facts: &Facts) -> Launch {
         let [width, height] =
             if self.guard == Guard::Absent { [facts.end(0), facts.end(1)] } else { facts.problem };
-        let is_large = facts.global().iter().product::<usize>() >= 1024;
-        let [n, m] = facts.bounds.map(|bound| if is_large { bound % 3 } else { bound });
-        // Odd bounds give rows of any alignment, and even ones give aligned rows.
-        let pitch = (n.max(m).max(self.largest_bound) + 9).next_multiple_of(if n % 2 == 0 { 4 } else { 1 });
-        let sizes = [n, m, width, height, width * height * facts.end(2), pitch, facts.stride];
+        let is_large = facts.global().iter().product::<usize>() >= LARGE_RANGE;
+        let [n, m] =
+            facts.bounds.map(|bound| if is_large { bound % if self.regular { 6 } else { 3 } } else { bound });
+        // A quarter of the bounds give rows and columns of any alignment.
+        let unit = if n % 4 == 1 { 1 } else { 4 };
+        let pitch = (n.max(m).max(self.largest_bound) + 9).next_multiple_of(unit);
+        let cells = (width * height * facts.end(2)).next_multiple_of(unit);
+        let sizes = [n, m, width, height, cells, pitch, facts.stride];
         let alpha = if self.data.is_float() {
             self.data.float_to_bits(facts.alpha)
         } else {

@@ -16,7 +16,7 @@ impl Generator {
         let outer = self.scope.clone();
         let k = format!("k{}", outer.counters.len());
         let bound = self.bound();
-        let [head, tail] = self.loop_around(&k, &bound, uniform);
+        let [head, tail] = self.loop_around(&k, &bound, uniform || self.regular);
         self.scope.counters.push(k);
         self.scope.may_leave_loop = !uniform;
         self.deepest = self.deepest.max(self.scope.counters.len());
@@ -34,7 +34,7 @@ impl Generator {
             self.scope.used_bounds.push(name);
             return name.into();
         }
-        let is_large = free.len() == 2 && self.chance(50);
+        let is_large = free.len() == 2 && !self.regular && self.chance(50);
         let constant = self.random.usize(if is_large { 5..=MOST_TRIPS } else { 1..=4 });
         self.scope.used_bounds.extend(free.into_iter().filter(|_| is_large));
         self.largest_bound = self.largest_bound.max(constant);

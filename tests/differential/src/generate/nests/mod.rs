@@ -68,6 +68,8 @@ struct Generator {
     size: Number,
     dimensions: usize,
     transposed: bool,
+    /// All work-items in range take one path, and neighbours mostly access neighbouring elements.
+    regular: bool,
     guard: Guard,
     aliasing: Aliasing,
     /// Contraction is on, so the only products are by `alpha`, a power of two.
@@ -107,11 +109,12 @@ pub fn generate(mut random: Rng, seed: u64, features: &Features) -> Draft {
     let wide = if features.has(Feature::Double) { DOUBLE } else { ULONG };
     let data =
         random.pick(&[FLOAT, FLOAT, FLOAT, FLOAT, FLOAT, UINT, UINT, UINT, INT, wide, ULONG, UCHAR, SHORT]);
-    let (dimensions, tiles) = (random.pick(&[1, 1, 1, 2, 2, 3]), random.pick(&[0, 0, 0, 1, 2]));
+    let (dimensions, regular) = (random.pick(&[1, 1, 1, 2, 2, 2, 3]), random.chance(30));
+    let tiles = if regular { 0 } else { random.pick(&[0, 1, 0, 2]) };
     let guard = match random.u32(..8) {
         0 | 1 => Guard::Absent,
         2 | 3 if tiles == 0 => Guard::Return,
-        4 if tiles == 0 && dimensions == 1 => Guard::GridStride,
+        4 if tiles == 0 && dimensions == 1 && !regular => Guard::GridStride,
         _ => Guard::Branch,
     };
     let mut generator = Generator {
@@ -127,7 +130,7 @@ pub fn generate(mut random: Rng, seed: u64, features: &Features) -> Draft {
         ]),
         contracts: data.is_float() && random.chance(30),
         buffers: Vec::new(),
-        budget: if seed < FIRST_SMALL_SEED { 16 } else { 6 },
+        budget: if seed < FIRST_SMALL_SEED { 16 } else { 6 } / if regular { 2 } else { 1 },
         scope: Scope::default(),
         deepest: 0,
         largest_bound: 0,
@@ -135,6 +138,7 @@ pub fn generate(mut random: Rng, seed: u64, features: &Features) -> Draft {
         seed,
         data,
         dimensions,
+        regular,
         guard,
         tiles,
     };
@@ -149,6 +153,7 @@ impl Generator {
         for index in 0..written + self.random.usize(1..3) {
             let (element, layout) = match self.buffers.first() {
                 Some(first) if self.aliasing == Aliasing::Aligned => (first.element, first.layout),
+                _ if self.regular => (self.data, self.pick(&[Layout::Cell, Layout::Cell, Layout::Column])),
                 _ => (
                     Number { lanes: self.pick(&[1, 1, 1, 1, 1, 1, 2, 4]), ..self.data },
                     self.pick(&[Layout::Cell, Layout::Row, Layout::Row, Layout::Column]),
@@ -262,7 +267,7 @@ impl Generator {
         let tiles = (0..self.tiles).map(|tile| format!("tile{tile}[me]"));
         let mut values: Vec<_> =
             ["sum0", "sum1", "few[i & 3]"].map(String::from).into_iter().chain(tiles).collect();
-        values.retain(|value| value.starts_with("sum") || self.random.u32(..3) > 0);
+        values.retain(|value| value.starts_with("sum") || !self.regular && self.random.u32(..3) > 0);
         let terms = values.into_iter().map(|value| Code::from(format!(" + {value}")).reducible("", ""));
         code![self.written_element(), " += 1", Code::Sequence(terms.collect()), ";"].statement()
     }

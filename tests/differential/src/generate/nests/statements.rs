@@ -12,11 +12,13 @@ const LOCAL_BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);\n";
 const GLOBAL_BARRIER: &str = "barrier(CLK_GLOBAL_MEM_FENCE);\n";
 
 impl Generator {
-    /// Uses up the budget, and has a loop.
+    /// Uses up the budget, and has a loop, unless it is only an assignment or two.
     pub fn main_block(&mut self) -> Code {
         let first = if self.chance(50) { self.assignment().statement() } else { Code::Empty };
-        let mut parts = vec![first, self.counted_loop(false, Generator::block).statement()];
-        while self.budget > 0 {
+        let is_flat = self.regular && self.chance(40);
+        let second = if is_flat { self.assignment() } else { self.counted_loop(false, Generator::block) };
+        let mut parts = vec![first, second.statement()];
+        while self.budget > 0 && !is_flat {
             parts.push(self.statement().statement());
         }
         Code::Sequence(parts)
@@ -42,7 +44,7 @@ impl Generator {
                 Some(code!["if ", self.condition(), " ", jump])
             }
             15 => self.vector_store(),
-            16 => self.ordered_access(),
+            16 if !self.regular => self.ordered_access(),
             17 if self.scope.used_bounds.is_empty() => self.call(),
             _ => None,
         };
@@ -61,7 +63,7 @@ impl Generator {
     fn assignment(&mut self) -> Code {
         let target = match self.random.u32(..16) {
             0..=3 => self.pick(&["sum0", "sum1"]).into(),
-            4 => format!("few[{} & 3]", self.counter()).into(),
+            4 if !self.regular => format!("few[{} & 3]", self.counter()).into(),
             5..=7 if self.tiles > 0 && !self.scope.tiles_shared => self.tile_element(),
             _ => self.written_element(),
         };

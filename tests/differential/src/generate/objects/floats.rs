@@ -31,7 +31,10 @@ pub fn prelude(features: &Features) -> Code {
 }
 
 /// Digits and a power of two: ties and limits of rounding to integers and to each narrower type.
-const EDGES: [(u64, i32); 22] = [
+const EDGES: [(u64, i32); 25] = [
+    (1, -14),
+    (3, -25),
+    (1, -126),
     (1, -1),
     (3, -1),
     (5, -1),

@@ -50,7 +50,7 @@ impl Generator {
             let label = self.pick(&self.function.labels.clone());
             return code!["if (", self.condition(1), format!(" && fuel-- > 0) goto l{label};")];
         }
-        let special = match self.random.u32(..31) {
+        let special = match self.random.u32(..if self.has_sub_groups { 42 } else { 28 }) {
             0..=2 if may_nest => Some(self.branch(at)),
             3..=5 if may_nest => Some(self.bounded_loop(at)),
             6 if may_nest => Some(self.switch(at)),
@@ -70,7 +70,7 @@ impl Generator {
             ]),
             23 => Some(self.chain()),
             24 if at.nesting < 2 => Some(self.search()),
-            25..=27 if self.has_sub_groups => self.sub_group_operation(at),
+            25..=39 if self.has_sub_groups => self.sub_group_operation(at),
             _ => None,
         };
         special.unwrap_or_else(|| self.assignment())
