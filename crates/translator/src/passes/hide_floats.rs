@@ -159,11 +159,13 @@ impl Dynamic {
     }
 
     fn note(&mut self, func: &Function, value: Value) {
-        let Inst { op, args, .. } = &func[value];
+        let Inst { op, ty, args } = &func[value];
         let is_dynamic = match op {
             Op::Load(mem) => !matches!(mem.space, Space::Array(_)),
             Op::Select => args[1..].iter().all(|&arg| self.has(func, arg)),
             Op::Atomic(..) | Op::ImageRead(_) => true,
+            // A driver follows bits and ranges, and may find that nothing of the operands is left.
+            Op::Bin(_) | Op::Glsl(_) | Op::Core(_) if ty.is_int() => false,
             _ => args.iter().any(|&arg| self.has(func, arg)),
         };
         if is_dynamic {
