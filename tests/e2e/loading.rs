@@ -112,3 +112,15 @@ fn clinfo_runs_on_the_drop_in() {
 fn clinfo_runs_on_the_icd() {
     check_clinfo("OCL_ICD_VENDORS", library_path(), tempfile::tempdir().unwrap().path());
 }
+
+#[test]
+fn a_program_need_not_link_the_maths_library() {
+    let dir = tempfile::tempdir().unwrap();
+    let [source, program] = ["host.c", "host"].map(|name| dir.path().join(name));
+    fs::write(&source, include_str!("../trials/without-libm.c")).unwrap();
+    let compiled =
+        Command::new("cc").arg("-std=gnu11").arg(source).args(["-ldl", "-o"]).arg(&program).status();
+    assert!(compiled.unwrap().success());
+    let ran = Command::new(program).arg(library_path()).env("CLINKER_CACHE_SIZE", "0").output().unwrap();
+    assert!(ran.status.success() && ran.stdout == b"42", "{ran:?}");
+}

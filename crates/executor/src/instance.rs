@@ -90,11 +90,21 @@ fn start() -> Result<(ash::Entry, ash::Instance), Refusal> {
     Ok((entry, instance))
 }
 
+/// Some of lavapipe's shaders call functions such as `fminf`. It looks for them only among the process's global
+/// symbols, which lack them unless the program links libm, and then calls a null pointer.
+fn publish_libm() {
+    // SAFETY: the name ends in NUL, and with `RTLD_NOLOAD` no code runs.
+    unsafe { libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL | libc::RTLD_NOLOAD) };
+}
+
 /// Refuses a lavapipe that silently ends every loop after 65,535 iterations. Old releases are put to
 /// the test.
 fn admit(physical: Physical) -> Result<&'static Device, String> {
-    let suspect =
-        physical.driver_id == vk::DriverId::MESA_LLVMPIPE && physical.driver_version < TRUSTED_LAVAPIPE;
+    let is_lavapipe = physical.driver_id == vk::DriverId::MESA_LLVMPIPE;
+    if is_lavapipe {
+        publish_libm();
+    }
+    let suspect = is_lavapipe && physical.driver_version < TRUSTED_LAVAPIPE;
     let device: &'static Device = Box::leak(Box::new(Device::new(physical)));
     if !suspect {
         return Ok(device);
