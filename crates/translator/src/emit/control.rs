@@ -137,10 +137,8 @@ impl Emitter<'_> {
             Step::Pass(block, index) => {
                 let edge = &func[block].edges[index];
                 for (&arg, param) in edge.args.iter().zip(&func[edge.to].params) {
-                    if func[arg].op != crate::ir::Op::Undef {
-                        let value = self.operand(arg);
-                        self.body.put(Spv::Store, &[flow.passed[param], value]);
-                    }
+                    let value = self.operand(arg);
+                    self.body.put(Spv::Store, &[flow.passed[param], value]);
                 }
             }
             Step::Head { needed: false, .. } => {}

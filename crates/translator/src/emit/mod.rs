@@ -169,10 +169,8 @@ impl Emitter<'_> {
             std::mem::swap(&mut self.body, &mut self.prologue);
             self.ids[value.index()] = match inst.op {
                 Op::Const(bits) => self.w.constant(inst.ty, bits),
-                Op::Undef => {
-                    let ty = self.w.ty(inst.ty);
-                    self.w.shared(Spv::Undef, &[ty])
-                }
+                // Drivers treat what is computed from `OpUndef` in ways of their own, even where its bits do not matter.
+                Op::Undef => self.w.zero(inst.ty),
                 Op::Input(input) => self.input(input),
                 op => self.argument(op, inst.ty),
             };

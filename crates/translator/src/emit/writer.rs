@@ -146,6 +146,11 @@ impl Writer {
         }
     }
 
+    pub fn zero(&mut self, ty: Ty) -> Id {
+        let ty = self.ty(ty);
+        self.shared(Spv::ConstantNull, &[ty])
+    }
+
     pub fn u32(&mut self, value: u32) -> Id {
         self.constant(Ty::I32, value.into())
     }

@@ -158,7 +158,8 @@ impl Builder<'_> {
                 Some(self.bin_imm(op, inner, sum as u64))
             }
             Add | Mul | And | Or | Xor => {
-                let (inner, left) = self.with_constant(a, op)?;
+                let signed = || self.with_constant(a, SignedAdd).filter(|_| op == Add);
+                let (inner, left) = self.with_constant(a, op).or_else(signed)?;
                 Some(self.bin_imm(op, inner, eval::binary(op, ty, left, right)?))
             }
             _ => None,

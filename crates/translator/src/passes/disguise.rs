@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::widen_integers::is_narrow;
 use super::{Context, Kernel, Result};
 use crate::Implicit;
-use crate::ir::{self, BinOp, Builder, CastOp, Function, Op, Rewrite, Ty, Value};
+use crate::analysis::Forest;
+use crate::ir::{self, BinOp, Builder, CastOp, Function, Mem, Op, Preds, Rewrite, Space, Ty, Value};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.target.needs_disguise {
@@ -20,6 +21,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_narrow_operands(&mut kernel.func)?;
     hide_long_factors(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
+    hide_chosen_indices(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
 }
 
@@ -55,6 +57,36 @@ fn is_opaque_long(_: &Function, inst: &ir::Inst) -> bool {
     use BinOp::{SDiv, SRem, UDiv, URem};
     inst.ty == Ty::I64
         && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
+}
+
+/// The driver keeps a small private array in registers. Where it sees that an index chooses between constants, a store
+/// can go to the other choice.
+fn hide_chosen_indices(func: &mut Function) -> Result<()> {
+    let preds = Preds::new(func);
+    let forest = Forest::new(func, &preds)?;
+    // A loop's counter stays in sight, so that the driver can still unroll an array away.
+    let joins = preds.order.iter().filter(|&&block| !forest.is_entry(block));
+    let mut chosen: FxHashSet<Value> = joins.flat_map(|&block| &func[block].params).copied().collect();
+    for &block in &preds.order {
+        ir::rewrite_block(func, block, |b, value| {
+            let inst = &b.func[value];
+            let follows = inst.args.iter().any(|arg| chosen.contains(arg));
+            if inst.op == Op::Select || inst.op.is_pure() && follows {
+                chosen.insert(value);
+            } else if matches!(inst.op.mem(), Some(Mem { space: Space::Array(_), .. }))
+                && chosen.contains(&inst.args[0])
+            {
+                b.func[value].args[0] = hide_operand(b, b.func[value].args[0]);
+            }
+            Ok(Rewrite::Keep)
+        })?;
+        for edge in &func[block].edges {
+            let passed = edge.args.iter().zip(&func[edge.to].params).filter(|(arg, _)| chosen.contains(arg));
+            let params: Vec<Value> = passed.map(|(_, &param)| param).collect();
+            chosen.extend(params);
+        }
+    }
+    Ok(())
 }
 
 /// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.

@@ -70,6 +70,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("lower_printf", printf::lower),
     ("resolve_generic", generic::resolve),
     ("narrow_integers", |cx, kernel| unchecked(cx, kernel, launch::narrow::narrow_integers)),
+    ("thread_exits", |cx, kernel| unchecked(cx, kernel, loops::thread_exits::thread_exits)),
     ("forward_loads", |cx, kernel| unchecked(cx, kernel, memory::forward::forward_loads)),
     ("hoist_accesses", |cx, kernel| unchecked(cx, kernel, memory::hoist::hoist_accesses)),
     ("interchange", |cx, kernel| unchecked(cx, kernel, launch::interchange::interchange)),

@@ -138,9 +138,8 @@ kernel void gather(global float *out, global const int *index, global const floa
 kernel void search(global int *out, global const float *in, float wanted, int n)
 {
 	int k = 0;
-	for (; k < n; k++)
-		if (in[k] >= wanted)
-			break;
+	while (k < n && in[k] < wanted)
+		k++;
 	out[get_global_id(0)] = k;
 }
 

@@ -69,13 +69,18 @@ pub fn run(bench: &Bench) {
 }
 
 fn gemm<T: Real>(bench: &Bench) {
-    let n = bench.size(2048, 256);
-    Rows { bench, source: SOURCE, options: T::OPTIONS }.kernel::<T>(
-        &format!("GEMM {}", T::LABEL),
+    let row = Row { name: &format!("{PREFIX}GEMM {}", T::LABEL), work: Work::Items(1), goal: GOAL };
+    product::<T>(&Rows { bench, source: SOURCE, options: T::OPTIONS }, row, "gemm", bench.size(2048, 256), 4);
+}
+
+/// Times a kernel that multiplies two matrices of side `n`, in which a work-item computes a square of side `share`.
+pub(super) fn product<T: Real>(rows: &Rows, row: Row, kernel: &str, n: usize, share: usize) {
+    rows.row::<T>(
+        row,
         n * n,
         |job, out| {
             let (a, b) = (job.reals::<T>(n * n)?, job.input(n * n, |i| T::of(real(i + 1)))?);
-            job.launch("gemm", &[&out, &a, &b, &(n as i32)], &[n / 4, n / 4], &[16, 16])
+            job.launch(kernel, &[&out, &a, &b, &(n as i32)], &[n / share; 2], &[16, 16])
         },
         |got| {
             expect_close(got, T::TOLERANCE, |i| {

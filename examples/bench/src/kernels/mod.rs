@@ -2,6 +2,7 @@
 //! or a sample of it. Inputs are functions of their index, so the host need not keep them.
 
 mod algebra;
+mod habits;
 mod hashes;
 mod maths;
 mod peaks;
@@ -15,6 +16,8 @@ use clinker_examples::{Fallible, Kernel, KernelArg, Memory, Program, Session};
 use crate::measure::{Bench, Row, Work};
 
 const PREFIX: &str = "kernel: ";
+/// The least ratio for any one kernel.
+const GOAL: f64 = 0.85;
 /// The work-group size of most launches.
 const GROUP: usize = 256;
 
@@ -26,7 +29,8 @@ pub fn run(bench: &Bench) {
     hashes::run(bench);
     pictures::run(bench);
     maths::run(bench);
-    bench.mean_row(PREFIX, 0.95);
+    bench.mean_row(PREFIX, 1.15);
+    habits::run(bench);
 }
 
 /// A random word for an index.
@@ -143,7 +147,7 @@ impl Rows<'_> {
         check: impl Fn(&[T]) -> Fallible,
     ) {
         self.row(
-            Row { name: &format!("{PREFIX}{name}"), work: Work::Items(1), goal: 0.75 },
+            Row { name: &format!("{PREFIX}{name}"), work: Work::Items(1), goal: GOAL },
             count,
             setup,
             check,

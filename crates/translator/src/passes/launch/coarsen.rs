@@ -14,29 +14,27 @@ use crate::analysis::{Aliases, Alignments, Forest, Stride, Uniformity};
 use crate::ir::{
     BinOp, Block, Builder, CmpOp, Edge, Edges, Exit, Function, Input, LoopHint, Op, Preds, Ty, Value, Values,
 };
+use crate::passes::memory::forward::forward_loads;
 use crate::passes::{Context, Kernel, Result, simplify};
 
 const FACTOR: u32 = 4;
 /// The most instructions that a kernel may have, for each of which the neighbours may need more registers.
-const MAX_SIZE: usize = 256;
-/// A kernel with more arithmetic than this for each access is not waiting for memory.
-const MAX_ARITHMETIC: usize = 24;
+const MAX_SIZE: usize = 1024;
+/// A kernel within these, in all and for each access, is waiting for memory. Any other gains only by sharing.
+const LIGHT_SIZE: usize = 256;
+const LIGHT_ARITHMETIC: usize = 24;
 
 pub(in crate::passes) fn coarsen(cx: Context, kernel: &mut Kernel) -> Result<()> {
-    let Some((range, groups)) = free_range(kernel).zip(kernel.env.facts.group_count()) else { return Ok(()) };
+    let Some((range, groups)) = free_range(kernel).zip(kernel.env.facts.group_count()) else {
+        return Ok(());
+    };
     let mut invocations: u128 = range.iter().map(|&size| u128::from(size)).product();
     // Only a loop gains from sharing in a second dimension.
     let has_loop = weighted_accesses(&mut kernel.func)?.iter().any(|&(_, weight)| weight > 1);
     for dimension in [1, 0] {
         let fits = groups[dimension].is_multiple_of(FACTOR)
             && invocations >= u128::from(FACTOR) * u128::from(cx.target.busy_invocations);
-        if !fits || kernel.func.insts().count() > MAX_SIZE {
-            continue;
-        }
-        let uniformity = Uniformity::new(&kernel.func, dimension as u8);
-        if can_run_in_step(&mut kernel.func, &uniformity)? && gains(kernel, &uniformity, dimension)? {
-            kernel.func = in_step(&mut kernel.func, &uniformity, dimension as u8);
-            simplify::simplify(cx, &mut kernel.func)?;
+        if fits && try_dimension(cx, kernel, dimension as u8)? {
             kernel.layout.coarsening[dimension] = FACTOR;
             invocations /= u128::from(FACTOR);
             if !has_loop {
@@ -45,6 +43,33 @@ pub(in crate::passes) fn coarsen(cx: Context, kernel: &mut Kernel) -> Result<()>
         }
     }
     Ok(())
+}
+
+/// Returns whether the kernel was changed.
+fn try_dimension(cx: Context, kernel: &mut Kernel, dimension: u8) -> Result<bool> {
+    let size = kernel.func.insts().count();
+    if size > MAX_SIZE {
+        return Ok(false);
+    }
+    let uniformity = Uniformity::new(&kernel.func, dimension);
+    let accesses = weighted_accesses(&mut kernel.func)?;
+    if !can_run_in_step(&mut kernel.func, &uniformity)?
+        || dimension == 0 && !merges(kernel, &uniformity, &accesses)
+    {
+        return Ok(false);
+    }
+    let has_fallback = kernel.func.block_ids().any(|block| may_disagree(&kernel.func, &uniformity, block));
+    let coarse = in_step(&mut kernel.func, &uniformity, dimension);
+    let fine = std::mem::replace(&mut kernel.func, coarse);
+    simplify::simplify(cx, &mut kernel.func)?;
+    forward_loads(cx, kernel)?;
+    let is_light = size <= LIGHT_SIZE.min(LIGHT_ARITHMETIC * accesses.len());
+    let saves_a_copy =
+        kernel.func.insts().count() <= size * (FACTOR as usize - 1 + usize::from(has_fallback));
+    if !is_light && !saves_a_copy {
+        kernel.func = fine;
+    }
+    Ok(is_light || saves_a_copy)
 }
 
 fn may_disagree(func: &Function, uniformity: &Uniformity, block: Block) -> bool {
@@ -76,16 +101,11 @@ fn can_run_in_step(func: &mut Function, uniformity: &Uniformity) -> Result<bool>
     Ok(true)
 }
 
-/// In the first dimension, an access that was dense between invocations must become one wide access.
-fn gains(kernel: &mut Kernel, uniformity: &Uniformity, dimension: usize) -> Result<bool> {
-    let (accesses, preds) = (weighted_accesses(&mut kernel.func)?, Preds::new(&mut kernel.func));
+/// Whether the neighbours' accesses all become single wide ones. In the first dimension, they would otherwise no
+/// longer be dense between invocations.
+fn merges(kernel: &mut Kernel, uniformity: &Uniformity, accesses: &[(Value, u32)]) -> bool {
+    let preds = Preds::new(&mut kernel.func);
     let (env, func) = (kernel.env, &kernel.func);
-    if func.insts().count() > MAX_ARITHMETIC * accesses.len() {
-        return Ok(false);
-    }
-    if dimension != 0 {
-        return Ok(true);
-    }
     let aliases = Aliases::new(env, func);
     let alignments = Alignments::for_id_multiple(env, func, &preds, FACTOR);
     let merges = |&(access, _): &(Value, u32)| {
@@ -102,7 +122,7 @@ fn gains(kernel: &mut Kernel, uniformity: &Uniformity, dimension: usize) -> Resu
             Stride::Scattered => false,
         }
     };
-    Ok(accesses.iter().all(merges))
+    accesses.iter().all(merges)
 }
 
 fn in_step(source: &mut Function, uniformity: &Uniformity, dimension: u8) -> Function {
@@ -113,7 +133,7 @@ fn in_step(source: &mut Function, uniformity: &Uniformity, dimension: u8) -> Fun
     let [alone, done] = [(); 2].map(|()| b.func.add_block());
     let own_id = b.input(Input::GlobalId(dimension));
     let first = b.bin_imm(BinOp::Mul, own_id, FACTOR.into());
-    let ids: Values = (0..FACTOR).map(|index| b.bin_imm(BinOp::Add, first, index.into())).collect();
+    let ids: Values = (0..FACTOR).map(|index| b.bin_imm(BinOp::SignedAdd, first, index.into())).collect();
     let copier = Replicator { source, order: &order, uniformity, dimension };
     copier.replicate(&mut b, &ids, alone, done);
 

@@ -1,6 +1,7 @@
 //! What the passes that rework loops share.
 
 pub(super) mod partial_unroll;
+pub(super) mod thread_exits;
 
 use rustc_hash::FxHashSet;
 

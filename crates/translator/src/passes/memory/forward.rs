@@ -9,8 +9,9 @@ use crate::analysis::{Aliases, Effect, Forest};
 use crate::ir::{self, Block, Function, Op, Preds, Rewrite, Value};
 use crate::passes::{Context, Kernel, Result, simplify};
 
-/// The most values that are remembered. Each may come to need a register.
-const MAX_KNOWN: usize = 48;
+/// The most values that are remembered, and their most bytes. They may all come to need registers.
+const MAX_KNOWN: usize = 96;
+const MAX_KNOWN_BYTES: u32 = 192;
 /// Past this many edges into a block, or stores in a loop, nothing is known there.
 const MAX_EDGES: usize = 8;
 const MAX_LOOP_WRITES: usize = 64;
@@ -88,8 +89,14 @@ fn round(aliases: &Aliases, func: &mut Function) -> Result<bool> {
             };
             if let Some(value) = value.filter(|&value| b.ty(value).lanes == 1) {
                 let known = Rc::make_mut(&mut known);
-                known.drain(..known.len().saturating_sub(MAX_KNOWN - 1));
                 known.push(Known { access, value });
+                let mut bytes = 0;
+                let fits = |known: &&Known| {
+                    bytes += b.ty(known.value).size();
+                    bytes <= MAX_KNOWN_BYTES
+                };
+                let kept = known.iter().rev().take(MAX_KNOWN).take_while(fits).count();
+                known.drain(..known.len() - kept);
             }
             Ok(Rewrite::Keep)
         })?;
