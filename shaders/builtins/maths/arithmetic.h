@@ -124,11 +124,18 @@ real NAME(refined_sqrt)(real x) {
     return is_finite_nonzero(best) ? best : rough;
 }
 
-// The top word of 1 / sqrt(x), good to 19 bits, from a float with the same leading digits and
-// exponent parity. Needs a positive normal number.
-static uint rough_rsqrt(real x) {
-    float rough = rsqrt(as_float((top_word(x) << 3 & 0xffffff) | as_uint(0.5f)));
-    return (as_uint(rough) >> 3) + ((BIAS - 127 + BIAS / 2 - (top_word(x) >> 21)) << 20);
+// Whether a number is positive, and a normal float once it is narrowed.
+static bool suits_float(real x) { return top_word(x) - top_word(0x1p-126) < top_word(0x1p127) - top_word(0x1p-126); }
+
+// The top word of 1 / sqrt(x), good to 19 bits, for a number that suits a float.
+static uint rough_rsqrt(real x) { return (as_uint(rsqrt((float)x)) >> 3) + ((BIAS - 127) << 20); }
+
+// Splits a positive finite number into one from 1 to 4, and the power of four to multiply that by.
+static real split_fours(real x, int *power) {
+    Unpacked parts = decode(as_word(x), WIDTH);
+    int exponent = parts.exponent + 63;
+    *power = exponent >> 1;
+    return add_to_exponent(as_real(as_word(ONE) | parts.significand << 1 >> (64 - FRACTION_BITS)), exponent & 1);
 }
 
 static real from_top_word(uint top) { return as_real((uint2)(0, top)); }
@@ -139,25 +146,41 @@ static real refine_root(real value, real x, real estimate) {
     return mad(value * error, mad(error, 0.375, HALF), value);
 }
 
-// Vulkan asks no more of a double than of a float.
-real NAME(refined_rsqrt)(real x) {
-    if (!is_positive_normal(x)) return __clinker_divide(1, NAME(exact_sqrt)(x));
+static real common_rsqrt(real x) {
     real estimate = from_top_word(rough_rsqrt(x));
     return refine_root(estimate, x, estimate);
 }
 
-// A correctly rounded root, for a device that fuses. It takes Newton's last step with a slope that is
-// surely too low and with one that is surely too high. Nearly always both round to the same number.
-real NAME(bracketed_sqrt)(real x) {
+// Vulkan asks no more of a double than of a float.
+real NAME(refined_rsqrt)(real x) {
+    real result = common_rsqrt(x);
+    if (suits_float(x)) return result;
+    if (2 * as_word(x) == 0) return as_real(as_word(x) | as_word(INFINITE));
+    if (as_word(x) >= as_word(INFINITE)) return as_word(x) == as_word(INFINITE) ? 0 : NAN;
+    int power;
+    result = common_rsqrt(split_fours(x, &power));
+    return add_to_exponent(result, -power);
+}
+
+// Takes Newton's last step to a root with a slope that is surely too low, and with one that is surely too high. The
+// correctly rounded root is one of the two results, which are equal or neighbours.
+static real2 bracket_root(real x) {
     uint top = rough_rsqrt(x), halved = top - (1 << 20);
     real estimate = from_top_word(top), root = refine_root(x * estimate, x, estimate);
     real residual = fma(-root, root, x);
-    real first = fma(residual, from_top_word(halved - 8), root);
-    real second = fma(residual, from_top_word(halved + 8), root);
-    // The residual of a smaller number could underflow.
-    uint least = top_word(0x1p-900);
-    if (as_word(first) == as_word(second) && top_word(x) - least < top_word(INFINITE) - least) return first;
-    // Not the device's root: a driver takes that for cheap, and computes it before it tests.
-    return NAME(exact_sqrt)(x);
+    return (real2)(fma(residual, from_top_word(halved - 8), root), fma(residual, from_top_word(halved + 8), root));
+}
+
+// A correctly rounded root, for a device that fuses.
+real NAME(bracketed_sqrt)(real x) {
+    real2 roots = bracket_root(x);
+    if ((uint)as_word(roots.x) == (uint)as_word(roots.y) && suits_float(x)) return roots.x;
+    if (as_word(x) - 1 >= as_word(INFINITE) - 1) return as_word(x) > as_word(-(real)0) ? NAN : x;
+    int power;
+    real square = split_fours(x, &power);
+    roots = bracket_root(square);
+    // Tuckerman's test: the lower of two neighbours is the nearer, unless their product is below the square.
+    word lower = min(as_word(roots.x), as_word(roots.y)), upper = max(as_word(roots.x), as_word(roots.y));
+    return add_to_exponent(as_real(fma(roots.x, roots.y, -square) < 0 ? upper : lower), power);
 }
 #endif

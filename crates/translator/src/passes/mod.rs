@@ -23,7 +23,6 @@ mod split_unaligned;
 mod subnormal;
 #[cfg(test)]
 mod tests;
-mod unroll;
 mod vectorize;
 mod widen_integers;
 
@@ -65,7 +64,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
     ("specialize", launch::specialize::specialize),
-    ("unroll", unroll::unroll),
+    ("unroll", loops::unroll::unroll),
     ("resolve_images", images::resolve),
     ("lower_printf", printf::lower),
     ("resolve_generic", generic::resolve),

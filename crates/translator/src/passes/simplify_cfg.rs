@@ -40,6 +40,15 @@ pub(super) fn simplify(func: &mut Function) -> bool {
     changed
 }
 
+/// Joins the branch of each of these blocks with all the cheap tests that follow it to the same place, however many.
+pub(super) fn merge_all_conditions(func: &mut Function, blocks: &[Block]) {
+    let preds = Preds::new(func);
+    let sole: Vec<bool> = func.block_ids().map(|block| preds.of(block).len() == 1).collect();
+    for &block in blocks {
+        while merge_conditions(func, block, &sole) {}
+    }
+}
+
 fn absorb_successors(func: &mut Function, block: Block, sole: &[bool]) {
     while let (Exit::Jump, [edge]) = (&func[block].exit, &func[block].edges[..])
         && sole[edge.to.index()]

@@ -106,3 +106,17 @@ kernel void lengthwise(global float *a, int n)
 {
 	a[get_global_id(1) * n + get_global_id(0)] *= 2;
 }
+
+// case: a heavy filter is coarsened, as its rows share their conversions
+// pass: coarsen
+// facts: likely group=32,8 range=1024,1024 arg2=1024
+// check: 160 UToF
+kernel void blur(global float4 *out, global const uchar4 *in, int n)
+{
+	int x = get_global_id(0), y = get_global_id(1);
+	float4 sum = 0;
+	for (int dy = -2; dy <= 2; dy++)
+		for (int dx = -2; dx <= 2; dx++)
+			sum += convert_float4(in[clamp(y + dy, 0, n - 1) * n + clamp(x + dx, 0, n - 1)]);
+	out[y * n + x] = sum;
+}

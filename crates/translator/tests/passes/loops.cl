@@ -92,8 +92,8 @@ kernel void fenced(global int *out, int n)
 // case: a row is read in wide loads, with no trips left over
 // pass: vectorize
 // facts: likely group=32 range=4096 arg3=4096
-// check: 16 Load(Global 16 read_only).f32x4 in one block
-// check: 16 Load in loops
+// check: 32 Load(Global 16 read_only).f32x4 in one block
+// check: 32 Load in loops
 // check: 1 SLt
 kernel void rows(global float *out, global const float *a, global const float *x, int n)
 {
@@ -135,6 +135,7 @@ kernel void gather(global float *out, global const int *index, global const floa
 // pass: vectorize
 // facts: likely group=64 range=65536
 // check: 8 Load(Global 16 read_only).f32x4 in one block
+// check: 32 FLt in one block
 kernel void search(global int *out, global const float *in, float wanted, int n)
 {
 	int k = 0;
@@ -164,4 +165,17 @@ kernel void running_sum(global float *out, global const float *in, int n)
 {
 	for (int k = 1; k < n; k++)
 		out[k] = out[k - 1] + in[k];
+}
+
+// case: a loop of wide vectors stays a loop
+// pass: vectorize
+// facts: likely
+// check: 0 Load in no loop
+// check: 4 Load in loops
+kernel void wide(global float16 *out, global const float16 *in)
+{
+	float16 sum = 0;
+	for (int k = 0; k < 8; k++)
+		sum += in[k * get_global_size(0) + get_global_id(0)];
+	out[get_global_id(0)] = sum;
 }

@@ -32,8 +32,10 @@ pub(in crate::passes) fn coarsen(cx: Context, kernel: &mut Kernel) -> Result<()>
     // Only a loop gains from sharing in a second dimension.
     let has_loop = weighted_accesses(&mut kernel.func)?.iter().any(|&(_, weight)| weight > 1);
     for dimension in [1, 0] {
+        // Sharing in one dimension gains too little to be worth a device that is only just busy.
+        let spare = if kernel.layout.coarsening == [1; 3] { 2 } else { 1 };
         let fits = groups[dimension].is_multiple_of(FACTOR)
-            && invocations >= u128::from(FACTOR) * u128::from(cx.target.busy_invocations);
+            && invocations >= u128::from(FACTOR * spare) * u128::from(cx.target.busy_invocations);
         if fits && try_dimension(cx, kernel, dimension as u8)? {
             kernel.layout.coarsening[dimension] = FACTOR;
             invocations /= u128::from(FACTOR);

@@ -2,12 +2,13 @@
 
 pub(super) mod partial_unroll;
 pub(super) mod thread_exits;
+pub(super) mod unroll;
 
 use rustc_hash::FxHashSet;
 
 use super::{Context, Kernel, Result};
 use crate::analysis::{Forest, NaturalLoop};
-use crate::ir::{Dominators, Exit, Function, Preds, Value};
+use crate::ir::{Dominators, Exit, Function, Mem, Op, Preds, Space, Value};
 
 /// A function's natural loops, each entered from a preheader: a block that only jumps to it.
 pub(super) struct Nests {
@@ -47,6 +48,14 @@ pub(super) fn hoist_invariants(func: &mut Function, details: &NaturalLoop, varia
     }
 }
 
+/// Whether this loads the start of a global vector that takes four loads or more.
+///
+/// A loop of those must stay a loop. Given all its trips at once, a driver saves registers by finishing some lanes'
+/// work before it starts on the others', and so fetches each cache line several times.
+fn starts_wide_vector(func: &Function, value: Value) -> bool {
+    matches!(func[value].op, Op::Load(Mem { space: Space::Global, align: 64.., .. }))
+}
+
 /// How many bytes of loads one invocation should have in flight.
 ///
 /// A launch too small to fill the device can hide latency in no other way, and has registers to spare. A variant that
@@ -57,7 +66,8 @@ pub(super) fn bytes_in_flight(cx: Context, kernel: &Kernel) -> u32 {
     let invocations = facts.range().map(|range| count(range) / count(kernel.layout.coarsening));
     match invocations {
         _ if cx.target.slow_compiler => 64,
-        Some(invocations) if invocations < cx.target.busy_invocations.into() => 256,
+        Some(invocations) if invocations < cx.target.busy_invocations.into() => 512,
+        _ if kernel.layout.coarsening != [1; 3] => 256,
         _ if facts.is_exact() => 128,
         _ => 64,
     }

@@ -7,13 +7,13 @@
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
-use super::{Nests, bytes_in_flight, hoist_invariants};
+use super::{Nests, bytes_in_flight, hoist_invariants, starts_wide_vector};
 use crate::analysis::{Counter, NaturalLoop};
 use crate::ir::{BinOp, Block, Builder, CmpOp, Edge, Exit, Function, LoopHint, Op, Space, Ty, Value, Values};
 use crate::passes::copy::Copier;
 use crate::passes::{Context, Kernel, Result, simplify};
 
-const MAX_FACTOR: u32 = 32;
+const MAX_FACTOR: u32 = 64;
 /// The most instructions in an unrolled copy, for each byte of loads that it should have in flight.
 const INSTRUCTIONS_PER_BYTE: u32 = 4;
 /// Local memory answers so soon that unrolling only serves to merge neighbouring loads. What is left over from a
@@ -40,15 +40,17 @@ pub(in crate::passes) fn unroll_partly(cx: Context, kernel: &mut Kernel) -> Resu
     for details in &loops {
         let variants = details.variants(func);
         let Some(counter) = details.counter(func, &dominators, &variants) else { continue };
-        let most = factor(func, details, &variants, forest.loops[details.id].hint, budget);
-        if let Some(plan) = Plan::new(
-            func,
-            details,
-            counter,
-            if cx.target.slow_compiler { most.min(SMALL_FACTOR) } else { most },
-        ) {
+        let Some(mut factor) = factor(func, details, &variants, forest.loops[details.id].hint, budget) else {
+            continue;
+        };
+        if cx.target.slow_compiler {
+            factor = factor.min(SMALL_FACTOR);
+        }
+        if let Some(plan) = Plan::new(func, details, counter, factor) {
             hoist_invariants(func, details, &variants);
             plans.push(plan);
+        } else if details.insts(func).any(|(_, value)| starts_wide_vector(func, value)) {
+            func[details.header].hint = forest.loops[details.id].hint.or(Some(LoopHint::Keep));
         }
     }
     if plans.is_empty() {
@@ -60,39 +62,41 @@ pub(in crate::passes) fn unroll_partly(cx: Context, kernel: &mut Kernel) -> Resu
     simplify::simplify(cx, func)
 }
 
-/// How far a loop is worth unrolling.
+/// How far a loop is worth unrolling; `None` leaves that to the driver.
 fn factor(
     func: &Function,
     details: &NaturalLoop,
     variants: &FxHashSet<Value>,
     hint: Option<LoopHint>,
     budget: u32,
-) -> u32 {
-    let (mut size, mut global_bytes, mut loads_local) = (1, 0, false);
+) -> Option<u32> {
+    let (mut size, mut global_bytes, mut local_align) = (1, 0, None);
     for (_, value) in details.insts(func) {
         size += u32::from(variants.contains(&value));
         match func[value].op {
             // Work-items that ran different copies of these would not meet.
-            Op::Barrier | Op::Subgroup(..) | Op::Alloca { .. } => return 1,
-            op if op.is_matrix() => return 1,
+            Op::Barrier | Op::Subgroup(..) | Op::Alloca { .. } => return None,
+            op if op.is_matrix() => return None,
             Op::Load(mem) if mem.space == Space::Global && !mem.volatile => {
                 global_bytes += func[value].ty.size().max(4)
             }
-            Op::Load(mem) if !mem.volatile => loads_local |= mem.space == Space::Local,
-            Op::Store(mem) if !mem.volatile => {}
+            Op::Load(mem) if mem.space == Space::Local && !mem.volatile => {
+                local_align = local_align.max(Some(mem.align))
+            }
+            Op::Load(mem) | Op::Store(mem) if !mem.volatile => {}
             // No load could be moved across it.
-            op if op.has_effect() => return 1,
+            op if op.has_effect() => return None,
             _ => {}
         }
     }
     let wanted = match hint {
-        Some(LoopHint::Keep) => return 1,
-        Some(LoopHint::Partial(count)) => return count.min(HINTED_BUDGET / size).min(2 * MAX_FACTOR),
-        _ if global_bytes > 0 => (budget / global_bytes).max(2),
-        _ if loads_local => SMALL_FACTOR,
-        _ => 1,
+        Some(LoopHint::Keep) => return None,
+        Some(LoopHint::Partial(count)) => return Some(count.min(HINTED_BUDGET / size).min(MAX_FACTOR)),
+        _ if global_bytes > 0 => budget / global_bytes,
+        _ if matches!(local_align, Some(..16)) => SMALL_FACTOR,
+        _ => return None,
     };
-    1 << wanted.min(budget * INSTRUCTIONS_PER_BYTE / size).clamp(1, MAX_FACTOR).ilog2()
+    Some(1 << wanted.min(budget * INSTRUCTIONS_PER_BYTE / size).clamp(1, MAX_FACTOR).ilog2())
 }
 
 impl<'a> Plan<'a> {

@@ -12,7 +12,7 @@ use crate::Facts;
 use crate::analysis::{Aliases, Alignments, Effect, Location};
 use crate::ir::{Block, Dominators, Function, Mem, Op, Preds, Space, Value};
 use crate::passes::loops::bytes_in_flight;
-use crate::passes::{Context, Kernel, Result, simplify};
+use crate::passes::{Context, Kernel, Result, simplify, simplify_cfg};
 
 /// The most instructions and blocks that a load moves past.
 const WINDOW: usize = 1024;
@@ -41,6 +41,8 @@ struct Batch<'a> {
     bytes: u32,
     last_base: Option<Value>,
     refused: usize,
+    /// It has a load that some path would not reach.
+    reads_ahead: bool,
 }
 
 pub(in crate::passes) fn schedule_loads(cx: Context, kernel: &mut Kernel) -> Result<()> {
@@ -56,11 +58,12 @@ pub(in crate::passes) fn schedule_loads(cx: Context, kernel: &mut Kernel) -> Res
         budget: bytes_in_flight(cx, kernel),
         moved: FxHashSet::default(),
     };
-    let mut batches = FxHashMap::default();
+    let (mut batches, mut reading_ahead) = (FxHashMap::default(), Vec::new());
     for (position, &block) in dominators.preorder.iter().enumerate() {
         for (index, &value) in func[block].insts.iter().enumerate() {
             if is_global_load(func, value) && !this.moved.contains(&value) {
-                let members = this.gather(position, index);
+                let Batch { members, reads_ahead, .. } = this.gather(position, index);
+                reading_ahead.extend(reads_ahead.then_some(block));
                 this.moved.extend(members.iter().copied());
                 batches.insert(value, members);
             }
@@ -76,7 +79,8 @@ pub(in crate::passes) fn schedule_loads(cx: Context, kernel: &mut Kernel) -> Res
             block.insts.extend((!moved.contains(&value)).then_some(value));
         }
     }
-    // Tests whose loads have gone can now be merged.
+    // A driver would move each load back below the tests that it passed.
+    simplify_cfg::merge_all_conditions(&mut kernel.func, &reading_ahead);
     simplify::simplify(cx, &mut kernel.func)
 }
 
@@ -86,7 +90,7 @@ fn is_global_load(func: &Function, value: Value) -> bool {
 
 impl Scheduler<'_> {
     /// The batch that starts at an instruction of the block at `position` in the dominator tree's preorder.
-    fn gather(&self, position: usize, first: usize) -> Vec<Value> {
+    fn gather(&self, position: usize, first: usize) -> Batch<'_> {
         let (func, head) = (self.func, self.dominators.preorder[position]);
         let (mut batch, mut scanned) = (Batch::default(), FxHashSet::<Block>::default());
         // The edges out of scanned blocks that have not reached one, and the returns.
@@ -116,7 +120,7 @@ impl Scheduler<'_> {
         let loads_before =
             |value: &Value| batch.passed[value].map(|waits| waits - u32::from(is_global_load(func, *value)));
         batch.members.sort_by_key(loads_before);
-        batch.members
+        batch
     }
 
     /// Returns whether the batch can go on past an instruction. `is_sure`: every path from the start reaches it.
@@ -153,6 +157,7 @@ impl Scheduler<'_> {
         };
         batch.passed.insert(value, Some(waits + 1));
         batch.touched.extend(block);
+        batch.reads_ahead |= !is_sure;
         // Operands come before their users.
         let mut pending = vec![value];
         while let Some(&next) = pending.last() {

@@ -8,11 +8,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::copy::Copier;
-use super::{Context, Kernel, Result, optimize};
+use super::starts_wide_vector;
 use crate::analysis::{Forest, LoopId};
 use crate::ir::{self, Block, Builder, Edge, Exit, Function, LoopHint, Mem, Op, Preds, Rewrite};
 use crate::ir::{Space, Value, Values};
+use crate::passes::copy::Copier;
+use crate::passes::{Context, Kernel, Result, optimize};
 
 /// The most instructions that a loop may become: as a rule, when it indexes private memory, and
 /// when the source asks for it.
@@ -29,7 +30,7 @@ const MAX_ROUNDS: usize = 8;
 /// Values that are used after their loop pass through a private variable, until it is promoted.
 const CARRIED: Mem = Mem::new(Space::Private, 16);
 
-pub(super) fn unroll(cx: Context, kernel: &mut Kernel) -> Result<()> {
+pub(in crate::passes) fn unroll(cx: Context, kernel: &mut Kernel) -> Result<()> {
     for _ in 0..MAX_ROUNDS {
         if !round(&mut kernel.func, cx)? {
             break;
@@ -68,7 +69,10 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
         short_budget: if cx.target.slow_compiler { 0 } else { ARRAY_BUDGET },
     };
     let (mut changed, mut indexes) = (vec![false; forest.loops.len()], vec![false; forest.loops.len()]);
+    let mut loads_wide = vec![false; forest.loops.len()];
     for &block in &preds.order {
+        loads_wide[forest.home(block)] |=
+            source[block].insts.iter().any(|&value| starts_wide_vector(source, value));
         indexes[forest.home(block)] |=
             source[block].insts.iter().any(|&value| indexes_private_memory(source, value));
     }
@@ -85,6 +89,7 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
             _ if cx.options.check && !indexes[id] => None,
             Some(LoopHint::Unroll) => Some(HINTED_BUDGET),
             _ if indexes[id] => Some(ARRAY_BUDGET),
+            _ if loads_wide[id] => None,
             _ => Some(PLAIN_BUDGET),
         };
         if let Some(first) = budget.and_then(|budget| this.unroll_loop(func, id, budget)) {
