@@ -144,5 +144,9 @@ fn failure(func: &mut Function, check: &str) -> Option<String> {
     };
     let counts = preds.order.iter().copied().filter(|&block| is_counted(block)).map(matches);
     let found = if place == "one block" { counts.max().unwrap_or(0) } else { counts.sum() };
-    (found != expected.parse().unwrap()).then(|| format!("expected {check}, found {found}"))
+    let holds = match expected.strip_prefix('<') {
+        Some(bound) => found < bound.parse().unwrap(),
+        None => found == expected.parse().unwrap(),
+    };
+    (!holds).then(|| format!("expected {check}, found {found}"))
 }

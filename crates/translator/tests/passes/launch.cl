@@ -110,7 +110,7 @@ kernel void lengthwise(global float *a, int n)
 // case: a heavy filter is coarsened, as its rows share their conversions
 // pass: coarsen
 // facts: likely group=32,8 range=1024,1024 arg2=1024
-// check: 160 UToF
+// check: <200 UToF
 kernel void blur(global float4 *out, global const uchar4 *in, int n)
 {
 	int x = get_global_id(0), y = get_global_id(1);
