@@ -19,8 +19,10 @@ pub struct Launch {
 impl Launch {
     /// Whether the arguments that point into an allocation are parts of it, and not all the whole.
     pub fn needs_sub_buffers(&self, which: usize) -> bool {
-        let is_part = |argument| matches!(argument, &Argument::Global { allocation, offset } if allocation == which && offset != 0);
-        self.arguments.iter().any(is_part)
+        self.arguments.iter().any(|&argument| match argument {
+            Argument::Global { allocation, offset } => allocation == which && offset != 0,
+            _ => false,
+        })
     }
 }
 

@@ -131,7 +131,7 @@ fn run(options: Options) -> Fallible {
     let tallies = map_in_parallel(&vec![(); jobs.get()], Some(jobs), |()| {
         let mut tester = Tester::new(&settings);
         let next = || batches.lock().ok()?.next();
-        while let Some(seeds) = next().filter(|_| settings.deadline.is_none_or(|end| Instant::now() < end)) {
+        while let Some(seeds) = next().filter(|_| !settings.is_past_deadline()) {
             tester.test(&seeds)?;
         }
         Ok(tester.tally)
@@ -165,10 +165,8 @@ fn report(tallies: &[Tally], elapsed: Duration, settings: &Settings) -> Fallible
     println!(
         "A seed took {evaluating} ms to generate and evaluate, {building} to build and {launching} to launch"
     );
-    println!(
-        "{completed} seeds completed in {elapsed:.1?}, with {} launches: {agreed} agreed, {undecided} undecided, {failed} failed",
-        total(|t| t.launches)
-    );
+    print!("{completed} seeds completed in {elapsed:.1?}, with {} launches: ", total(|t| t.launches));
+    println!("{agreed} agreed, {undecided} undecided, {failed} failed");
     match (failed, undecided >= agreed) {
         (0, false) => Ok(()),
         (0, true) => Err("too few were decided".into()),

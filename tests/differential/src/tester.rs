@@ -33,6 +33,12 @@ pub struct Settings {
     pub deadline: Option<Instant>,
 }
 
+impl Settings {
+    pub fn is_past_deadline(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+}
+
 /// The value of `CLINKER_SPECIALIZE` for a seed. `off` runs the general variant, `on` those that know
 /// about buffers and offsets, and `eager` those that also know sizes and scalars.
 pub fn specialize(seed: u64) -> &'static str {
@@ -131,7 +137,7 @@ impl Tester<'_> {
             .map_or(Ok(()), |failure| Err(failure.symptom().into()))
     }
 
-    /// Runs kernels together or, to find which one breaks that, in halves.
+    /// Runs kernels together or, to find which one breaks that, in halves while there is time.
     fn failures(&mut self, cases: &[Case]) -> Fallible<Vec<Option<Failure>>> {
         let kernels = Code::Sequence(cases.iter().map(|case| case.code.clone()).collect());
         let source = whole(&kernels, &self.settings.features).to_string();
@@ -141,12 +147,15 @@ impl Tester<'_> {
             Err(broke) if cases.len() == 1 => return Ok(vec![Some(Failure::Broke(broke))]),
             Err(broke) => broke,
         };
+        let seeds: Vec<_> = cases.iter().map(|case| case.seed).collect();
+        let together = Some(Failure::Broke(format!("in a program of the seeds {seeds:?}:\n{broke}")));
+        if self.settings.is_past_deadline() {
+            return Ok(vec![together; cases.len()]);
+        }
         let (left, right) = cases.split_at(cases.len() / 2);
         let mut failures = [self.failures(left)?, self.failures(right)?].concat();
         if !failures.iter().any(|failure| matches!(failure, Some(Failure::Broke(_)))) {
-            let seeds: Vec<_> = cases.iter().map(|case| case.seed).collect();
-            failures[0] =
-                Some(Failure::Broke(format!("once, in a program of the seeds {seeds:?}:\n{broke}")));
+            failures[0] = together;
         }
         Ok(failures)
     }

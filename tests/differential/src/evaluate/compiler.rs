@@ -278,7 +278,7 @@ impl<'a> Compiler<'a> {
         let bits = if ty.lanes == 1 {
             condition.clone()
         } else {
-            self.lanewise("signbit", ty, &[condition.clone()])?
+            self.lanewise("signbit", ty, std::slice::from_ref(condition))?
         };
         let choices = bits.lanes.iter().zip(set.lanes.iter().zip(&clear.lanes));
         let lanes =

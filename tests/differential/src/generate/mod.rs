@@ -56,7 +56,7 @@ pub fn prelude(features: &Features) -> Code {
 /// An endless supply, of one family.
 pub fn drafts(seed: u64, features: &Features) -> impl Iterator<Item = Draft> {
     let mut random = Rng::with_seed(seed);
-    let generate = if seed / 2 % 2 == 0 { objects::generate } else { nests::generate };
+    let generate = if seed % 4 < 2 { objects::generate } else { nests::generate };
     std::iter::repeat_with(move || generate(random.fork(), seed, features))
 }
 

@@ -49,7 +49,7 @@ impl Generator {
         self.choose_range(&mut first);
         self.choose_bounds(&mut first);
         self.choose_scalars(&mut first);
-        let mut all = vec![first.clone(), first.clone(), first];
+        let mut all = [first.clone(), first.clone(), first];
         for (facts, changes) in all.iter_mut().zip([0, 1, 3]) {
             (0..changes).for_each(|_| self.change(facts, has_svm));
         }
