@@ -165,9 +165,9 @@ pub fn exit_while_specialising(cl: Session, on_main_thread: bool, milliseconds: 
     if on_main_thread { work() } else { thread::spawn(work).join().unwrap() }
 }
 
-/// Exits from the middle of writing a script of launches, the first of which makes a command pool.
-pub fn exit_within_a_script(library: &Path) -> Fallible {
-    // With one core there is no scribe.
+/// Exits from the middle of writing a list of launches, the first of which makes a command pool.
+pub fn exit_while_recording(library: &Path) -> Fallible {
+    // With one core there is no submitting thread.
     if thread::available_parallelism()?.get() == 1 {
         return Ok(());
     }

@@ -34,7 +34,7 @@ fn main() -> Fallible<ExitCode> {
         ["exit-specialising", thread, wait] => {
             host::exit_while_specialising(open()?, thread == "main", wait.parse()?)?
         }
-        ["exit-within-script"] => host::exit_within_a_script(library)?,
+        ["exit-within-script"] => host::exit_while_recording(library)?,
         ["exit-building", thread] => host::exit_while_another_thread_builds(library, thread == "main")?,
         ["join-at-exit"] => host::join_a_busy_thread_at_exit(library)?,
         ["float-mode", when] => float_mode::stays_apart(library, when)?,

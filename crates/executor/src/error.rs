@@ -57,3 +57,7 @@ impl From<vk::Result> for Error {
         }
     }
 }
+
+pub(crate) fn is_out_of_memory(error: impl Into<Error>) -> bool {
+    matches!(error.into(), Error::OutOfDeviceMemory | Error::OutOfHostMemory)
+}

@@ -7,80 +7,39 @@
 //!
 //! [`Buffer`], [`Image`] and [`Pipeline`] are cheap, cloneable handles. Drop them at any time: a
 //! command keeps what it names alive. Devices are never torn down.
+//!
+//! The modules are layers. Each imports only from those before it in this order, which `tests/layers.rs` checks:
+//! `error`, `host`, `adapter`, `device`, `memory`, `encode`, `stream`, `transfer`, `api`, `listing`.
 
-mod aperture;
-mod background;
-mod batch;
-mod buffer;
-mod clock;
-mod command;
-mod copy;
+mod adapter;
+mod api;
 mod device;
+mod encode;
 mod error;
-mod external;
-mod fill;
-mod float_mode;
-mod format;
-mod hazard;
-mod heap;
-mod host_copy;
-mod image;
-mod instance;
-mod launch;
-mod limits;
-mod matrices;
-mod pacing;
-mod physical;
-mod pipeline;
-mod process;
-mod properties;
-mod recorder;
-mod recording;
-mod recovery;
-mod region;
-mod scribe;
-mod script;
-mod semaphore;
-mod shaders;
-mod sparse;
+mod host;
+mod listing;
+mod memory;
 mod stream;
-mod tally;
-mod ticket;
 mod transfer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
-
-pub use buffer::{BUFFER_ALIGNMENT, Buffer, Memory};
-pub use clock::now;
-pub use command::*;
-pub use device::Device;
-pub use error::{Error, Result};
-pub use external::{Export, External, ExternalSupport, MemoryHandle, Resource, give_copy};
-pub use float_mode::in_default_float_mode;
-pub use format::*;
-pub use image::{Image, ImageDesc, Shape, Swizzle};
-pub use instance::{devices, try_devices};
-pub use matrices::MatrixProduct;
-pub use pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc};
-pub use process::{delegate, spawn};
-pub use properties::*;
-pub use recording::{Draft, Recording};
-pub use semaphore::{Semaphore, SemaphoreHandle};
-pub use ticket::Ticket;
-
-/// Locks a mutex, poisoned or not: one caught panic must not fail every later call of the application.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Like [`lock`], unless another thread has it.
-fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
-    match mutex.try_lock() {
-        Ok(guard) => Some(guard),
-        Err(TryLockError::Poisoned(guard)) => Some(guard.into_inner()),
-        Err(TryLockError::WouldBlock) => None,
-    }
-}
-
-const KIB: u64 = 1 << 10;
-const MIB: u64 = 1 << 20;
+pub use self::{
+    adapter::{
+        Channel, DeviceKind, ExternalSupport, Features, FloatControls, Format, FormatSupport, ImageLimits,
+        Mask, MatrixProduct, MemoryHandle, Properties, Quirks, SemaphoreHandle, Shape, SubgroupOperations,
+        Swizzle,
+    },
+    api::Device,
+    device::{Binding, Pipeline, PipelineCache, PipelineDesc, Semaphore},
+    encode::{
+        Access, BufferUse, Command, Dispatch, External, ImageUse, Launch, Place, Recording, RecordingBuilder,
+        Resource,
+    },
+    error::{Error, Result},
+    host::{
+        give_copy, in_default_float_mode, now,
+        process::{delegate, is_forked, spawn},
+    },
+    listing::{devices, try_devices},
+    memory::{BUFFER_ALIGNMENT, Buffer, Export, Image, ImageDesc, Memory},
+    stream::Ticket,
+};

@@ -5,8 +5,6 @@ use clinker_executor::Properties;
 use clinker_translator::Target;
 use opencl_sys::cl_version;
 
-use crate::device::{AMD, NVIDIA};
-
 /// An extension, feature or language, with its version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capability {
@@ -63,8 +61,8 @@ pub(crate) fn extensions(device: &Properties, target: &Target) -> Vec<Capability
         ("cl_khr_spirv_linkonce_odr", true),
         ("cl_khr_spirv_no_integer_wrap_decoration", true),
         ("cl_khr_spirv_queries", true),
-        // This promises that sub-groups progress independently, which Vulkan does not. These GPUs do.
-        ("cl_khr_subgroups", subgroups && matches!(device.vendor_id, AMD | NVIDIA)),
+        // This promises that sub-groups progress independently, which Vulkan does not.
+        ("cl_khr_subgroups", subgroups && device.quirks.independent_subgroups),
         ("cl_khr_subgroup_extended_types", family),
         ("cl_khr_subgroup_non_uniform_vote", family),
         ("cl_khr_subgroup_ballot", family),

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashSet,
-    env,
     fs::OpenOptions,
     io::{self, Write},
     sync::LazyLock,
@@ -11,18 +10,14 @@ use std::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-/// The setting that turns checks on.
-pub const SETTING: &str = "CLINKER_CHECK";
-/// Names an existing file that takes every process's [`Notice`]s, in place of standard error.
-pub const LOG_SETTING: &str = "CLINKER_CHECK_LOG";
+use crate::settings;
+
 /// The most stray accesses that are reported.
 pub const MAX_REPORTS: usize = 100;
 
 /// Whether programs are built with bounds checks.
 pub fn is_on() -> bool {
-    static IS_ON: LazyLock<bool> = LazyLock::new(|| {
-        env::var_os(SETTING).is_some_and(|value| !matches!(value.to_str(), Some("" | "0" | "off")))
-    });
+    static IS_ON: LazyLock<bool> = LazyLock::new(settings::check);
     *IS_ON
 }
 
@@ -90,6 +85,6 @@ pub(crate) fn tell(notice: &Notice) {
 
 /// One write, so that processes do not interleave. The file is gone if this one has outlived its reader.
 fn append_to_log(notice: &Notice) -> Option<()> {
-    let mut log = OpenOptions::new().append(true).open(env::var_os(LOG_SETTING)?).ok()?;
+    let mut log = OpenOptions::new().append(true).open(settings::check_log()?).ok()?;
     log.write_all(&postcard::to_allocvec(notice).ok()?).ok()
 }

@@ -1,15 +1,10 @@
 //! An OpenCL device: a Vulkan device with OpenCL's view of its limits.
 
-use std::env;
-
 use clinker_executor::{self as executor, DeviceKind, Properties};
 use clinker_translator::Target;
 use opencl_sys::*;
 
-use crate::{Capability, Handle, Object, Platform, Result, capabilities, ensure, object, target};
-
-pub(crate) const AMD: u32 = 0x1002;
-pub(crate) const NVIDIA: u32 = 0x10de;
+use crate::{Capability, Handle, Object, Platform, Result, capabilities, ensure, object, settings, target};
 
 /// A device. It lasts as long as the process, so it is passed as `&'static Device`.
 pub struct Device {
@@ -45,14 +40,16 @@ impl Device {
     pub(crate) fn new(executor: &'static executor::Device, has_svm: bool) -> Device {
         let properties = executor.properties();
         let target = target::describe(properties);
+        let true_type =
+            if properties.kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU };
         Device {
             handle: Handle::default(),
             executor,
             extensions: capabilities::extensions(properties, &target),
             c_features: capabilities::c_features(properties),
             target,
-            device_type: device_type(properties.kind),
-            vendor: env::var("CLINKER_VENDOR").unwrap_or_else(|_| vendor(properties.vendor_id)),
+            device_type: settings::device_type().unwrap_or(true_type),
+            vendor: settings::vendor().unwrap_or_else(|| vendor(properties)),
             has_svm,
         }
     }
@@ -149,32 +146,8 @@ impl Device {
     }
 }
 
-fn device_type(kind: DeviceKind) -> cl_device_type {
-    let true_type = if kind == DeviceKind::Cpu { CL_DEVICE_TYPE_CPU } else { CL_DEVICE_TYPE_GPU };
-    match env::var("CLINKER_DEVICE_TYPE").unwrap_or_default().to_lowercase().as_str() {
-        "" => true_type,
-        "cpu" => CL_DEVICE_TYPE_CPU,
-        "gpu" => CL_DEVICE_TYPE_GPU,
-        other => {
-            log::error!("CLINKER_DEVICE_TYPE is ignored: {other:?} is neither cpu nor gpu");
-            true_type
-        }
-    }
-}
-
 /// Programs that see a name starting with the vendor's own assume the vendor's compiler, down to inline
 /// assembly, so ours starts with "Vulkan".
-fn vendor(id: u32) -> String {
-    let name = match id {
-        AMD => "AMD",
-        0x1010 => "Imagination",
-        0x106b => "Apple",
-        NVIDIA => "NVIDIA",
-        0x13b5 => "Arm",
-        0x14e4 => "Broadcom",
-        0x5143 => "Qualcomm",
-        0x8086 => "Intel",
-        _ => return "Vulkan".into(),
-    };
-    format!("Vulkan ({name})")
+fn vendor(properties: &Properties) -> String {
+    properties.vendor.map_or("Vulkan".into(), |name| format!("Vulkan ({name})"))
 }

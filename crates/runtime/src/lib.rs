@@ -23,6 +23,7 @@ mod program;
 mod queue;
 mod sampler;
 mod semaphore;
+pub mod settings;
 mod sharing;
 pub mod specialize;
 mod stream;

@@ -1,15 +1,12 @@
 //! The one platform, and the choice of its devices.
 
-use std::{
-    env,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
-use clinker_executor::{self as executor, DeviceKind, Mask};
+use clinker_executor::{self as executor, DeviceKind};
 use opencl_sys::CL_INVALID_PLATFORM;
 use parking_lot::Mutex;
 
-use crate::{Capability, Device, Handle, Object, capabilities, object, process};
+use crate::{Capability, Device, Handle, Object, capabilities, object, process, settings};
 
 /// The Clinker platform. It starts Vulkan when first asked for devices, and is never torn down.
 #[derive(Default)]
@@ -43,7 +40,6 @@ impl Platform {
         if let Some(devices) = self.devices.get() {
             return Some(devices);
         }
-        process::watch_for_fork();
         let devices =
             chosen_devices().inspect_err(|error| log::error!("cannot list the devices: {error}")).ok()?;
         // An allocation cannot be given the same address on two devices, yet all those in a context that
@@ -69,12 +65,9 @@ fn published<T: Object>(object: T) -> Arc<T> {
 }
 
 fn chosen_devices() -> executor::Result<Vec<&'static executor::Device>> {
-    let mask = env::var("CLINKER_MASK").unwrap_or_default().parse().unwrap_or_else(|error| {
-        log::error!("CLINKER_MASK is ignored: {error}");
-        Mask::default()
-    });
+    let mask = settings::mask();
     let all = executor::try_devices(mask)?;
-    let setting = env::var("CLINKER_DEVICES").unwrap_or_default().to_lowercase();
+    let setting = settings::devices();
     if setting.trim().is_empty() {
         return Ok(all);
     }

@@ -1,17 +1,10 @@
 //! Living in someone else's process: the log, and `fork`.
 
-use std::{
-    io::Write,
-    sync::{
-        Once,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{io::Write, sync::Once};
 
-use log::LevelFilter;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
-use crate::{Result, ensure};
+use crate::{Result, ensure, settings};
 
 struct Stderr;
 
@@ -47,25 +40,10 @@ pub fn printable(text: &str) -> String {
 pub fn start_logging() {
     static START: Once = Once::new();
     START.call_once(|| {
-        let level = match std::env::var("CLINKER_LOG").unwrap_or_default().as_str() {
-            "" | "0" => LevelFilter::Off,
-            name => name.parse().unwrap_or(LevelFilter::Info),
-        };
         if log::set_logger(&Stderr).is_ok() {
-            log::set_max_level(level);
+            log::set_max_level(settings::log_level());
         }
     });
-}
-
-static FORKED: AtomicBool = AtomicBool::new(false);
-
-/// Makes [`check_not_forked`] fail in any child forked from now on.
-pub(crate) fn watch_for_fork() {
-    extern "C" fn in_child() {
-        FORKED.store(true, Ordering::Relaxed);
-    }
-    // SAFETY: the handler only stores to an atomic, which is allowed after `fork`.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
 }
 
 /// Fails in a child that was forked after start-up. It has neither our threads nor the driver's, so any
@@ -73,7 +51,7 @@ pub(crate) fn watch_for_fork() {
 #[inline]
 pub fn check_not_forked() -> Result<()> {
     ensure!(
-        !FORKED.load(Ordering::Relaxed),
+        !clinker_executor::is_forked(),
         CL_OUT_OF_RESOURCES,
         "this process was forked after its parent started OpenCL; fork first, or exec in the child"
     );

@@ -1,34 +1,15 @@
 //! `CLINKER_SPECIALIZE`, and the facts that a kernel is first translated for.
 
-use std::{env, sync::LazyLock};
+use std::sync::LazyLock;
 
 use clinker_translator::{ArgFacts, ArgKind, Facts, KernelInfo};
 
-use crate::check;
-
-/// How far kernels are fitted to their launches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
-    /// Only the general variant runs, in the application's work-groups.
-    Off,
-    /// Exact variants are made in the background.
-    On,
-    /// Each launch waits for its exact variant.
-    Eager,
-}
+pub(crate) use crate::settings::Specialize as Mode;
+use crate::{check, settings};
 
 pub(crate) fn mode() -> Mode {
     static MODE: LazyLock<Mode> =
-        LazyLock::new(|| match env::var("CLINKER_SPECIALIZE").unwrap_or_default().to_lowercase().as_str() {
-            _ if check::is_on() => Mode::Off,
-            "off" | "0" => Mode::Off,
-            "" | "on" | "1" => Mode::On,
-            "eager" => Mode::Eager,
-            other => {
-                log::error!("CLINKER_SPECIALIZE is ignored: {other:?} is not off, on or eager");
-                Mode::On
-            }
-        });
+        LazyLock::new(|| if check::is_on() { Mode::Off } else { settings::specialize() });
     *MODE
 }
 

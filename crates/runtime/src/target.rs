@@ -1,17 +1,15 @@
 //! What the translator is told of a device: its Vulkan features, and what is known of its driver.
 
-use clinker_executor::{Channel, Driver, Properties};
+use clinker_executor::{Channel, Properties};
 use clinker_translator::{
     Element, FloatControls, MatrixProduct, Target,
     probe::{Findings, Probe},
 };
 
 pub(crate) fn describe(device: &Properties) -> Target {
-    let features = &device.features;
-    let (nvidia, lavapipe) = (features.driver == Driver::Nvidia, features.driver == Driver::Lavapipe);
-    // The translator must know how many elements each work-item holds, which Vulkan does not tell the host.
-    // These drivers share them out evenly.
-    let has_matrices = (nvidia || lavapipe)
+    let (features, quirks) = (&device.features, &device.quirks);
+    // The translator must know how many elements each work-item holds.
+    let has_matrices = quirks.even_matrix_shares
         && features.explicit_local_layout
         && features.int8
         && features.int16
@@ -38,17 +36,16 @@ pub(crate) fn describe(device: &Properties) -> Target {
         precise_f64_divide_sqrt: false,
         accurate_exp2: false,
         flushes_doubles: !features.float_controls[2].denormals,
-        needs_disguise: nvidia,
-        unguarded_uniform_loads: lavapipe,
-        folds_loosely: lavapipe,
-        slow_compiler: lavapipe,
-        partial_f64_rounding: lavapipe,
-        unflushed_min_max: lavapipe,
+        needs_disguise: quirks.miscompiles_integers,
+        unguarded_uniform_loads: quirks.unguarded_uniform_loads,
+        folds_loosely: quirks.folds_loosely,
+        slow_compiler: quirks.slow_compiler,
+        partial_f64_rounding: quirks.partial_f64_rounding,
+        unflushed_min_max: quirks.unflushed_min_max,
         busy_invocations: device.compute_units * 384,
-        // lavapipe stops masking at 80 levels (`LP_MAX_TGSI_NESTING`), and its lowerings add a few.
-        max_nesting: lavapipe.then_some(72),
-        widens_subgroup_barriers: lavapipe,
-        ordered_subgroups: nvidia,
+        max_nesting: quirks.max_nesting,
+        widens_subgroup_barriers: quirks.widens_subgroup_barriers,
+        ordered_subgroups: quirks.ordered_subgroups,
         max_group_items: device.max_group_invocations,
         subgroup_size: features.subgroup_size,
         float_controls: features.float_controls.map(|controls| FloatControls {
@@ -62,12 +59,12 @@ pub(crate) fn describe(device: &Properties) -> Target {
 /// Adds what a probe has shown. A few cases tell whether `Fma` is fused, and whether doubles have all their digits.
 /// They cannot prove a tight bound everywhere, so there they only confirm what the conformance suite has shown.
 pub(crate) fn improve(target: &mut Target, device: &Properties, probe: Probe, findings: Findings) {
-    let driver = device.features.driver;
+    let quirks = &device.quirks;
     target.fused_fma[probe as usize] = findings.fused_fma;
     target.precise_f64_divide_sqrt |= findings.precise_divide_sqrt;
-    target.exact_f64_divide |= findings.exact_divide && matches!(driver, Driver::Nvidia | Driver::Lavapipe);
-    target.accurate_exp2 |= findings.accurate_exp2 && driver == Driver::Nvidia;
-    target.flushes_doubles &= !(findings.keeps_subnormals && driver == Driver::Nvidia);
+    target.exact_f64_divide |= findings.exact_divide && quirks.exact_f64_divide;
+    target.accurate_exp2 |= findings.accurate_exp2 && quirks.accurate_exp2;
+    target.flushes_doubles &= !(findings.keeps_subnormals && quirks.keeps_subnormal_doubles);
 }
 
 fn matrix_product(product: &clinker_executor::MatrixProduct) -> MatrixProduct {

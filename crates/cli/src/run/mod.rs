@@ -14,7 +14,10 @@ use std::{
 
 use clap::ValueHint;
 use clinker_examples::Fallible;
-use clinker_runtime::check::{self, MAX_REPORTS, Notice, Tally};
+use clinker_runtime::{
+    check::{MAX_REPORTS, Notice, Tally},
+    settings,
+};
 
 use crate::{say, text, trace};
 
@@ -87,7 +90,7 @@ struct Checks {
 impl Checks {
     fn start(path: &Path, command: &mut Command) -> io::Result<Checks> {
         fs::write(path, "")?;
-        command.env(check::SETTING, "1").env(check::LOG_SETTING, path);
+        command.env(settings::CHECK, "1").env(settings::CHECK_LOG, path);
         Ok(Checks { log: File::open(path)?, partial: Vec::new(), tally: Tally::default() })
     }
 

@@ -42,7 +42,7 @@ impl Recording {
         let file =
             File::create(&path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
         fs::create_dir(&dir)?;
-        command.env(trace::SETTING, &dir);
+        command.env(clinker_runtime::settings::TRACE_DIR, &dir);
         Ok(Recording { path, file, dir, start: now() })
     }
 

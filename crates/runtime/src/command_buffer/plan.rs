@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use clinker_executor::{Command, Draft, Recording};
+use clinker_executor::{Command, Recording, RecordingBuilder};
 
 use crate::{Device, Queue, Repeatable, Result, Stream, callbacks::Callback};
 
@@ -16,7 +16,7 @@ const MAX_HOST_STEPS: usize = 8;
 #[derive(Default)]
 pub(crate) struct Capture {
     /// `None` to only look at the steps.
-    draft: Option<Draft>,
+    builder: Option<RecordingBuilder>,
     pub needs_host: bool,
 }
 
@@ -24,9 +24,9 @@ impl Capture {
     /// # Safety
     /// As for [`Stream::submit`].
     pub unsafe fn add(&mut self, step: &Command<'_>) -> Result<()> {
-        self.needs_host |= !Draft::accepts(step);
-        // SAFETY: the caller's contract, and a draft keeps all that the step names.
-        Ok(self.draft.as_mut().map_or(Ok(()), |draft| unsafe { draft.add(step) })?)
+        self.needs_host |= !RecordingBuilder::accepts(step);
+        // SAFETY: the caller's contract, and a recording keeps all that the step names.
+        Ok(self.builder.as_mut().map_or(Ok(()), |builder| unsafe { builder.add(step) })?)
     }
 }
 
@@ -97,8 +97,8 @@ impl Plan {
 }
 
 fn record(device: &'static Device, steps: &[&Step]) -> Result<Recording> {
-    let capture = Capture { draft: Some(Draft::new(device.executor())?), needs_host: false };
+    let capture = Capture { builder: Some(device.executor().begin_recording()?), needs_host: false };
     let submit_all = |stream: &mut Stream| steps.iter().try_for_each(|step| (step.submit)(stream));
-    let Capture { draft, .. } = Stream::capture(device, capture, submit_all)?;
-    Ok(draft.expect("it was set above").finish()?)
+    let Capture { builder, .. } = Stream::capture(device, capture, submit_all)?;
+    Ok(builder.expect("it was set above").finish()?)
 }

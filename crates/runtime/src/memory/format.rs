@@ -6,7 +6,7 @@ use clinker_executor::{Channel, Format, FormatSupport, Shape, Swizzle};
 use half::f16;
 use opencl_sys::*;
 
-use crate::{Context, Device, Result, bail, device::NVIDIA, ensure};
+use crate::{Context, Device, Result, bail, ensure};
 
 /// A channel order and type that go together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,8 +114,9 @@ impl PixelFormat {
         let (Some((format, swizzle)), Some(limits)) = (self.vulkan(), device.properties().images) else {
             return FormatSupport::default();
         };
-        // NVIDIA's GPUs read 5- and 6-bit channels through 8 bits, which is too inexact for OpenCL.
-        if device.properties().vendor_id == NVIDIA && matches!(format, Format::Rgb565 | Format::Argb1555) {
+        if device.properties().quirks.inexact_packed_channels
+            && matches!(format, Format::Rgb565 | Format::Argb1555)
+        {
             return FormatSupport::default();
         }
         let support = device.executor().format_support(format, shape);

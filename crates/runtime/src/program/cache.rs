@@ -7,8 +7,7 @@
 mod fuzz;
 
 use std::{
-    env,
-    ffi::{OsString, c_void},
+    ffi::c_void,
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
     hash::{Hash, Hasher},
     io::{self, Read, Write},
@@ -21,6 +20,8 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
+
+use crate::settings;
 
 const DEFAULT_MEBIBYTES: u64 = 1024;
 
@@ -91,7 +92,7 @@ impl Cache {
             return Ok(None);
         }
         let build = build_id().ok_or_else(|| io::Error::other("Clinker was linked without a build id"))?;
-        Cache::open(&configured_root()?, limit, build).map(Some)
+        Cache::open(&settings::cache_root()?, limit, build).map(Some)
     }
 
     /// Uses a directory of our own under `root`, so `root` may be shared or hold other files.
@@ -168,25 +169,8 @@ impl Cache {
     }
 }
 
-fn setting(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
-}
-
 fn configured_limit() -> io::Result<u64> {
-    let mebibytes = match setting("CLINKER_CACHE_SIZE") {
-        Some(text) => text.to_string_lossy().parse().map_err(|_| {
-            io::Error::other(format!("CLINKER_CACHE_SIZE={text:?} is not a number of mebibytes"))
-        })?,
-        None => DEFAULT_MEBIBYTES,
-    };
-    Ok(mebibytes.saturating_mul(1 << 20))
-}
-
-fn configured_root() -> io::Result<PathBuf> {
-    (setting("CLINKER_CACHE_DIR").map(PathBuf::from))
-        .or_else(|| Some(Path::new(&setting("XDG_CACHE_HOME")?).join("clinker")))
-        .or_else(|| Some(env::home_dir()?.join(".cache/clinker")))
-        .ok_or_else(|| io::Error::other("there is no home directory"))
+    Ok(settings::cache_mebibytes()?.unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20))
 }
 
 fn own_dir(root: &Path) -> io::Result<PathBuf> {
@@ -221,7 +205,7 @@ pub struct CacheUsage {
 
 /// Measures the cache that the settings name. Fails if it could not be used.
 pub fn cache_usage() -> io::Result<CacheUsage> {
-    let (dir, limit) = (own_dir(&configured_root()?)?, configured_limit()?);
+    let (dir, limit) = (own_dir(&settings::cache_root()?)?, configured_limit()?);
     let found =
         if dir.try_exists()? { create_private_dir(&dir).and_then(|()| entries(&dir))? } else { Vec::new() };
     Ok(CacheUsage { dir, entries: found.len(), bytes: found.iter().map(|(_, size, _)| size).sum(), limit })

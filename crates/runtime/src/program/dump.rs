@@ -1,11 +1,12 @@
 //! `CLINKER_DUMP=DIR` saves each kernel's Vulkan SPIR-V in `DIR`, and the Kernel SPIR-V in `DIR/input`.
 
-use std::{env, fs, io, path::PathBuf, process, sync::LazyLock};
+use std::{fs, io, path::PathBuf, process, sync::LazyLock};
 
 use parking_lot::Mutex;
 
-static DIR: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| env::var_os("CLINKER_DUMP").filter(|dir| !dir.is_empty()).map(PathBuf::from));
+use crate::settings;
+
+static DIR: LazyLock<Option<PathBuf>> = LazyLock::new(settings::dump_dir);
 
 pub(super) fn input(spirv: &[u8]) {
     if let Some(dir) = &*DIR {

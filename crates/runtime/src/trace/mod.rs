@@ -4,7 +4,7 @@
 
 mod journal;
 
-use std::{cell::Cell, collections::VecDeque, env, path::PathBuf, sync::LazyLock};
+use std::{cell::Cell, collections::VecDeque, sync::LazyLock};
 
 pub use clinker_executor::now;
 use clinker_executor::{Command, Place, Ticket};
@@ -13,10 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use self::journal::Journal;
 pub use self::journal::{MAX_BYTES, records};
-use crate::{Device, Platform};
-
-/// Names an existing directory, in which each process keeps a file of [`Record`]s.
-pub const SETTING: &str = "CLINKER_TRACE_DIR";
+use crate::{Device, Platform, settings};
 
 /// One entry of a process's trace. Times are nanoseconds on the monotonic clock.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -70,8 +67,7 @@ struct Running {
 }
 
 static TRACER: LazyLock<Option<Mutex<Tracer>>> = LazyLock::new(|| {
-    let dir = PathBuf::from(env::var_os(SETTING).filter(|dir| !dir.is_empty())?);
-    Some(Mutex::new(Tracer { journal: Journal::new(dir), running: Vec::new() }))
+    Some(Mutex::new(Tracer { journal: Journal::new(settings::trace_dir()?), running: Vec::new() }))
 });
 
 thread_local! {

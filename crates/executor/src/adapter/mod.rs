@@ -1,0 +1,28 @@
+//! Physical devices: what each offers, what is enabled on it, and what is known of its driver.
+
+mod external;
+mod features;
+mod format;
+mod format_support;
+mod instance;
+mod mask;
+mod matrices;
+mod offered;
+mod probe;
+mod properties;
+mod quirks;
+
+pub(crate) use self::{
+    external::BUFFER_USAGE,
+    format_support::{format_support, image_limits, usage_flags},
+    instance::{Refusal, physical_devices},
+    probe::{Adapter, HOST_MEMORY, Sharing, memory_type},
+};
+pub use self::{
+    external::{ExternalSupport, MemoryHandle, SemaphoreHandle},
+    format::{Channel, Format, FormatSupport, Shape, Swizzle},
+    mask::Mask,
+    matrices::MatrixProduct,
+    properties::{DeviceKind, Features, FloatControls, ImageLimits, Properties, SubgroupOperations},
+    quirks::Quirks,
+};

@@ -1,0 +1,150 @@
+//! The properties that a driver reports.
+
+use std::ffi::CStr;
+
+use ash::{amd, arm, ext, khr, nv, vk};
+
+use super::{
+    features::Enabled,
+    instance::PhysicalDevice,
+    mask::Mask,
+    properties::{DeviceKind, Features, FloatControls, SubgroupOperations},
+};
+use crate::error::Result;
+
+/// The properties that a device reports. Those of an extension that it lacks are zero.
+#[derive(Default)]
+pub(super) struct Offered {
+    extensions: Vec<vk::ExtensionProperties>,
+    pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    pub size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    pub placed: vk::PhysicalDeviceMapMemoryPlacedPropertiesEXT<'static>,
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
+    pub pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>,
+    nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
+    amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
+    arm: vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM<'static>,
+}
+
+impl Offered {
+    pub fn has(&self, name: &CStr) -> bool {
+        self.extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+    }
+
+    pub fn read(physical: PhysicalDevice) -> Result<Offered> {
+        let (instance, raw) = (physical.instance(), physical.raw());
+        // SAFETY: `raw` came from `instance`.
+        let extensions = unsafe { instance.enumerate_device_extension_properties(raw) }?;
+        let listed = Offered { extensions, ..Offered::default() };
+        let mut all = Offered::default();
+        let mut head =
+            vk::PhysicalDeviceProperties2::default().push_next(&mut all.v11).push_next(&mut all.v12);
+        let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceProperties2); _] = [
+            (khr::shader_integer_dot_product::NAME, &mut all.dot_product),
+            (ext::subgroup_size_control::NAME, &mut all.size_control),
+            (khr::maintenance4::NAME, &mut all.maintenance4),
+            (ext::map_memory_placed::NAME, &mut all.placed),
+            (ext::pci_bus_info::NAME, &mut all.pci),
+            (nv::shader_sm_builtins::NAME, &mut all.nvidia),
+            (amd::shader_core_properties2::NAME, &mut all.amd),
+            (arm::shader_core_builtins::NAME, &mut all.arm),
+        ];
+        for (name, structure) in optional {
+            if listed.has(name) {
+                head = head.push_next(structure);
+            }
+        }
+        // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
+        unsafe { instance.get_physical_device_properties2(raw, &mut head) };
+        Ok(Offered { extensions: listed.extensions, ..all })
+    }
+
+    pub fn compute_units(&self, kind: DeviceKind) -> u32 {
+        if kind == DeviceKind::Cpu {
+            return std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        }
+        self.nvidia
+            .shader_sm_count
+            .max(self.amd.active_compute_unit_count)
+            .max(self.arm.shader_core_count)
+            .max(1)
+    }
+
+    fn float_controls(&self) -> [FloatControls; 3] {
+        // A mode that cannot be set for one width alone is offered only if its partners have it too.
+        let tie = |[half, single, double]: [vk::Bool32; 3], independence| match independence {
+            vk::ShaderFloatControlsIndependence::ALL => [half, single, double],
+            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => [half & double, single, half & double],
+            _ => [half & single & double; 3],
+        };
+        let v12 = &self.v12;
+        let special_values = [
+            v12.shader_signed_zero_inf_nan_preserve_float16,
+            v12.shader_signed_zero_inf_nan_preserve_float32,
+            v12.shader_signed_zero_inf_nan_preserve_float64,
+        ];
+        let denormals = [
+            v12.shader_denorm_preserve_float16,
+            v12.shader_denorm_preserve_float32,
+            v12.shader_denorm_preserve_float64,
+        ];
+        let round_to_even = [
+            v12.shader_rounding_mode_rte_float16,
+            v12.shader_rounding_mode_rte_float32,
+            v12.shader_rounding_mode_rte_float64,
+        ];
+        let denormals = tie(denormals, v12.denorm_behavior_independence);
+        let round_to_even = tie(round_to_even, v12.rounding_mode_independence);
+        [0, 1, 2].map(|width| FloatControls {
+            special_values: special_values[width] != 0,
+            denormals: denormals[width] != 0,
+            round_to_even: round_to_even[width] != 0,
+        })
+    }
+
+    pub fn features(&self, enabled: &Enabled, limits: &vk::PhysicalDeviceLimits, mask: Mask) -> Features {
+        use vk::SubgroupFeatureFlags as Operations;
+        let (v12, layout, atomics) = (&enabled.v12, &enabled.layout, &enabled.float_atomics);
+        let can = |operation| self.v11.subgroup_supported_operations.contains(operation) && !mask.extras;
+        Features {
+            push_constant_bytes: limits.max_push_constants_size.min(256),
+            int8: v12.shader_int8 != 0,
+            int16: enabled.core.shader_int16 != 0,
+            float16: v12.shader_float16 != 0,
+            float64: enabled.core.shader_float64 != 0,
+            int64_atomics: v12.shader_buffer_int64_atomics != 0,
+            explicit_local_layout: layout.workgroup_memory_explicit_layout != 0
+                && layout.workgroup_memory_explicit_layout8_bit_access != 0
+                && layout.workgroup_memory_explicit_layout16_bit_access != 0,
+            memory_model: v12.vulkan_memory_model != 0,
+            maximal_reconvergence: enabled.reconvergence.shader_maximal_reconvergence != 0,
+            scalar_block_layout: v12.scalar_block_layout != 0,
+            shader_fma: enabled.fma.widths.map(|feature| feature != 0),
+            beyond_vulkan: !mask.extras,
+            float_atomic_add: [
+                atomics.shader_buffer_float32_atomic_add & atomics.shader_shared_float32_atomic_add != 0,
+                atomics.shader_buffer_float64_atomic_add & atomics.shader_shared_float64_atomic_add != 0,
+            ],
+            subgroup_clock: enabled.clock.shader_subgroup_clock != 0,
+            device_clock: enabled.clock.shader_device_clock != 0,
+            dot_product: (enabled.dot_product.shader_integer_dot_product != 0).then_some([
+                self.dot_product.integer_dot_product4x8_bit_packed_signed_accelerated != 0,
+                self.dot_product.integer_dot_product4x8_bit_packed_unsigned_accelerated != 0,
+                self.dot_product.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated != 0,
+            ]),
+            subgroup_size: self.v11.subgroup_size,
+            subgroup: SubgroupOperations {
+                vote: can(Operations::VOTE),
+                arithmetic: can(Operations::ARITHMETIC),
+                ballot: can(Operations::BALLOT),
+                shuffle: can(Operations::SHUFFLE),
+                shuffle_relative: can(Operations::SHUFFLE_RELATIVE),
+                clustered: can(Operations::CLUSTERED),
+                extended_types: v12.shader_subgroup_extended_types != 0,
+            },
+            float_controls: self.float_controls(),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Describes a physical device, or says why it cannot be used.
+
+use std::ffi::CStr;
+
+use ash::{ext, khr, vk};
+
+use super::{
+    external::ExternalSupport,
+    features::Enabled,
+    instance::{PhysicalDevice, Refusal},
+    mask::Mask,
+    matrices,
+    offered::Offered,
+    properties::{DeviceKind, ImageLimits, Properties},
+    quirks::{Quirks, vendor_name},
+};
+use crate::{error::Result, host::MIB};
+
+/// A usable device, before a logical device is made from it.
+pub(crate) struct Adapter {
+    pub physical: PhysicalDevice,
+    pub properties: Properties,
+    pub limits: vk::PhysicalDeviceLimits,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub queue_family: u32,
+    pub timestamp_bits: u32,
+    /// Device buffers above this size are bound sparsely.
+    pub max_allocation: u64,
+    /// Large copies within the device's memory are left to our shaders.
+    pub copies_by_shader: bool,
+    pub shared: Sharing,
+    /// The memory type through which the host can reach all of the device's own memory.
+    pub aperture: Option<usize>,
+    /// A batch that writes memory for the host ends with no barrier for it.
+    pub skips_host_barrier: bool,
+    /// Pipelines must ask for the sub-group size, because the driver has a choice.
+    pub pin_subgroup_size: bool,
+    pub enabled: Enabled,
+}
+
+/// How memory comes to have one address for both host and device.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    None,
+    /// Device addresses are host addresses.
+    Natural,
+    /// It is mapped at its device address, in multiples of this size.
+    Placed(u64),
+}
+
+fn text(field: std::result::Result<&CStr, std::ffi::FromBytesUntilNulError>) -> String {
+    field.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn lower_limits(limits: &mut vk::PhysicalDeviceLimits) {
+    limits.max_push_constants_size = 128;
+    limits.max_compute_shared_memory_size = 16 << 10;
+    limits.max_compute_work_group_count = [65_535; 3];
+    limits.max_compute_work_group_invocations = limits.max_compute_work_group_invocations.min(256);
+    limits.max_storage_buffer_range = 1 << 27;
+}
+
+fn image_limits(enabled: &Enabled, limits: &vk::PhysicalDeviceLimits) -> Option<ImageLimits> {
+    (enabled.core.shader_storage_image_write_without_format != 0).then(|| ImageLimits {
+        max_2d: limits.max_image_dimension2_d.min(limits.max_image_dimension1_d),
+        max_3d: limits.max_image_dimension3_d,
+        max_layers: limits.max_image_array_layers,
+        max_buffer_pixels: limits.max_texel_buffer_elements,
+        max_sampled: limits.max_per_stage_descriptor_sampled_images.min(256),
+        max_storage: limits.max_per_stage_descriptor_storage_images.min(64),
+        buffer_alignment: limits.min_texel_buffer_offset_alignment,
+        read_write: enabled.core.shader_storage_image_read_without_format != 0
+            || enabled.has(khr::format_feature_flags2::NAME),
+    })
+}
+
+/// The first memory type with these properties among those allowed.
+pub(crate) fn memory_type(
+    memory: &vk::PhysicalDeviceMemoryProperties,
+    allowed: u32,
+    flags: vk::MemoryPropertyFlags,
+) -> Option<usize> {
+    let mut types = memory.memory_types_as_slice().iter().enumerate();
+    types.position(|(index, kind)| allowed >> index & 1 != 0 && kind.property_flags.contains(flags))
+}
+
+/// Host memory that needs no flushes and is fast to read.
+pub(crate) const HOST_MEMORY: vk::MemoryPropertyFlags = vk::MemoryPropertyFlags::from_raw(
+    vk::MemoryPropertyFlags::HOST_VISIBLE.as_raw()
+        | vk::MemoryPropertyFlags::HOST_COHERENT.as_raw()
+        | vk::MemoryPropertyFlags::HOST_CACHED.as_raw(),
+);
+
+impl Adapter {
+    /// Describes a device, or says why it cannot be used.
+    pub fn probe(physical: PhysicalDevice, mask: Mask) -> std::result::Result<Adapter, Refusal> {
+        let (instance, raw) = (physical.instance(), physical.raw());
+        // SAFETY: `raw` came from `instance`, and these are Vulkan 1.0 queries.
+        let (basic, memory, families) = unsafe {
+            (
+                instance.get_physical_device_properties(raw),
+                instance.get_physical_device_memory_properties(raw),
+                instance.get_physical_device_queue_family_properties(raw),
+            )
+        };
+        let name = text(basic.device_name_as_c_str());
+        let refuse = |reason: &str| format!("{name} is not used: {reason}");
+        if basic.api_version < vk::API_VERSION_1_2 {
+            return Err(refuse("it lacks Vulkan 1.2").into());
+        }
+        let offered =
+            Offered::read(physical).map_err(|error| Refusal::after(error, refuse(&error.to_string())))?;
+        let enabled = Enabled::choose(physical, |name| offered.has(name), mask);
+        let quirks = Quirks::of(offered.v12.driver_id, basic.driver_version, basic.vendor_id, mask);
+        for (feature, present) in [
+            ("bufferDeviceAddress", enabled.v12.buffer_device_address),
+            ("shaderInt64", enabled.core.shader_int64),
+            ("timelineSemaphore", enabled.v12.timeline_semaphore),
+            ("hostQueryReset", enabled.v12.host_query_reset),
+        ] {
+            if present == 0 {
+                return Err(refuse(&format!("it lacks {feature}")).into());
+            }
+        }
+        // A queue without graphics answers sooner, and does not hold up the desktop.
+        let (family, queue_family) = families
+            .iter()
+            .zip(0..)
+            .filter(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
+            .min_by_key(|(family, _)| {
+                (family.timestamp_valid_bits == 0, family.queue_flags.contains(vk::QueueFlags::GRAPHICS))
+            })
+            .ok_or_else(|| refuse("it has no compute queue"))?;
+
+        let kind = match basic.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+            _ => DeviceKind::IntegratedGpu,
+        };
+        let mut limits = basic.limits;
+        let max_buffer = match offered.maintenance4.max_buffer_size {
+            0 => offered.v11.max_memory_allocation_size,
+            size => size,
+        };
+        let mut max_allocation = offered.v11.max_memory_allocation_size.min(max_buffer);
+        if mask.limits {
+            lower_limits(&mut limits);
+            max_allocation = max_allocation.min(256 * MIB);
+        }
+        max_allocation -= max_allocation % (2 * MIB);
+        let sparse =
+            enabled.core.sparse_binding != 0 && family.queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
+        let max_sparse = if sparse { max_buffer.min(limits.sparse_address_space_size) } else { 0 };
+        let heap_bytes = |flags| {
+            memory_type(&memory, !0, flags)
+                .map_or(0, |index| memory.memory_heaps[memory.memory_types[index].heap_index as usize].size)
+        };
+        let memory_bytes = heap_bytes(vk::MemoryPropertyFlags::DEVICE_LOCAL);
+        let host_bytes =
+            heap_bytes(vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT);
+        let cached = memory_type(&memory, !0, HOST_MEMORY).is_some();
+        let shared = if quirks.device_addresses_are_host_addresses {
+            Sharing::Natural
+        } else if enabled.placed.memory_map_placed != 0 && cached {
+            Sharing::Placed(offered.placed.min_placed_memory_map_alignment)
+        } else {
+            Sharing::None
+        };
+
+        let mapped = vk::MemoryPropertyFlags::DEVICE_LOCAL
+            | vk::MemoryPropertyFlags::HOST_VISIBLE
+            | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let unified_memory = kind != DeviceKind::DiscreteGpu && cached && !mask.unified;
+        let aperture = memory_type(&memory, !0, mapped)
+            .filter(|_| quirks.fast_aperture && heap_bytes(mapped) == memory_bytes && !unified_memory);
+
+        let control = &offered.size_control;
+        let pin_subgroup_size = enabled.size_control.subgroup_size_control != 0
+            && control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+            && control.min_subgroup_size != control.max_subgroup_size;
+        let mut invocations = limits.max_compute_work_group_invocations;
+        if pin_subgroup_size {
+            let most = control.max_compute_workgroup_subgroups.saturating_mul(offered.v11.subgroup_size);
+            invocations = invocations.min(most);
+        }
+        let (v12, pci) = (&offered.v12, &offered.pci);
+        let properties = Properties {
+            name: name.clone(),
+            kind,
+            vendor_id: basic.vendor_id,
+            vendor: vendor_name(basic.vendor_id),
+            device_id: basic.device_id,
+            driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
+            device_uuid: offered.v11.device_uuid,
+            driver_uuid: offered.v11.driver_uuid,
+            pipeline_cache_uuid: basic.pipeline_cache_uuid,
+            pci_address: offered.has(ext::pci_bus_info::NAME).then_some([
+                pci.pci_domain,
+                pci.pci_bus,
+                pci.pci_device,
+                pci.pci_function,
+            ]),
+            compute_units: if mask.units { 1 } else { offered.compute_units(kind) },
+            memory_bytes,
+            max_buffer_bytes: max_allocation.max(max_sparse).min(memory_bytes),
+            max_host_buffer_bytes: max_allocation.min(host_bytes),
+            unified_memory,
+            shared_memory: shared != Sharing::None,
+            local_memory_bytes: limits.max_compute_shared_memory_size,
+            max_group_invocations: invocations,
+            max_group_size: limits.max_compute_work_group_size.map(|size| size.min(invocations)),
+            max_group_count: limits.max_compute_work_group_count,
+            timer_resolution_ns: (limits.timestamp_period.ceil() as u64).max(1),
+            images: image_limits(&enabled, &limits),
+            external: ExternalSupport::probe(physical, &enabled),
+            features: offered.features(&enabled, &limits, mask),
+            matrix_products: matrices::products(physical, &enabled),
+            quirks,
+        };
+        Ok(Adapter {
+            physical,
+            properties,
+            limits,
+            memory,
+            queue_family,
+            timestamp_bits: family.timestamp_valid_bits,
+            max_allocation,
+            copies_by_shader: !unified_memory && quirks.slow_copy_engine,
+            shared,
+            aperture,
+            skips_host_barrier: quirks.implicit_host_barrier && aperture.is_some(),
+            pin_subgroup_size,
+            enabled,
+        })
+    }
+
+    /// Makes a logical device with one queue.
+    pub fn create_device(&self) -> Result<ash::Device> {
+        self.enabled.create_device(self.physical, self.queue_family)
+    }
+}

@@ -1,0 +1,131 @@
+//! Everything that depends on whose driver it is. The rest of the project asks for the effect, never for the vendor.
+//!
+//! A driver that is not named here gets only what Vulkan promises. A test is a path under `tests/kernels`, or a
+//! function in `tests/e2e` or in this crate's tests.
+
+use ash::vk::{self, DriverId};
+
+use super::mask::Mask;
+
+const AMD: u32 = 0x1002;
+const NVIDIA: u32 = 0x10de;
+
+/// Where a driver is known to do worse than Vulkan promises, or better.
+#[derive(Clone, Copy, Debug)]
+pub struct Quirks {
+    /// Every loop may silently end after 65,535 iterations, so the device must pass a test to be listed. lavapipe
+    /// did that before Mesa 26.2. Test: `a_sound_driver_passes_the_loop_test`.
+    pub(crate) may_cut_long_loops: bool,
+    /// Some of lavapipe's shaders call functions such as `fminf`. It looks for them only among the process's global
+    /// symbols, which lack them unless the program links libm, and then calls a null pointer.
+    /// Test: `a_program_need_not_link_the_maths_library`.
+    pub(crate) needs_global_libm: bool,
+    /// A buffer's device address is the address of its mapping, since lavapipe's shaders run in this process.
+    /// Each allocation is checked. Test: `shared_memory_has_one_address`.
+    pub(crate) device_addresses_are_host_addresses: bool,
+    /// The copy engines are made for the bus: within an H100's memory they are several times slower than a
+    /// shader. Test: `large_copies_work_at_any_alignment`.
+    pub(crate) slow_copy_engine: bool,
+    /// If all of the device's memory can be mapped, the host makes a small transfer sooner than a submission
+    /// would. Measured on an H100. Test: `random_commands_agree_with_a_serial_model`.
+    pub(crate) fast_aperture: bool,
+    /// With such an aperture, the host sees what a batch wrote once its semaphore is signalled. Vulkan also asks
+    /// for a barrier, which takes an H100 up to 3 µs. Reads through the aperture count on this.
+    /// Test: `random_commands_agree_with_a_serial_model`.
+    pub(crate) implicit_host_barrier: bool,
+
+    /// 5- and 6-bit channels are read through 8 bits, as on NVIDIA's GPUs, which is too inexact for OpenCL.
+    /// Test: the conformance suite's image reads.
+    pub inexact_packed_channels: bool,
+    /// Sub-groups progress independently, as AMD's wavefronts and NVIDIA's warps do.
+    /// Test: the conformance suite's sub-group tests.
+    pub independent_subgroups: bool,
+    /// Sub-groups hold consecutive local ids, and only the last is partial, as NVIDIA's warps do. ANV lays them
+    /// out in tiles (`brw_nir_lower_cs_intrinsics.c`). Test: `groups/scans-go-by-local-id.cl`.
+    pub ordered_subgroups: bool,
+    /// The work-items of a sub-group hold equal shares of a cooperative matrix. Vulkan does not tell the host.
+    /// Test: `every_listed_product_is_computed`.
+    pub even_matrix_shares: bool,
+
+    /// NVIDIA's compiler gets some integer patterns wrong, which the translator's `disguise` pass lists.
+    /// Tests: `builtins/bytes-of-a-short-swapped.cl`, `loads_reach_the_indices_that_are_computed`.
+    pub miscompiles_integers: bool,
+    /// lavapipe runs a load from a uniform address even in a branch that no work-item takes.
+    /// Test: `loops/load-after-every-lane-has-left.cl`.
+    pub unguarded_uniform_loads: bool,
+    /// lavapipe's sub-groups run in lockstep, and it takes a barrier for one as a barrier for the work-group.
+    /// Test: `groups/sub-group-barriers-in-one-sub-group.cl`.
+    pub widens_subgroup_barriers: bool,
+    /// Control flow is wrong beyond this depth. lavapipe stops masking at 80 levels (`LP_MAX_TGSI_NESTING`), and
+    /// its lowerings add a few. Test: `control/long-chains.cl`.
+    pub max_nesting: Option<usize>,
+    /// Compiling is slow beside running, as with lavapipe's LLVM. Only speed depends on it, so the benchmark's
+    /// build times are its test.
+    pub slow_compiler: bool,
+
+    /// lavapipe takes `x * 0` for zero and the like, whatever the float controls.
+    /// Test: `constant_zeros_infinities_and_nans_act_as_loaded_ones`.
+    pub folds_loosely: bool,
+    /// lavapipe's `Trunc`, `Floor`, `Ceil` and `RoundEven` may leave a double above 2²⁴ as it is.
+    /// Test: the accuracy tests of those functions.
+    pub partial_f64_rounding: bool,
+    /// lavapipe's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
+    /// Test: the accuracy tests of `fmin` and `fmax`.
+    pub unflushed_min_max: bool,
+    /// 64-bit division is correctly rounded, if a probe agrees. A probe's few cases cannot prove a tight bound,
+    /// so the evidence is the conformance suite. Test: `probes_leave_known_drivers_their_own_instructions`.
+    pub exact_f64_divide: bool,
+    /// 32-bit `Exp2` is within 2 ULP, if a probe agrees. The evidence and the test are the same.
+    pub accurate_exp2: bool,
+    /// Subnormal doubles are kept with no float control, if a probe agrees. The evidence is the same.
+    /// Test: `builtins/subnormal-doubles.cl`.
+    pub keeps_subnormal_doubles: bool,
+}
+
+impl Quirks {
+    pub(super) fn of(driver: DriverId, version: u32, vendor: u32, mask: Mask) -> Quirks {
+        let (nvidia, lavapipe) = (driver == DriverId::NVIDIA_PROPRIETARY, driver == DriverId::MESA_LLVMPIPE);
+        // lavapipe, masked as a discrete GPU, takes the routes that are meant for NVIDIA, so that they are tested.
+        let like_nvidia = (nvidia || lavapipe) && !mask.extras;
+        Quirks {
+            may_cut_long_loops: lavapipe && version < vk::make_api_version(0, 26, 2, 0),
+            needs_global_libm: lavapipe,
+            device_addresses_are_host_addresses: lavapipe && !mask.extras,
+            slow_copy_engine: like_nvidia,
+            fast_aperture: like_nvidia,
+            implicit_host_barrier: like_nvidia,
+
+            inexact_packed_channels: vendor == NVIDIA,
+            independent_subgroups: matches!(vendor, AMD | NVIDIA),
+            ordered_subgroups: nvidia,
+            even_matrix_shares: nvidia || lavapipe,
+
+            miscompiles_integers: nvidia,
+            unguarded_uniform_loads: lavapipe,
+            widens_subgroup_barriers: lavapipe,
+            max_nesting: lavapipe.then_some(72),
+            slow_compiler: lavapipe,
+
+            folds_loosely: lavapipe,
+            partial_f64_rounding: lavapipe,
+            unflushed_min_max: lavapipe,
+            exact_f64_divide: nvidia || lavapipe,
+            accurate_exp2: nvidia,
+            keeps_subnormal_doubles: nvidia,
+        }
+    }
+}
+
+pub(super) fn vendor_name(vendor: u32) -> Option<&'static str> {
+    Some(match vendor {
+        AMD => "AMD",
+        0x1010 => "Imagination",
+        0x106b => "Apple",
+        NVIDIA => "NVIDIA",
+        0x13b5 => "Arm",
+        0x14e4 => "Broadcom",
+        0x5143 => "Qualcomm",
+        0x8086 => "Intel",
+        _ => return None,
+    })
+}

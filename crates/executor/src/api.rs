@@ -1,0 +1,232 @@
+//! A device as its users see it: the layers put together.
+
+use std::{
+    os::fd::BorrowedFd,
+    sync::{Mutex, OnceLock, atomic::Ordering},
+};
+
+use crate::{
+    adapter::{
+        Adapter, Format, FormatSupport, MemoryHandle, Properties, SemaphoreHandle, Shape, format_support,
+    },
+    device::{LogicalDevice, Pipeline, PipelineCache, PipelineDesc, Semaphore},
+    encode::{Command, Context, RecordingBuilder, SecondaryPool},
+    error::{Error, Result},
+    host::{MIB, lock, process},
+    memory::{Buffer, Export, Image, ImageDesc, Lease, Memory, Origin},
+    stream::{Job, Stream, Ticket},
+    transfer,
+};
+
+/// When commands hold this much released host memory of one size, waiting beats pinning more.
+const MAX_HELD_HOST_BYTES: u64 = 256 * MIB;
+
+/// A Vulkan device and its stream of commands. All but the adapter is made on first use.
+pub struct Device {
+    adapter: Adapter,
+    opening: Mutex<()>,
+    logical: OnceLock<LogicalDevice>,
+    context: OnceLock<Context>,
+    stream: OnceLock<Stream>,
+    secondaries: SecondaryPool,
+}
+
+/// For cells that one thread at a time fills.
+fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get().map_or_else(|| make().map(|made| cell.get_or_init(|| made)), Ok)
+}
+
+impl Device {
+    pub(crate) fn new(adapter: Adapter) -> Device {
+        Device {
+            adapter,
+            opening: Mutex::new(()),
+            logical: OnceLock::new(),
+            context: OnceLock::new(),
+            stream: OnceLock::new(),
+            secondaries: SecondaryPool::default(),
+        }
+    }
+
+    /// Comes before any use of the device.
+    #[inline]
+    pub(crate) fn stream(&'static self) -> Result<&'static Stream> {
+        process::admit()?;
+        self.stream.get().map_or_else(|| process::in_driver(|| self.make_stream()), Ok)
+    }
+
+    /// After a failure, the next call goes on from the parts that were made.
+    #[cold]
+    fn make_stream(&'static self) -> Result<&'static Stream> {
+        let _opening = lock(&self.opening);
+        if let Some(stream) = self.stream.get() {
+            return Ok(stream);
+        }
+        let logical = get_or_try_init(&self.logical, || LogicalDevice::new(&self.adapter))?;
+        let context = get_or_try_init(&self.context, || Context::new(logical))?;
+        logical.reclaim_with(|| context.heap.trim());
+        let stream = get_or_try_init(&self.stream, || Stream::new(context, logical.queue()))?;
+        context.heap.on_release(|| stream.background.wake());
+        process::settle_at_exit(stream);
+        Ok(stream)
+    }
+
+    /// Its identity and limits.
+    pub fn properties(&self) -> &Properties {
+        &self.adapter.properties
+    }
+
+    /// Makes the logical device now, to learn whether that works and it has not been lost.
+    pub fn open(&'static self) -> Result<()> {
+        self.stream()?.device().check()
+    }
+
+    /// Makes a buffer with undefined contents. Released memory is recycled, so this is cheap.
+    pub fn create_buffer(&'static self, size: u64, memory: Memory) -> Result<Buffer> {
+        let (stream, properties, on_host) = (self.stream()?, self.properties(), memory != Memory::Device);
+        if size > if on_host { properties.max_host_buffer_bytes } else { properties.max_buffer_bytes } {
+            return Err(Error::OutOfDeviceMemory);
+        }
+        let heap = &stream.context.heap;
+        if let Some(lease) = Lease::recycled(heap, size, memory) {
+            return Ok(Buffer::new(lease));
+        }
+        if on_host && heap.cached_bytes(size, memory) >= MAX_HELD_HOST_BYTES {
+            stream.drain()?;
+        }
+        stream.retry_after_drain(|| Lease::new(heap, size, memory)).map(Buffer::new)
+    }
+
+    /// What shaders can do with such an image.
+    pub fn format_support(&self, format: Format, shape: Shape) -> FormatSupport {
+        format_support(&self.adapter, format, shape)
+    }
+
+    /// Makes an image with undefined contents, or a view of a buffer's pixels.
+    pub fn create_image(&'static self, desc: &ImageDesc<'_>) -> Result<Image> {
+        let stream = self.stream()?;
+        stream.retry_after_drain(|| Image::new(&stream.context.heap, desc, None))
+    }
+
+    /// Makes a buffer of the first bytes of some memory. The descriptor stays the caller's.
+    pub fn import_buffer(
+        &'static self,
+        handle: MemoryHandle,
+        fd: BorrowedFd<'_>,
+        size: u64,
+    ) -> Result<Buffer> {
+        self.check_imports(handle)?;
+        let Context { device, heap, .. } = self.stream()?.context;
+        Ok(device.retry_on_oom(|| Buffer::external(heap, size, Origin::Import(handle, fd)))?.0)
+    }
+
+    /// Makes an image in memory that holds an optimally tiled one of the same description. The descriptor is
+    /// opaque, and stays the caller's.
+    pub fn import_image(&'static self, fd: BorrowedFd<'_>, desc: &ImageDesc<'_>) -> Result<Image> {
+        self.check_imports(MemoryHandle::OpaqueFd)?;
+        Image::new(&self.stream()?.context.heap, desc, Some(Origin::Import(MemoryHandle::OpaqueFd, fd)))
+    }
+
+    /// Makes a buffer in device memory that another API can import.
+    pub fn export_buffer(&'static self, size: u64) -> Result<(Buffer, Export)> {
+        if !self.properties().external.exports_memory {
+            return Err(Error::Unsupported("exporting memory"));
+        }
+        let stream = self.stream()?;
+        let (buffer, export) =
+            stream.retry_after_drain(|| Buffer::external(&stream.context.heap, size, Origin::Export))?;
+        Ok((buffer, export.expect("exported memory is described")))
+    }
+
+    fn check_imports(&self, handle: MemoryHandle) -> Result<()> {
+        let imports = self.properties().external.memory.contains(&handle);
+        if imports { Ok(()) } else { Err(Error::Unsupported("importing such memory")) }
+    }
+
+    /// Makes an unsignalled semaphore that can be exported.
+    pub fn create_semaphore(&'static self, handle: SemaphoreHandle) -> Result<Semaphore> {
+        Semaphore::new(self.stream()?.device(), handle)
+    }
+
+    /// Makes a semaphore from a descriptor, which stays the caller's. One from a sync file serves one wait.
+    pub fn import_semaphore(&'static self, handle: SemaphoreHandle, fd: BorrowedFd<'_>) -> Result<Semaphore> {
+        Semaphore::import(self.stream()?.device(), handle, fd)
+    }
+
+    /// Starts a [`Recording`](crate::Recording).
+    pub fn begin_recording(&'static self) -> Result<RecordingBuilder> {
+        RecordingBuilder::new(self.stream()?.context, &self.secondaries)
+    }
+
+    /// Makes a pipeline cache from earlier [`PipelineCache::data`], or from nothing. Data from another
+    /// driver is ignored, but the caller must detect corruption: drivers trust the rest.
+    pub fn create_pipeline_cache(&'static self, data: &[u8]) -> Result<PipelineCache> {
+        process::in_driver(|| PipelineCache::new(self.stream()?.device(), data))
+    }
+
+    /// Compiles a pipeline. Any number of threads may do so at once.
+    ///
+    /// # Safety
+    /// The SPIR-V must be valid for this device, and agree with the rest of the description.
+    pub unsafe fn create_pipeline(&'static self, desc: &PipelineDesc<'_>) -> Result<Pipeline> {
+        let types: Vec<_> = desc.bindings.iter().map(|binding| binding.raw()).collect();
+        let (stream, device) = self.stream().map(|stream| (stream, stream.device()))?;
+        // SAFETY: the caller vouches for the shader.
+        stream.retry_after_drain(|| process::in_driver(|| unsafe { Pipeline::new(device, desc, &types) }))
+    }
+
+    /// Appends a command to the stream. It starts promptly with no further call. With `timed`, the ticket
+    /// will have [`Ticket::times`].
+    ///
+    /// This may wait for earlier commands: when the device is far behind, or during a large transfer.
+    ///
+    /// # Safety
+    /// Host memory must stay valid, and untouched by the application, as [`Ticket::borrows_host_memory`]
+    /// says. A launch must touch no memory beyond what it declares. Every resource must be this device's.
+    pub unsafe fn submit(&'static self, command: &Command<'_>, timed: bool) -> Result<Ticket> {
+        // SAFETY: the caller vouches for the command.
+        unsafe { self.run(command, timed, false) }
+    }
+
+    /// Like [`Device::submit`], for a caller who will wait on the ticket straight away. It may do the
+    /// waiting itself, which makes a small read faster.
+    ///
+    /// # Safety
+    /// As for [`Device::submit`].
+    pub unsafe fn submit_awaited(&'static self, command: &Command<'_>, timed: bool) -> Result<Ticket> {
+        // SAFETY: the caller vouches for the command.
+        unsafe { self.run(command, timed, true) }
+    }
+
+    /// # Safety
+    /// As for [`Device::submit`].
+    unsafe fn run(&'static self, command: &Command<'_>, timed: bool, awaited: bool) -> Result<Ticket> {
+        let mut job = Job::new(self.stream()?, timed);
+        job.awaited = awaited;
+        let outcome = match *command {
+            // SAFETY: the caller vouches for the launch.
+            Command::Launch(ref launch) => unsafe { job.launch(launch) },
+            // SAFETY: the caller vouches for host memory.
+            Command::Copy { from, to, extent } => unsafe { transfer::copy(&mut job, from, to, extent) },
+            // SAFETY: likewise.
+            Command::Fill { to, extent, pattern } => unsafe { transfer::fill(&mut job, to, extent, pattern) },
+            Command::Replay(recording) => job.replay(recording),
+            Command::External(step) => job.external(step),
+            Command::Marker => Ok(()),
+        };
+        job.finish(outcome)
+    }
+
+    /// Submits each later command by itself, which is slower but shows when it starts.
+    pub fn separate_commands(&self) {
+        if let Some(stream) = self.stream.get() {
+            stream.separates_commands.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// Hints that no more commands are coming soon.
+    pub fn flush(&'static self) -> Result<()> {
+        process::check_not_forked()?;
+        self.stream.get().map_or(Ok(()), Stream::poll)
+    }
+}

@@ -1,0 +1,110 @@
+//! Turns the device's timestamps into times on the host's clock.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use ash::{ext, vk};
+
+use super::logical::LogicalDevice;
+use crate::host::now;
+
+/// The two clocks drift apart by microseconds in this time.
+const RECALIBRATE_NS: u64 = 100_000_000;
+
+/// The times of one command. They are final once its batch is retired.
+pub(crate) struct Timing {
+    submitted: u64,
+    start: AtomicU64,
+    end: AtomicU64,
+}
+
+/// Which end of a command a timestamp marks.
+#[derive(Clone, Copy)]
+pub(crate) enum Edge {
+    Start,
+    End,
+}
+
+impl Timing {
+    pub fn new() -> Timing {
+        Timing { submitted: now(), start: AtomicU64::new(0), end: AtomicU64::new(0) }
+    }
+
+    /// Records a command that the host has just finished by itself.
+    pub fn ran_on_host(&self, start: u64) {
+        self.start.store(start, Relaxed);
+        self.end.store(now(), Relaxed);
+    }
+
+    pub fn times(&self) -> [u64; 2] {
+        [self.start.load(Relaxed), self.end.load(Relaxed)]
+    }
+}
+
+pub(crate) struct Clock {
+    calibration: Option<ext::calibrated_timestamps::Device>,
+    tick_ns: f64,
+    unused_bits: u32,
+    /// One moment on the device's clock and on the host's.
+    anchor: (u64, u64),
+    last_end: u64,
+}
+
+impl Clock {
+    pub fn new(device: &LogicalDevice) -> Clock {
+        let (adapter, physical) = (device.adapter, device.adapter.physical);
+        let calibrates = adapter.enabled.has(ext::calibrated_timestamps::NAME) && {
+            let functions = ext::calibrated_timestamps::Instance::new(physical.entry(), physical.instance());
+            // SAFETY: the device has the extension.
+            let domains = unsafe { functions.get_physical_device_calibrateable_time_domains(physical.raw()) };
+            domains.is_ok_and(|domains| {
+                domains.contains(&vk::TimeDomainEXT::DEVICE)
+                    && domains.contains(&vk::TimeDomainEXT::CLOCK_MONOTONIC)
+            })
+        };
+        Clock {
+            calibration: calibrates
+                .then(|| ext::calibrated_timestamps::Device::new(physical.instance(), &device.raw)),
+            tick_ns: adapter.limits.timestamp_period.into(),
+            unused_bits: 64 - adapter.timestamp_bits.max(1),
+            anchor: (0, 0),
+            last_end: 0,
+        }
+    }
+
+    /// Prepares to convert the timestamps of a batch that has just finished.
+    pub fn calibrate(&mut self, latest_ticks: u64) {
+        let now = now();
+        let Some(calibration) = &self.calibration else {
+            // The batch has only just finished, so its last timestamp is about now.
+            self.anchor = (latest_ticks, now);
+            return;
+        };
+        if self.anchor.1 != 0 && now.saturating_sub(self.anchor.1) < RECALIBRATE_NS {
+            return;
+        }
+        let domains = [vk::TimeDomainEXT::DEVICE, vk::TimeDomainEXT::CLOCK_MONOTONIC]
+            .map(|domain| vk::CalibratedTimestampInfoEXT::default().time_domain(domain));
+        // SAFETY: the device offers both domains.
+        self.anchor = match unsafe { calibration.get_calibrated_timestamps(&domains) } {
+            Ok((times, _)) => (times[0], times[1]),
+            Err(_) => (latest_ticks, now),
+        };
+    }
+
+    /// Stores one timestamp. Calibration is inexact, so a command is moved, keeping its length where
+    /// possible, to lie after its submission and its predecessor, and before the present.
+    pub fn record(&mut self, timing: &Timing, edge: Edge, ticks: u64) {
+        let elapsed = (ticks.wrapping_sub(self.anchor.0) << self.unused_bits) as i64 >> self.unused_bits;
+        let time = self.anchor.1.saturating_add_signed((elapsed as f64 * self.tick_ns) as i64);
+        if let Edge::Start = edge {
+            timing.start.store(time, Relaxed);
+            return;
+        }
+        let (measured_start, now) = (timing.start.load(Relaxed), now());
+        let length = time.saturating_sub(measured_start).max(1);
+        let start = measured_start.min(now.saturating_sub(length)).max(timing.submitted).max(self.last_end);
+        self.last_end = (start + length).min(now);
+        timing.start.store(start, Relaxed);
+        timing.end.store(self.last_end, Relaxed);
+    }
+}

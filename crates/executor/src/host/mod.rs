@@ -1,0 +1,17 @@
+//! The host, with no Vulkan in it: the process, its threads and clock, and its memory.
+
+mod copy;
+mod fd;
+mod float_mode;
+pub(crate) mod process;
+mod strided;
+mod sync;
+mod units;
+
+pub(crate) use self::{
+    copy::HostCopy,
+    strided::{Extent, Strided, coalesce, pieces, volume},
+    sync::{lock, try_lock},
+    units::{KIB, MIB},
+};
+pub use self::{fd::give_copy, float_mode::in_default_float_mode, units::now};

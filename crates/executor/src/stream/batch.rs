@@ -1,0 +1,114 @@
+//! The commands of one submission, and what the host does once they have run.
+
+use std::sync::{Arc, Mutex};
+
+use ash::vk;
+
+use crate::{
+    device::{Clock, CommandPool, Edge, LogicalDevice, Timing},
+    encode::{CommandBuffer, Encoder, LiveTracker},
+    error::Result,
+    host::{HostCopy, lock},
+};
+
+/// A batch is submitted once it has this many steps.
+pub(super) const MAX_STEPS: u32 = 512;
+/// A step has at most two timestamps.
+const MAX_STAMPS: u32 = 2 * MAX_STEPS;
+
+/// Batches are reused until the device is lost.
+pub(super) struct Batch {
+    pub commands: CommandBuffer,
+    /// The value that it gives the timeline.
+    pub serial: u64,
+    pub steps: u32,
+    /// Copies out of staging memory that complete the batch's reads.
+    pub readbacks: Vec<HostCopy>,
+    pub timestamps: Timestamps,
+}
+
+#[derive(Default)]
+pub(super) struct Timestamps {
+    stamps: Vec<(Arc<Timing>, Edge)>,
+    /// Null until the first is written. It is never destroyed.
+    queries: vk::QueryPool,
+}
+
+impl Batch {
+    pub fn new(pool: &mut CommandPool) -> Result<Batch> {
+        let commands = CommandBuffer::new(pool, vk::CommandBufferLevel::PRIMARY)?;
+        Ok(Batch { commands, serial: 0, steps: 0, readbacks: Vec::new(), timestamps: Timestamps::default() })
+    }
+
+    /// Hands over the results, and lets go of what the batch was holding.
+    ///
+    /// # Safety
+    /// The batch has run on this device, and its tickets are not yet complete.
+    pub unsafe fn finish(&mut self, device: &LogicalDevice, clock: &Mutex<Clock>) -> Result<()> {
+        for readback in self.readbacks.drain(..) {
+            // SAFETY: the batch holds the staging memory, and the submitter lends the destination until
+            // the ticket completes, which is after this.
+            unsafe { readback.run() };
+        }
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.timestamps.deliver(device, clock)?;
+            self.commands.clear();
+        }
+        self.steps = 0;
+        Ok(())
+    }
+}
+
+impl Timestamps {
+    /// Records the time at which all earlier commands are done.
+    pub fn write(
+        &mut self,
+        encoder: &mut Encoder<'_, LiveTracker>,
+        timing: &Arc<Timing>,
+        edge: Edge,
+    ) -> Result<()> {
+        let device = encoder.device();
+        if device.adapter.timestamp_bits != 0 {
+            if self.queries == vk::QueryPool::null() {
+                let info = vk::QueryPoolCreateInfo::default()
+                    .query_type(vk::QueryType::TIMESTAMP)
+                    .query_count(MAX_STAMPS);
+                // SAFETY: `hostQueryReset` is enabled, and nothing uses the new pool yet.
+                unsafe {
+                    self.queries = device.retry_on_oom(|| device.raw.create_query_pool(&info, None))?;
+                    device.raw.reset_query_pool(self.queries, 0, MAX_STAMPS);
+                }
+            }
+            let (stage, query) = (vk::PipelineStageFlags::BOTTOM_OF_PIPE, self.stamps.len() as u32);
+            // SAFETY: the batch is recording, and the query is in range and has been reset.
+            unsafe { device.raw.cmd_write_timestamp(encoder.raw(), stage, self.queries, query) };
+        }
+        self.stamps.push((timing.clone(), edge));
+        Ok(())
+    }
+
+    /// # Safety
+    /// The batch has run on this device.
+    unsafe fn deliver(&mut self, device: &LogicalDevice, clock: &Mutex<Clock>) -> Result<()> {
+        if self.stamps.is_empty() {
+            return Ok(());
+        }
+        let mut ticks = vec![0u64; self.stamps.len()];
+        if self.queries != vk::QueryPool::null() {
+            let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+            // SAFETY: the batch wrote these queries and has finished.
+            unsafe {
+                device
+                    .retry_on_oom(|| device.raw.get_query_pool_results(self.queries, 0, &mut ticks, flags))?;
+                device.raw.reset_query_pool(self.queries, 0, ticks.len() as u32);
+            }
+        }
+        let mut clock = lock(clock);
+        clock.calibrate(ticks[ticks.len() - 1]);
+        for ((timing, edge), ticks) in self.stamps.drain(..).zip(ticks) {
+            clock.record(&timing, edge, ticks);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,382 @@
+//! The life of batches: open, submitted, retired.
+//!
+//! Whichever thread first sees that a batch has run retires it, so waiting depends on no other thread.
+//!
+//! Locks are taken in this order: `retiring`, `state`, the submitter's or the shader cache's, then the queue's and
+//! the heap's.
+
+use std::{
+    collections::VecDeque,
+    hint, mem,
+    ops::Range,
+    sync::{
+        Mutex, MutexGuard,
+        atomic::{AtomicBool, AtomicU64, Ordering::*},
+    },
+    time::Duration,
+};
+
+use ash::vk;
+
+use super::{
+    background::Background,
+    batch::{Batch, MAX_STEPS},
+    list_cache::ListCache,
+    pacing::{self, Pacing},
+    submitter::Submitter,
+    timeline::Timeline,
+};
+use crate::{
+    adapter::DeviceKind,
+    device::{Clock, CommandPool, LogicalDevice, Queue},
+    encode::{Context, Epoch},
+    error::{Result, is_out_of_memory},
+    host::{MIB, lock, now, try_lock},
+};
+
+/// With this many batches unretired, or this much staging memory in use, new commands wait.
+const MAX_IN_FLIGHT: u64 = 64;
+const MAX_STAGED_BYTES: u64 = 64 * MIB;
+/// With this many batches ahead of it, submitting another would not start it sooner.
+const ENOUGH_QUEUED: u64 = 2;
+/// Waking from sleep can take 150 µs in a virtual machine, which is about 1% of a wait this long.
+const GPU_SPIN_NS: u64 = 12_000_000;
+/// A driver that runs on the CPU needs the core.
+const CPU_SPIN_NS: u64 = 10_000;
+/// A sleeping waiter looks this often for a failure that the semaphore will never show.
+const FAILURE_CHECK: Duration = Duration::from_millis(250);
+
+/// Aligned, because each launch changes it while other threads read its neighbours.
+#[repr(align(128))]
+pub(crate) struct Stream {
+    pub context: &'static Context,
+    pub timeline: Timeline,
+    pub(super) state: Mutex<State>,
+    retiring: Mutex<()>,
+    /// The staging memory that unretired batches hold.
+    pub staged_bytes: AtomicU64,
+    /// Threads that are waiting for a batch.
+    pub(super) waiters: AtomicU64,
+    /// Each command starts a batch, so that its start can be seen.
+    pub separates_commands: AtomicBool,
+    /// How long a wait spins before it sleeps.
+    pub spin_ns: u64,
+    clock: Mutex<Clock>,
+    pub background: Background,
+    pub(super) submitter: Submitter,
+}
+
+pub(super) struct State {
+    pool: CommandPool,
+    /// The batch being recorded. It may have no steps yet.
+    pub open: Option<Box<Batch>>,
+    in_flight: VecDeque<Box<Batch>>,
+    #[allow(clippy::vec_box, reason = "batches move between these fields often")]
+    spare: Vec<Box<Batch>>,
+    pub epoch: Epoch,
+    pacing: Pacing,
+    list_cache: ListCache,
+    /// Host memory that readbacks have yet to write, with their batches, oldest first.
+    pub pending_readbacks: VecDeque<(u64, Range<u64>)>,
+}
+
+impl Stream {
+    pub fn new(context: &'static Context, queue: Queue) -> Result<Stream> {
+        let device = queue.device();
+        let state = State {
+            pool: CommandPool::resettable(device)?,
+            open: None,
+            in_flight: VecDeque::new(),
+            spare: Vec::new(),
+            epoch: Epoch::default(),
+            pacing: Pacing::default(),
+            list_cache: ListCache::default(),
+            pending_readbacks: VecDeque::new(),
+        };
+        Ok(Stream {
+            context,
+            timeline: Timeline::new(queue)?,
+            state: Mutex::new(state),
+            retiring: Mutex::new(()),
+            staged_bytes: 0.into(),
+            waiters: 0.into(),
+            separates_commands: false.into(),
+            spin_ns: if device.adapter.properties.kind == DeviceKind::Cpu {
+                CPU_SPIN_NS
+            } else {
+                GPU_SPIN_NS
+            },
+            clock: Mutex::new(Clock::new(device)),
+            background: Background::default(),
+            submitter: Submitter::default(),
+        })
+    }
+
+    #[inline]
+    pub fn device(&self) -> &'static LogicalDevice {
+        self.timeline.device()
+    }
+
+    /// Makes sure that there is an open batch.
+    #[inline]
+    pub(super) fn open_batch(&self, state: &mut State) -> Result<()> {
+        if state.open.is_some() { Ok(()) } else { self.open_new_batch(state) }
+    }
+
+    fn open_new_batch(&self, state: &mut State) -> Result<()> {
+        let mut batch = match state.spare.pop() {
+            Some(batch) => batch,
+            None => Box::new(Batch::new(&mut state.pool)?),
+        };
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
+        if let Err(error) = unsafe { batch.commands.begin(&info) } {
+            state.spare.push(batch);
+            return Err(error);
+        }
+        batch.serial = self.timeline.submitted.load(Relaxed) + 1;
+        state.open = Some(batch);
+        Ok(())
+    }
+
+    /// Follows each step: sends the open batch on its way if it is time, or if the step is `urgent`.
+    #[inline]
+    pub(super) fn pace(&'static self, mut state: MutexGuard<'_, State>, urgent: bool) -> Result<()> {
+        let Some(batch) = state.open.as_deref() else { return Ok(()) };
+        let (steps, is_direct) = (batch.steps, batch.commands.is_direct);
+        let due = pacing::looks_at_clock(steps) && state.pacing.recorded(now());
+        let is_large = steps >= pacing::handover_steps(state.in_flight.len());
+        let is_frequent = due && state.pacing.is_frequent && self.needs_work(self.timeline.reached()?);
+        if !is_direct && (is_large || is_frequent) && self.submitter.is_available(&self.timeline) {
+            return self.hand_over(state);
+        }
+        if urgent || steps >= MAX_STEPS {
+            self.submit_batch(&mut state)?;
+        } else if !due {
+            return Ok(());
+        }
+        self.submit_if_needed(state)
+    }
+
+    /// Takes the open batch, if it has any steps, and ends it.
+    fn close_batch(&self, state: &mut State) -> Option<Box<Batch>> {
+        let mut batch = state.open.take_if(|batch| batch.steps != 0)?;
+        if batch.commands.writes_host_memory && !self.device().adapter.skips_host_barrier {
+            // SAFETY: the batch is recording, and the state lock guards its pool.
+            unsafe { batch.commands.append(|list| list.barrier(true)) };
+            state.epoch.advance();
+        }
+        Some(batch)
+    }
+
+    /// Leaves the open batch, which is all in its list, to the submitter. Then retires what has run.
+    fn hand_over(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
+        if let Some(mut batch) = self.close_batch(&mut state) {
+            // SAFETY: the stream is locked, and the batch goes in flight.
+            unsafe { self.submitter.take(batch.serial, &mut batch.commands.list) };
+            self.timeline.submitted.store(batch.serial, Release);
+            state.in_flight.push_back(batch);
+            let now = now();
+            state.pacing.served(now, now);
+        }
+        drop(state);
+        self.retire_unless_busy(self.timeline.reached()?)
+    }
+
+    /// Submits the open batch, if it has any steps. Every earlier batch is then submitted too.
+    pub(super) fn submit_batch(&self, state: &mut State) -> Result<()> {
+        self.device().check()?;
+        let Some(mut batch) = self.close_batch(state) else {
+            return self.submitter.catch_up(&self.timeline, u64::MAX);
+        };
+        let (start, serial) = (now(), batch.serial);
+        let commands = self.finished_commands(state, &mut batch);
+        state.in_flight.push_back(batch);
+        self.submitter.catch_up(&self.timeline, serial)?;
+        // SAFETY: the batch is in flight, and the submitter has just caught up with it.
+        let submitted = commands.and_then(|commands| unsafe { self.timeline.submit(commands, serial) });
+        submitted.map_err(|error| self.device().lose(error))?;
+        self.timeline.submitted.store(serial, Release);
+        state.pacing.served(start, now());
+        Ok(())
+    }
+
+    /// A command buffer that runs a closed batch: one that ran the same list before, or else the batch's own.
+    fn finished_commands(&self, state: &mut State, batch: &mut Batch) -> Result<vk::CommandBuffer> {
+        if !batch.commands.is_direct {
+            // SAFETY: the timeline and pool are this stream's, and the batch holds its pipelines.
+            let repeated = unsafe {
+                state.list_cache.find(&self.timeline, &mut state.pool, &batch.commands.list, batch.serial)
+            }?;
+            if let Some(commands) = repeated {
+                return Ok(commands);
+            }
+        }
+        // SAFETY: the command buffer is recording, and the state lock guards its pool.
+        unsafe { batch.commands.end() }
+    }
+
+    fn needs_work(&self, reached: u64) -> bool {
+        self.timeline.submitted.load(Relaxed) < reached + ENOUGH_QUEUED
+    }
+
+    /// Submits the open batch if the device may soon run out of work, then retires what has run.
+    fn submit_if_needed(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
+        let reached = self.timeline.reached()?;
+        if self.needs_work(reached) && !self.submitter.is_behind() {
+            self.submit_batch(&mut state)?;
+        } else {
+            let now = now();
+            state.pacing.served(now, now);
+        }
+        drop(state);
+        self.retire_unless_busy(reached)
+    }
+
+    /// Makes progress without waiting.
+    pub fn poll(&self) -> Result<()> {
+        self.device().check()?;
+        if self.timeline.has_unsubmitted() {
+            self.submit_if_needed(lock(&self.state))
+        } else {
+            self.retire_unless_busy(self.timeline.reached()?)
+        }
+    }
+
+    fn retire_unless_busy(&self, reached: u64) -> Result<()> {
+        if self.timeline.is_retired(reached) {
+            return Ok(());
+        }
+        try_lock(&self.retiring).map_or(Ok(()), |turn| self.retire(turn, reached))
+    }
+
+    /// Retires the batches up to one that has run.
+    fn retire(&self, _turn: MutexGuard<'_, ()>, reached: u64) -> Result<()> {
+        while !self.timeline.is_retired(reached) {
+            self.device().check()?;
+            let Some(mut batch) = lock(&self.state).in_flight.pop_front() else { break };
+            let (serial, staged_bytes) = (batch.serial, batch.commands.staged_bytes);
+            // SAFETY: the batch has run, and `retired` does not show it yet.
+            unsafe { batch.finish(self.device(), &self.clock) }.map_err(|error| self.device().lose(error))?;
+            self.staged_bytes.fetch_sub(staged_bytes, Relaxed);
+            self.timeline.retired.store(serial, Release);
+            let mut state = lock(&self.state);
+            state.spare.push(batch);
+            while state.pending_readbacks.pop_front_if(|(batch, _)| *batch <= serial).is_some() {}
+        }
+        Ok(())
+    }
+
+    /// Waits until a batch that has commands is retired.
+    pub(super) fn wait(&self, serial: u64) -> Result<()> {
+        self.waiters.fetch_add(1, Relaxed);
+        let outcome = self.wait_spinning(serial, self.spin_ns);
+        self.waiters.fetch_sub(1, Relaxed);
+        outcome.inspect_err(|_| self.finish_deliveries())
+    }
+
+    /// Like [`Stream::wait`], on behalf of the application, whose habits set the pace of submission.
+    pub(super) fn wait_for_application(&self, serial: u64) -> Result<()> {
+        if serial == self.timeline.recorded.load(Acquire) {
+            lock(&self.state).pacing.waiting(now());
+        }
+        self.wait(serial)
+    }
+
+    fn wait_spinning(&self, serial: u64, spin_ns: u64) -> Result<()> {
+        if self.timeline.is_retired(serial) {
+            return Ok(());
+        }
+        {
+            let mut state = lock(&self.state);
+            if serial > self.timeline.submitted.load(Relaxed) {
+                self.submit_batch(&mut state)?;
+            }
+            // Begin the next batch while there is time to spare. Its first command reports any error.
+            let _ = self.open_batch(&mut state);
+        }
+        self.submitter.catch_up(&self.timeline, serial)?;
+        let mut spin_until = now() + spin_ns;
+        // One batch at a time, so that readbacks overlap the batches after them.
+        loop {
+            let next = self.timeline.retired.load(Acquire) + 1;
+            if next > serial {
+                return Ok(());
+            }
+            if next == serial {
+                spin_until = now() + spin_ns;
+            }
+            while self.timeline.reached()? < next {
+                self.device().check()?;
+                if now() < spin_until {
+                    hint::spin_loop();
+                } else {
+                    self.timeline.sleep_until(next, FAILURE_CHECK)?;
+                }
+            }
+            self.retire(lock(&self.retiring), next)?;
+        }
+    }
+
+    /// Waits for every command so far.
+    pub fn drain(&self) -> Result<()> {
+        self.wait(self.timeline.recorded.load(Acquire))
+    }
+
+    /// Holds the caller back while the device is far behind.
+    pub fn throttle(&self) -> Result<()> {
+        loop {
+            self.device().check()?;
+            let retired = self.timeline.retired.load(Acquire);
+            let behind = self.timeline.recorded.load(Acquire).saturating_sub(retired);
+            if behind == 0 || behind < MAX_IN_FLIGHT && self.staged_bytes.load(Relaxed) < MAX_STAGED_BYTES {
+                return Ok(());
+            }
+            self.wait(retired + 1)?;
+        }
+    }
+
+    /// Sleeps until one more batch is retired, if there is one.
+    pub(super) fn advance(&self) -> Result<()> {
+        let next = self.timeline.retired.load(Acquire) + 1;
+        self.wait_spinning(next.min(self.timeline.recorded.load(Acquire)), 0)
+    }
+
+    /// Waits for earlier reads into some host memory.
+    pub fn wait_for_readbacks(&self, range: Range<u64>) -> Result<()> {
+        let overlaps =
+            |(_, target): &&(u64, Range<u64>)| target.start < range.end && range.start < target.end;
+        let serial =
+            lock(&self.state).pending_readbacks.iter().rev().find(overlaps).map(|&(serial, _)| serial);
+        serial.map_or(Ok(()), |serial| self.wait(serial))
+    }
+
+    /// If memory runs out, tries again once commands and the cache have let go of theirs.
+    pub fn retry_after_drain<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        match attempt() {
+            Err(error) if is_out_of_memory(error) => {
+                self.drain()?;
+                self.context.heap.trim();
+                attempt()
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Comes before a command is reported as failed, after which the application may free its memory.
+    /// Another thread may be copying a read's result there.
+    #[cold]
+    pub(super) fn finish_deliveries(&self) {
+        drop(lock(&self.retiring));
+    }
+
+    /// Lets go of all that the batches of a lost device hold, since they will never be retired.
+    pub(super) fn abandon_batches(&self) {
+        self.submitter.abandon();
+        self.timeline.queue.wait_until_idle();
+        let mut state = lock(&self.state);
+        let batches = (mem::take(&mut state.in_flight), state.open.take());
+        drop(state);
+        drop(batches);
+    }
+}

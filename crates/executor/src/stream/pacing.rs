@@ -1,0 +1,112 @@
+//! Decides when recorded commands are submitted.
+//!
+//! A submission costs the host as much as tens of commands, so an idle device gets the first command at
+//! once and the rest in ever larger batches. The exception is a program that last time waited within
+//! microseconds of its first command: its whole burst is held back, to go as one submission.
+
+use std::mem;
+
+/// A burst shorter than this is worth holding back.
+const SHORT_BURST_NS: u64 = 10_000;
+/// The time from one submission to the next starts here and doubles.
+const FIRST_GAP_NS: u64 = 8_000;
+const LAST_GAP_NS: u64 = 128_000;
+/// Submissions this close together take enough of the application's time to be left to the submitter.
+const FREQUENT_NS: u64 = 100_000;
+const HANDOVER_GROWTH: u32 = 16;
+const MAX_HANDOVER_STEPS: u32 = 256;
+
+/// How many launches are worth handing to the submitter, with this many batches unretired. The first batches are
+/// small, to start the device soon. They grow slowly, so that each is written while the one before it runs.
+pub(crate) fn handover_steps(in_flight: usize) -> u32 {
+    (HANDOVER_GROWTH * in_flight as u32).clamp(HANDOVER_GROWTH, MAX_HANDOVER_STEPS)
+}
+
+/// Reading the clock is a large part of a launch, so a batch that is filling quickly does it less often.
+pub(crate) fn looks_at_clock(steps: u32) -> bool {
+    steps < 8 || steps.is_multiple_of(4)
+}
+
+#[derive(Default)]
+pub(crate) struct Pacing {
+    /// When the first command since the last wait was recorded, moved on by the time spent submitting.
+    burst_start: Option<u64>,
+    last_burst_was_short: bool,
+    due: u64,
+    gap: u64,
+    /// When a submission was last due, and whether that was soon after the time before.
+    last_due: u64,
+    pub is_frequent: bool,
+}
+
+impl Pacing {
+    /// Notes a new command, and says whether it is time to submit.
+    pub fn recorded(&mut self, now: u64) -> bool {
+        if self.burst_start.is_none() {
+            self.burst_start = Some(now);
+            self.gap = FIRST_GAP_NS;
+            self.due = if self.last_burst_was_short { now + SHORT_BURST_NS } else { now };
+        }
+        if now >= self.due {
+            self.is_frequent = now - mem::replace(&mut self.last_due, now) < FREQUENT_NS;
+        }
+        now >= self.due
+    }
+
+    /// Notes a submission that took from `start` to `end`, or a decision that the device has work enough.
+    pub fn served(&mut self, start: u64, end: u64) {
+        if let Some(burst_start) = &mut self.burst_start {
+            *burst_start += end - start;
+        }
+        self.due = end + self.gap;
+        self.gap = (2 * self.gap).min(LAST_GAP_NS);
+    }
+
+    /// Notes that the program has stopped to wait for everything.
+    pub fn waiting(&mut self, now: u64) {
+        if let Some(start) = self.burst_start.take() {
+            self.last_burst_was_short = now.saturating_sub(start) < SHORT_BURST_NS;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Records commands at these times, then waits. Returns how many submissions came before the wait.
+    fn burst(pacing: &mut Pacing, times: impl Iterator<Item = u64>, wait_at: u64) -> usize {
+        let mut submissions = 0;
+        for now in times {
+            if pacing.recorded(now) {
+                pacing.served(now, now);
+                submissions += 1;
+            }
+        }
+        pacing.waiting(wait_at);
+        submissions
+    }
+
+    #[test]
+    fn a_short_burst_is_held_back_only_after_another() {
+        let mut pacing = Pacing::default();
+        assert_eq!(burst(&mut pacing, [0, 500, 1_000].into_iter(), 1_500), 1);
+        assert_eq!(burst(&mut pacing, [20_000, 20_500, 21_000].into_iter(), 500_000), 0);
+        assert_eq!(burst(&mut pacing, [600_000].into_iter(), 600_100), 1);
+    }
+
+    #[test]
+    fn only_close_submissions_are_frequent() {
+        for (interval, is_frequent) in [(20_000, true), (200_000, false)] {
+            let mut pacing = Pacing::default();
+            burst(&mut pacing, (5..8).map(|index| index * interval), 8 * interval);
+            assert_eq!(pacing.is_frequent, is_frequent);
+        }
+    }
+
+    #[test]
+    fn fast_commands_are_batched_and_slow_ones_are_not() {
+        assert!(burst(&mut Pacing::default(), (0..1_000).map(|index| index * 500), 500_000) < 10);
+        assert_eq!(burst(&mut Pacing::default(), (0..20).map(|index| index * 200_000), 4_000_000), 20);
+    }
+}

@@ -1,0 +1,112 @@
+//! Every environment variable that the runtime reads. `docs/settings.md` says what they mean.
+//!
+//! Each function reads afresh, so a caller that is on a fast path keeps the answer.
+
+use std::{env, io, path::PathBuf};
+
+use clinker_executor::Mask;
+use log::LevelFilter;
+use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
+
+/// Turns bounds checks on.
+pub const CHECK: &str = "CLINKER_CHECK";
+/// Names an existing file that takes every process's [notices](crate::check::Notice), in place of standard error.
+pub const CHECK_LOG: &str = "CLINKER_CHECK_LOG";
+/// Names an existing directory, in which each process keeps a file of [records](crate::trace::Record).
+pub const TRACE_DIR: &str = "CLINKER_TRACE_DIR";
+
+/// How far kernels are fitted to their launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Specialize {
+    /// Only the general variant runs, in the application's work-groups.
+    Off,
+    /// Exact variants are made in the background.
+    On,
+    /// Each launch waits for its exact variant.
+    Eager,
+}
+
+/// Empty if the variable is not set.
+fn text(name: &str) -> String {
+    env::var_os(name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn path(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub(crate) fn log_level() -> LevelFilter {
+    match text("CLINKER_LOG").as_str() {
+        "" | "0" => LevelFilter::Off,
+        name => name.parse().unwrap_or(LevelFilter::Info),
+    }
+}
+
+/// The terms that choose devices, in lower case.
+pub(crate) fn devices() -> String {
+    text("CLINKER_DEVICES").to_lowercase()
+}
+
+pub(crate) fn mask() -> Mask {
+    text("CLINKER_MASK").parse().unwrap_or_else(|error| {
+        log::error!("CLINKER_MASK is ignored: {error}");
+        Mask::default()
+    })
+}
+
+pub(crate) fn device_type() -> Option<cl_device_type> {
+    match text("CLINKER_DEVICE_TYPE").to_lowercase().as_str() {
+        "" => None,
+        "cpu" => Some(CL_DEVICE_TYPE_CPU),
+        "gpu" => Some(CL_DEVICE_TYPE_GPU),
+        other => {
+            log::error!("CLINKER_DEVICE_TYPE is ignored: {other:?} is neither cpu nor gpu");
+            None
+        }
+    }
+}
+
+pub(crate) fn vendor() -> Option<String> {
+    env::var("CLINKER_VENDOR").ok()
+}
+
+pub(crate) fn specialize() -> Specialize {
+    match text("CLINKER_SPECIALIZE").to_lowercase().as_str() {
+        "off" | "0" => Specialize::Off,
+        "" | "on" | "1" => Specialize::On,
+        "eager" => Specialize::Eager,
+        other => {
+            log::error!("CLINKER_SPECIALIZE is ignored: {other:?} is not off, on or eager");
+            Specialize::On
+        }
+    }
+}
+
+pub(crate) fn check() -> bool {
+    !matches!(text(CHECK).as_str(), "" | "0" | "off")
+}
+
+pub(crate) fn check_log() -> Option<PathBuf> {
+    path(CHECK_LOG)
+}
+
+pub(crate) fn trace_dir() -> Option<PathBuf> {
+    path(TRACE_DIR)
+}
+
+pub(crate) fn dump_dir() -> Option<PathBuf> {
+    path("CLINKER_DUMP")
+}
+
+pub(crate) fn cache_mebibytes() -> io::Result<Option<u64>> {
+    let size = text("CLINKER_CACHE_SIZE");
+    let refusal = |_| io::Error::other(format!("CLINKER_CACHE_SIZE={size:?} is not a number of mebibytes"));
+    (!size.is_empty()).then(|| size.parse().map_err(refusal)).transpose()
+}
+
+pub(crate) fn cache_root() -> io::Result<PathBuf> {
+    path("CLINKER_CACHE_DIR")
+        .or_else(|| Some(path("XDG_CACHE_HOME")?.join("clinker")))
+        .or_else(|| Some(env::home_dir()?.join(".cache/clinker")))
+        .ok_or_else(|| io::Error::other("there is no home directory"))
+}
