@@ -1,6 +1,5 @@
-//! What the samples, the benchmark and the tests share: a client for any OpenCL library.
+//! What the samples, the benchmark and the tests share, with the client for any OpenCL library.
 
-mod client;
 pub mod extensions;
 pub mod life;
 pub mod life_gl;
@@ -14,12 +13,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-pub use client::*;
-/// OpenCL's types and constants.
-pub use opencl_sys as sys;
-
-/// What a sample's `main` returns.
-pub type Fallible<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+pub use clinker_client::*;
 
 /// Clinker's library, which cargo builds into the same directory as these programs.
 pub fn built_library() -> io::Result<PathBuf> {

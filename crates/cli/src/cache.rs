@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::{CacheUsage, cache_usage, clear_cache};
 
 use crate::text;

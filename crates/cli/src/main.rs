@@ -15,7 +15,7 @@ use std::{
 };
 
 use clap::{CommandFactory, Parser, Subcommand};
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::process::printable;
 
 /// OpenCL for any GPU with a Vulkan driver

@@ -12,7 +12,7 @@ use std::{
 };
 
 use clap::{ValueHint, builder::PossibleValuesParser};
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::{Binary, Context, Device, Platform, Program, process::printable};
 use clinker_translator::{Module, SpecConstant, limits::MODULE_BYTES, pass_names};
 

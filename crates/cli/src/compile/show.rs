@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::{process::printable, specialize::describe};
 use clinker_translator::{Access, ArgKind, KernelInfo, Layout, Program};
 use rspirv::binary::Disassemble;

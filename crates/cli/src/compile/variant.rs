@@ -1,6 +1,6 @@
 //! Which variant of a kernel is shown.
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::specialize;
 use clinker_translator::{ArgKind, Facts, KernelInfo, SpecConstant};
 

@@ -10,7 +10,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use clinker_examples::{Device, Fallible, Library, Session, sys::CL_DEVICE_NAME};
+use clinker_client::{Device, Fallible, Library, Session, sys::CL_DEVICE_NAME};
 use clinker_frontend::Compiler;
 use clinker_runtime::{Platform, cache_usage, process::printable};
 

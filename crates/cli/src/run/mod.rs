@@ -13,7 +13,7 @@ use std::{
 };
 
 use clap::ValueHint;
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::{
     check::{MAX_REPORTS, Notice, Tally},
     settings,

@@ -10,7 +10,7 @@ use std::{
     process::Command,
 };
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use clinker_runtime::trace::{self, Kind, Record, now};
 use serde_json::{Value, json};
 

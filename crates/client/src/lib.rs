@@ -20,6 +20,12 @@ pub use program::*;
 pub use queue::*;
 pub use sharing::*;
 
+/// OpenCL's types and constants.
+pub use opencl_sys as sys;
+
+/// The result of work that may fail in any way.
+pub type Fallible<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
 /// Calls an entry point: `unsafe { call!(library, clFlush(queue.raw())) }`.
 ///
 /// Panics if the library lacks it.
