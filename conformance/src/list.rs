@@ -1,6 +1,6 @@
 //! Suite lists: which tests make up a subset, and with what arguments.
 //!
-//! A line is `SUITE[:VARIANT] SOURCE PATTERN... [alone] [-- ARGUMENT...]`. A pattern that starts with
+//! A line is `SUITE[:VARIANT] SOURCE PATTERN... [alone | slow] [-- ARGUMENT...]`. A pattern that starts with
 //! `!` leaves tests out.
 
 use std::{fs, path::Path};
@@ -19,6 +19,8 @@ pub struct Entry {
     patterns: Vec<String>,
     /// Its tests take so much memory that nothing may run beside them.
     pub alone: bool,
+    /// Its sub-tests take long, so no two share a process.
+    pub slow: bool,
     pub args: Vec<String>,
 }
 
@@ -59,10 +61,9 @@ pub fn load(kind: Kind, subset: &str) -> Result<Vec<Entry>> {
 fn parse_entry(line: &str) -> Result<Entry> {
     let mut words = line.split_whitespace().map(str::to_owned);
     let head: Vec<_> = words.by_ref().take_while(|word| word != "--").collect();
-    let (alone, head) = match head.split_last() {
-        Some((last, rest)) if last == "alone" => (true, rest),
-        _ => (false, &head[..]),
-    };
+    let ends_with = |word: &str| head.last().is_some_and(|last| last == word);
+    let (alone, slow) = (ends_with("alone"), ends_with("slow"));
+    let head = &head[..head.len() - usize::from(alone || slow)];
     let [name, source, _, ..] = head else {
         return Err(format!("a suite line needs a name, a source and a pattern: {line:?}").into());
     };
@@ -74,6 +75,7 @@ fn parse_entry(line: &str) -> Result<Entry> {
         source: source.clone(),
         patterns: head[2..].to_vec(),
         alone,
+        slow,
         args: words.collect(),
     })
 }

@@ -52,6 +52,9 @@ struct Options {
     /// Tests to run at once [default: one per core]
     #[arg(short, long)]
     jobs: Option<NonZero<usize>>,
+    /// Let up to this many CTS sub-tests share a process. If one fails, each runs again in its own
+    #[arg(long, value_name = "N", default_value = "1")]
+    batch: NonZero<usize>,
     /// Stop a test after this long
     #[arg(short, long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
@@ -129,6 +132,7 @@ fn run(options: Options) -> Result<bool> {
         environment: library_environment(&library, options.icd, &out)?,
         logs: out.join("logs"),
         jobs: options.jobs.map_or_else(std::thread::available_parallelism, Ok)?.get(),
+        batch: options.batch.get(),
         timeout: Duration::from_secs(options.timeout),
         deadline,
     };

@@ -1,4 +1,4 @@
-//! Runs tests in parallel, each in its own process.
+//! Runs tests in parallel, each in its own process unless it is told to batch them.
 
 use std::{
     collections::HashMap,
@@ -20,7 +20,7 @@ use crate::{
     expected::{Comparison, Expected},
     journal::{Done, Journal},
     outcome::Outcome,
-    source::{CTS_REPORT, Kind, Test},
+    source::{CTS_REPORT, Kind, Test, cts_verdicts},
 };
 
 const SIGINT: i32 = 2;
@@ -31,6 +31,8 @@ pub struct Runner {
     pub environment: (&'static str, OsString),
     pub logs: PathBuf,
     pub jobs: usize,
+    /// The most sub-tests in one process.
+    pub batch: usize,
     pub timeout: Duration,
     /// When the whole run stops. A test that it cuts short gets no result.
     pub deadline: Option<Instant>,
@@ -52,7 +54,9 @@ impl Runner {
             bar.inc(1);
             journal.add(test.id(), done)
         };
-        let (alone, together): (Vec<_>, Vec<_>) = take_turns(tests).into_iter().partition(|test| test.alone);
+        let batches = tests.chunk_by(|a, b| a.can_join(b)).flat_map(|alike| alike.chunks(self.batch));
+        let (alone, together): (Vec<_>, Vec<_>) =
+            take_turns(batches).into_iter().partition(|batch| batch[0].alone);
         self.run_pool(&together, self.jobs, &mut finish)?;
         self.run_pool(&alone, 1, &mut finish)?;
         bar.finish_and_clear();
@@ -61,21 +65,25 @@ impl Runner {
 
     fn run_pool(
         &self,
-        tests: &[&Test],
+        batches: &[&[&Test]],
         jobs: usize,
         finish: &mut impl FnMut(&Test, Done) -> Result<()>,
     ) -> Result<()> {
-        let waiting = Mutex::new(tests.iter());
+        let waiting = Mutex::new(batches.iter());
         let next = || waiting.lock().ok()?.next();
         std::thread::scope(|scope| {
             let (sender, results) = mpsc::channel();
             for _ in 0..jobs {
                 let sender = sender.clone();
                 scope.spawn(move || {
-                    while let Some(test) = next() {
-                        let Some(done) = self.run_one(test).transpose() else { return };
-                        if sender.send((test, done)).is_err() {
-                            return;
+                    while let Some(batch) = next() {
+                        let mut shared = self.run_together(batch);
+                        for test in *batch {
+                            let done =
+                                shared.remove(&test.id()).map(Ok).or_else(|| self.run_one(test).transpose());
+                            if done.is_none_or(|done| sender.send((test, done)).is_err()) {
+                                return;
+                            }
                         }
                     }
                 });
@@ -85,8 +93,32 @@ impl Runner {
         })
     }
 
+    /// Runs several sub-tests in one process, and gives their results by id. There are none if any failed.
+    fn run_together(&self, batch: &[&Test]) -> HashMap<String, Done> {
+        let [first @ Test { selector: Some(at), .. }, _, ..] = batch else { return HashMap::new() };
+        let mut whole = Test { name: format!("{}-and-more", first.name), ..(*first).clone() };
+        whole.args.splice(*at..=*at, batch.iter().filter_map(|test| test.selected().cloned()));
+        let mut verdicts = HashMap::new();
+        let done = self.run_process(&whole, |report| verdicts = cts_verdicts(report).unwrap_or_default());
+        let Ok(Some(Done { outcome: Outcome::Pass | Outcome::Skip, seconds })) = done else {
+            return HashMap::new();
+        };
+        let result = |test: &&Test| {
+            let outcome = match verdicts.get(test.selected()?)?.as_str() {
+                "pass" => Outcome::Pass,
+                _ => Outcome::Skip,
+            };
+            Some((test.id(), Done { outcome, seconds: seconds / batch.len() as f64 }))
+        };
+        batch.iter().filter_map(result).collect()
+    }
+
     /// Gives `None` if the whole run is ending.
     fn run_one(&self, test: &Test) -> Result<Option<Done>> {
+        self.run_process(test, |_| ())
+    }
+
+    fn run_process(&self, test: &Test, read_report: impl FnOnce(&Path)) -> Result<Option<Done>> {
         let start = Instant::now();
         let limit =
             self.deadline.map_or(self.timeout, |end| self.timeout.min(end.saturating_duration_since(start)));
@@ -128,6 +160,7 @@ impl Runner {
                 }
             }
         };
+        read_report(&report);
         fs::remove_file(report)?;
         // A skip's log stays too: it holds the reason.
         if matches!(outcome, None | Some(Outcome::Pass)) {
@@ -138,16 +171,16 @@ impl Runner {
 }
 
 /// Deals tests from each suite in turn, so that a run cut short has sampled them all.
-fn take_turns<'a>(tests: &[&'a Test]) -> Vec<&'a Test> {
+fn take_turns<'a>(batches: impl Iterator<Item = &'a [&'a Test]>) -> Vec<&'a [&'a Test]> {
     let mut dealt = HashMap::<&str, usize>::new();
     let mut turns = Vec::new();
-    for &test in tests {
-        let turn = dealt.entry(&test.suite).or_default();
+    for batch in batches {
+        let turn = dealt.entry(&batch[0].suite).or_default();
         *turn += 1;
-        turns.push((*turn, test));
+        turns.push((*turn, batch));
     }
     turns.sort_by_key(|&(turn, _)| turn);
-    turns.into_iter().map(|(_, test)| test).collect()
+    turns.into_iter().map(|(_, batch)| batch).collect()
 }
 
 /// The last few kilobytes of a log.
@@ -172,6 +205,7 @@ mod tests {
                 environment: ("VERDICT", r#"PIGLIT: {"result": "pass"}"#.into()),
                 logs: dir.path().to_owned(),
                 jobs: 1,
+                batch: 1,
                 timeout: Duration::from_millis(timeout),
                 deadline,
             };
@@ -182,6 +216,7 @@ mod tests {
                 args: vec!["-c".into(), script.into()],
                 dir: dir.path().to_owned(),
                 alone: false,
+                selector: None,
             };
             (runner.run_one(&test).unwrap().map(|done| done.outcome), test.log(dir.path()).exists())
         };
@@ -190,5 +225,38 @@ mod tests {
         assert_eq!(run("echo $VERDICT; kill -TERM $$", 60_000, None), (Some(Outcome::Crash), true));
         assert_eq!(run("exec sleep 60", 20, None), (Some(Outcome::Timeout), true));
         assert_eq!(run("exec sleep 60", 60_000, Some(Instant::now() + Duration::from_millis(20))).0, None);
+    }
+
+    #[test]
+    fn a_batch_counts_only_if_none_of_it_fails() {
+        let dir = tempfile::tempdir().unwrap();
+        let runner = Runner {
+            kind: Kind::Cts,
+            environment: ("UNUSED", "".into()),
+            logs: dir.path().to_owned(),
+            jobs: 1,
+            batch: 2,
+            timeout: Duration::from_secs(60),
+            deadline: None,
+        };
+        // Each sub-test's verdict is its name.
+        let script = format!(r#"echo "{{\"results\": {{\"$1\": \"$1\", \"$2\": \"$2\"}}}}" >${CTS_REPORT}"#);
+        let test = |name: &str| Test {
+            suite: "suite".into(),
+            name: name.into(),
+            program: "sh".into(),
+            args: ["-c", &script, "sh", name].map(String::from).into(),
+            dir: dir.path().to_owned(),
+            alone: false,
+            selector: Some(3),
+        };
+        let [pass, skip, fail] = ["pass", "skip", "fail"].map(test);
+        assert!(pass.can_join(&skip) && !pass.can_join(&Test { selector: None, ..skip.clone() }));
+        let results = runner.run_together(&[&pass, &skip]);
+        assert_eq!(
+            ["suite/pass", "suite/skip"].map(|id| results[id].outcome),
+            [Outcome::Pass, Outcome::Skip]
+        );
+        assert!(runner.run_together(&[&pass, &fail]).is_empty());
     }
 }

@@ -24,6 +24,7 @@ pub enum Kind {
 }
 
 /// One process to run.
+#[derive(Clone)]
 pub struct Test {
     pub suite: String,
     /// The sub-test, then `:VARIANT` if its list gives one.
@@ -33,6 +34,8 @@ pub struct Test {
     /// Its working directory: both collections open files by relative path.
     pub dir: PathBuf,
     pub alone: bool,
+    /// Where in `args` the sub-test is named, if others may be named there too.
+    pub selector: Option<usize>,
 }
 
 impl Test {
@@ -48,7 +51,21 @@ impl Test {
             args,
             dir: dir.to_owned(),
             alone: entry.alone,
+            selector: name_arg.map(|_| position).filter(|_| !entry.slow && !entry.alone),
         }
+    }
+
+    /// Whether one process can run both.
+    pub fn can_join(&self, other: &Test) -> bool {
+        let same_around =
+            |at: usize| self.args[..at] == other.args[..at] && self.args[at + 1..] == other.args[at + 1..];
+        (&self.suite, &self.program, self.selector) == (&other.suite, &other.program, other.selector)
+            && self.selector.is_some_and(same_around)
+    }
+
+    /// The name by which its program selects and reports it, if it can share a process.
+    pub fn selected(&self) -> Option<&String> {
+        self.args.get(self.selector?)
     }
 
     pub fn id(&self) -> String {
@@ -93,7 +110,7 @@ impl Kind {
     /// The verdict of a test that exited, from its output or its CTS report. No verdict is a failure.
     pub fn verdict(self, succeeded: bool, output: &str, report: &Path) -> Outcome {
         let words = match self {
-            Kind::Cts => cts_verdicts(report),
+            Kind::Cts => cts_verdicts(report).map(|verdicts| verdicts.into_values().collect()),
             Kind::Piglit => output.lines().rev().find_map(piglit_verdict).map(|word| vec![word]),
         }
         .unwrap_or_default();
@@ -109,9 +126,10 @@ impl Kind {
     }
 }
 
-fn cts_verdicts(report: &Path) -> Option<Vec<String>> {
-    let report: serde_json::Value = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
-    report["results"].as_object()?.values().map(|word| word.as_str().map(str::to_owned)).collect()
+/// The word that a report has for each sub-test.
+pub fn cts_verdicts(report: &Path) -> Option<HashMap<String, String>> {
+    let mut report: serde_json::Value = serde_json::from_slice(&fs::read(report).ok()?).ok()?;
+    serde_json::from_value(report.get_mut("results")?.take()).ok()
 }
 
 fn piglit_verdict(line: &str) -> Option<String> {
@@ -178,7 +196,7 @@ fn piglit_tests(dir: &Path, entry: &Entry) -> Result<Vec<Test>> {
     }
     let names = entry.select(paths.keys().cloned().collect())?;
     let test = |name: &String| match is_files {
-        true => Test::new(entry, name, &tester, Some(&paths[name]), dir),
+        true => Test { selector: None, ..Test::new(entry, name, &tester, Some(&paths[name]), dir) },
         false => Test::new(entry, name, &dir.join(&paths[name]), None, dir),
     };
     Ok(names.iter().map(test).collect())

@@ -121,6 +121,10 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
         }
         // A product with one is no copy if it flushes.
         Op::Bin(BinOp::FMul) if size == Some(1.0) && ty != Ty::F64 => true,
+        Op::Bin(BinOp::FMul) if size.is_none() && ty == Ty::F32 => {
+            let other = inst.args[1 - index];
+            may_be_known && other != operand && !is_constant(&other) && !func[other].op.is_float_arithmetic()
+        }
         // Our own folding has declined these, and an `Fma` must not round a constant product.
         op if op.is_float_arithmetic() => index == 0 && inst.args[..2].iter().all(is_constant),
         Op::Cast(CastOp::FConvert | CastOp::FToS | CastOp::FToU) => {
