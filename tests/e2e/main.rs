@@ -14,6 +14,7 @@ mod files;
 mod floats;
 mod gl_sharing;
 mod harness;
+mod host_pointers;
 mod host_process;
 mod image_transfers;
 mod indices;

@@ -11,7 +11,7 @@ use crate::{
 
 #[test]
 fn memory_behaves_the_same_on_a_device_with_memory_of_its_own() {
-    let tests = ["buffers::", "events::", "image_transfers::", "shared_memory::"];
+    let tests = ["buffers::", "events::", "host_pointers::", "image_transfers::", "shared_memory::"];
     run_tests(&tests, &[("CLINKER_MASK", "unified")]);
 }
 

@@ -24,8 +24,17 @@ const SOURCE: &str = r#"
     #endif"#;
 
 /// Each stop, which is independent of the others.
-pub const STOPS: [fn(&Session) -> Result<()>; 8] =
-    [timed_launch, transfers, fills_and_boxes, images, held_commands, replay, semaphores, huge_buffer];
+pub const STOPS: [fn(&Session) -> Result<()>; 9] = [
+    timed_launch,
+    transfers,
+    host_memory,
+    fills_and_boxes,
+    images,
+    held_commands,
+    replay,
+    semaphores,
+    huge_buffer,
+];
 
 pub fn all(cl: &Session) -> Result<()> {
     STOPS.iter().try_for_each(|stop| stop(cl))
@@ -53,6 +62,22 @@ fn transfers(cl: &Session) -> Result<()> {
     cl.queue.with_mapped(&buffer, CL_MAP_WRITE, 0..8, |bytes| bytes[4] = 9)?;
     let read = cl.queue.read::<u32>(&buffer)?;
     assert!(read[..2] == [0, 9] && read[2..] == values[2..]);
+    Ok(())
+}
+
+fn host_memory(cl: &Session) -> Result<()> {
+    #[repr(align(128))]
+    struct Aligned([u32; 64]);
+    let mut words = Aligned([1; 64]);
+    let (context, pointer) = (cl.context.raw(), words.0.as_mut_ptr().cast());
+    // SAFETY: the words outlast the buffer, and are touched only by a call that blocks.
+    let buffer = unsafe {
+        Memory::from_raw(
+            cl.library,
+            created!(cl.library, clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 256, pointer))?,
+        )
+    };
+    assert_eq!(cl.queue.read::<u32>(&buffer)?, [1; 64]);
     Ok(())
 }
 

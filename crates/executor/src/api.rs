@@ -120,6 +120,26 @@ impl Device {
         Ok(device.retry_on_oom(|| Buffer::external(heap, size, Origin::Import(handle, fd)))?.0)
     }
 
+    /// Makes a buffer that is the application's own memory, and gives the offset of the first byte in it. Shaders may
+    /// read the whole pages around the memory. Such buffers may overlap. It takes unified memory, and a driver may
+    /// refuse any address.
+    ///
+    /// # Safety
+    /// The memory has `size` bytes, and lasts as long as the buffer and the commands that use it.
+    pub unsafe fn import_host_memory(&'static self, pointer: *mut u8, size: u64) -> Result<(Buffer, u64)> {
+        let (stream, start) = (self.stream()?, pointer as u64);
+        let Context { device, heap, .. } = stream.context;
+        let end =
+            start.checked_add(size).filter(|_| size != 0).ok_or(Error::Invalid("the size does not fit"))?;
+        // The hazards of our own blocks know nothing of a second name for their bytes.
+        if heap.pinned.find(start..start + 1).is_some() {
+            return Err(Error::Unsupported("importing its own memory"));
+        }
+        stream.wait_for_readbacks(start..end)?;
+        // SAFETY: the caller's contract.
+        device.retry_on_oom(|| unsafe { Buffer::import_host(heap, start..end) })
+    }
+
     /// Makes an image in memory that holds an optimally tiled one of the same description. The descriptor is
     /// opaque, and stays the caller's.
     pub fn import_image(&'static self, fd: BorrowedFd<'_>, desc: &ImageDesc<'_>) -> Result<Image> {

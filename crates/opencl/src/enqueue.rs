@@ -46,9 +46,10 @@ impl Enqueue {
         }
     }
 
-    /// [`Enqueue::block_if`] for a write. The host can see shared virtual memory without another command.
+    /// [`Enqueue::block_if`] for a write. The host can see its own memory without another command.
     pub fn block_write_if(&mut self, flag: cl_bool, target: &Memory) {
-        self.block_if(flag, if target.uses_svm() { Blocking::UntilComplete } else { Blocking::UntilRead });
+        let is_seen = target.is_at_host_pointer();
+        self.block_if(flag, if is_seen { Blocking::UntilComplete } else { Blocking::UntilRead });
     }
 
     /// A memory object of the queue's context.

@@ -68,6 +68,7 @@ pub const CALLS: &[Call] = &[
     Call { body: memory::allocate, ..fails("vkAllocateMemory", OutOfMemory) },
     Call { body: memory::free, ..undoes("vkFreeMemory", "vkAllocateMemory") },
     Call { body: memory::map, ..fails("vkMapMemory", OutOfMemory) },
+    fails("vkGetMemoryHostPointerPropertiesEXT", OutOfMemory),
     fails("vkCreateBuffer", OutOfMemory),
     undoes("vkDestroyBuffer", "vkCreateBuffer"),
     fails("vkBindBufferMemory", OutOfMemory),

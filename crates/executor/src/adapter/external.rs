@@ -3,6 +3,7 @@
 use ash::{ext, khr, vk};
 
 use super::{features::Enabled, instance::PhysicalDevice};
+use crate::host::page_bytes;
 
 /// Every buffer has these usages, so they decide what can be shared.
 pub(crate) const BUFFER_USAGE: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
@@ -71,21 +72,36 @@ impl SemaphoreHandle {
     }
 }
 
+/// Needs the extension of the handle type.
+fn buffer_features(
+    physical: PhysicalDevice,
+    handle: vk::ExternalMemoryHandleTypeFlags,
+) -> vk::ExternalMemoryFeatureFlags {
+    let info = vk::PhysicalDeviceExternalBufferInfo::default().usage(BUFFER_USAGE).handle_type(handle);
+    let mut answer = vk::ExternalBufferProperties::default();
+    // SAFETY: the query is Vulkan 1.1's, and the device knows the handle type.
+    unsafe {
+        physical.instance().get_physical_device_external_buffer_properties(physical.raw(), &info, &mut answer)
+    };
+    answer.external_memory_properties.external_memory_features
+}
+
+/// The host's page size, if whole pages can be imported. With a larger `alignment`, an import could reach pages that
+/// are not mapped.
+pub(super) fn host_import_page(physical: PhysicalDevice, enabled: &Enabled, alignment: u64) -> Option<u64> {
+    let imports = enabled.has(ext::external_memory_host::NAME)
+        && buffer_features(physical, vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT)
+            .contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE);
+    Some(page_bytes()).filter(|&page| imports && alignment <= page)
+}
+
 impl ExternalSupport {
     pub(super) fn probe(physical: PhysicalDevice, enabled: &Enabled) -> Self {
         use vk::ExternalMemoryFeatureFlags as Can;
-        let (instance, raw) = (physical.instance(), physical.raw());
         let can = |handle: MemoryHandle, feature| {
             let has_extensions = enabled.has(khr::external_memory_fd::NAME)
                 && (handle == MemoryHandle::OpaqueFd || enabled.has(ext::external_memory_dma_buf::NAME));
-            let info =
-                vk::PhysicalDeviceExternalBufferInfo::default().usage(BUFFER_USAGE).handle_type(handle.raw());
-            let mut answer = vk::ExternalBufferProperties::default();
-            if has_extensions {
-                // SAFETY: the query is Vulkan 1.1's, and the device knows the handle type.
-                unsafe { instance.get_physical_device_external_buffer_properties(raw, &info, &mut answer) };
-            }
-            answer.external_memory_properties.external_memory_features.contains(feature)
+            has_extensions && buffer_features(physical, handle.raw()).contains(feature)
         };
         let (memory, semaphores) = (
             [MemoryHandle::OpaqueFd, MemoryHandle::DmaBuf],

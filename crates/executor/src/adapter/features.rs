@@ -11,6 +11,7 @@ use crate::error::Result;
 const OPTIONAL_EXTENSIONS: &[&CStr] = &[
     ext::calibrated_timestamps::NAME,
     ext::external_memory_dma_buf::NAME,
+    ext::external_memory_host::NAME,
     ext::map_memory_placed::NAME,
     ext::queue_family_foreign::NAME,
     ext::shader_atomic_float::NAME,

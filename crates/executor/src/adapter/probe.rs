@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ash::{ext, khr, vk};
 
 use super::{
-    external::ExternalSupport,
+    external::{ExternalSupport, host_import_page},
     features::Enabled,
     instance::{PhysicalDevice, Refusal},
     mask::Mask,
@@ -29,6 +29,8 @@ pub(crate) struct Adapter {
     /// Large copies within the device's memory are left to our shaders.
     pub copies_by_shader: bool,
     pub shared: Sharing,
+    /// The size of the pages in which the application's memory is imported, if it can be.
+    pub host_import_page: Option<u64>,
     /// The memory type through which the host can reach all of the device's own memory.
     pub aperture: Option<usize>,
     /// A batch that writes memory for the host ends with no barrier for it.
@@ -110,7 +112,16 @@ impl Adapter {
         }
         let offered =
             Offered::read(physical).map_err(|error| Refusal::after(error, refuse(&error.to_string())))?;
-        let enabled = Enabled::choose(physical, |name| offered.has(name), mask);
+        let kind = match basic.device_type {
+            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
+            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
+            _ => DeviceKind::IntegratedGpu,
+        };
+        let cached = memory_type(&memory, !0, HOST_MEMORY).is_some();
+        let unified_memory = kind != DeviceKind::DiscreteGpu && cached && !mask.unified;
+        // Across a bus, a copy of the application's memory is faster than the memory itself.
+        let is_useful = |name: &CStr| unified_memory || name != ext::external_memory_host::NAME;
+        let enabled = Enabled::choose(physical, |name| offered.has(name) && is_useful(name), mask);
         let quirks = Quirks::of(offered.v12.driver_id, basic.driver_version, basic.vendor_id, mask);
         for (feature, present) in [
             ("bufferDeviceAddress", enabled.v12.buffer_device_address),
@@ -132,11 +143,6 @@ impl Adapter {
             })
             .ok_or_else(|| refuse("it has no compute queue"))?;
 
-        let kind = match basic.device_type {
-            vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
-            vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
-            _ => DeviceKind::IntegratedGpu,
-        };
         let mut limits = basic.limits;
         let max_buffer = match offered.maintenance4.max_buffer_size {
             0 => offered.v11.max_memory_allocation_size,
@@ -158,7 +164,6 @@ impl Adapter {
         let memory_bytes = heap_bytes(vk::MemoryPropertyFlags::DEVICE_LOCAL);
         let host_bytes =
             heap_bytes(vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT);
-        let cached = memory_type(&memory, !0, HOST_MEMORY).is_some();
         let shared = if quirks.device_addresses_are_host_addresses {
             Sharing::Natural
         } else if enabled.placed.memory_map_placed != 0 && cached {
@@ -170,7 +175,6 @@ impl Adapter {
         let mapped = vk::MemoryPropertyFlags::DEVICE_LOCAL
             | vk::MemoryPropertyFlags::HOST_VISIBLE
             | vk::MemoryPropertyFlags::HOST_COHERENT;
-        let unified_memory = kind != DeviceKind::DiscreteGpu && cached && !mask.unified;
         let aperture = memory_type(&memory, !0, mapped)
             .filter(|_| quirks.fast_aperture && heap_bytes(mapped) == memory_bytes && !unified_memory);
 
@@ -227,6 +231,11 @@ impl Adapter {
             max_allocation,
             copies_by_shader: !unified_memory && quirks.slow_copy_engine,
             shared,
+            host_import_page: host_import_page(
+                physical,
+                &enabled,
+                offered.host_import.min_imported_host_pointer_alignment,
+            ),
             aperture,
             skips_host_barrier: quirks.implicit_host_barrier && aperture.is_some(),
             pin_subgroup_size,

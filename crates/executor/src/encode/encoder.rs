@@ -97,7 +97,20 @@ impl<'a, T: Tracker> Encoder<'a, T> {
 
     /// Comes before each Vulkan command, or group of independent ones: orders it after what it conflicts
     /// with, and holds its resources.
-    pub(super) fn prepare(&mut self, uses: &[Use<'_>], unnamed: Access) {
+    pub(super) fn prepare(&mut self, uses: &[Use<'_>], mut unnamed: Access) {
+        let mut writes_host_memory = unnamed.write;
+        for used in uses {
+            if let Use::Block(block, _, access) = used
+                && block.host_address.is_some()
+            {
+                writes_host_memory |= access.write;
+                // Other imports may have the same bytes under another name.
+                if block.is_host_import() {
+                    unnamed.add(*access);
+                }
+            }
+        }
+        self.commands.writes_host_memory |= writes_host_memory;
         let conflicts = |used: &Use<'_>| {
             let (_, range, access) = used.parts();
             self.tracker.with_usage(used, |usage| self.epoch.conflicts(usage, &range, access))
@@ -105,11 +118,6 @@ impl<'a, T: Tracker> Encoder<'a, T> {
         if self.epoch.conflicts_unnamed(unnamed) || uses.iter().any(conflicts) {
             self.barrier();
         }
-        let writes_host_memory = |used: &Use<'_>| match used {
-            Use::Block(block, _, access) => access.write && block.host_address.is_some(),
-            Use::Texture(..) => false,
-        };
-        self.commands.writes_host_memory |= unnamed.write || uses.iter().any(writes_host_memory);
         self.epoch.note_unnamed(unnamed);
         self.tracker.note_unnamed(unnamed);
         for used in uses {
@@ -207,5 +215,44 @@ impl<'a, T: Tracker> Encoder<'a, T> {
         // SAFETY: the scratch memory is this long, and nothing else refers to it.
         unsafe { (scratch.host_address as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(scratch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{device::CommandPool, encode::tracker::ReplayTracker};
+
+    /// No result would show a missing barrier on a driver that runs one command at a time.
+    #[test]
+    fn imports_of_the_same_memory_conflict() {
+        let (device, mut bytes) = (crate::devices(crate::Mask::default())[0], [0u8; 64]);
+        let context = device.stream().unwrap().context;
+        if context.device.adapter.host_import_page.is_none() {
+            return eprintln!("the device does not import host memory");
+        }
+        // SAFETY: the memory outlasts the buffers.
+        let imports =
+            [(); 2].map(|()| unsafe { device.import_host_memory(bytes.as_mut_ptr(), 64) }.unwrap().0);
+        let separate = [(); 2].map(|()| device.create_buffer(64, Memory::Host).unwrap());
+        let mut pool = CommandPool::resettable(context.device).unwrap();
+        for (buffers, accesses, barriers) in [
+            (&imports, [Access::WRITE, Access::READ], 1),
+            (&imports, [Access::READ, Access::WRITE], 1),
+            (&imports, [Access::READ, Access::READ], 0),
+            (&separate, [Access::WRITE, Access::READ], 0),
+        ] {
+            let mut commands = CommandBuffer::new(&mut pool, vk::CommandBufferLevel::PRIMARY).unwrap();
+            let (mut epoch, mut tracker) = (Epoch::default(), ReplayTracker::default());
+            // SAFETY: the command buffer is new, and the pool is this test's.
+            let mut encoder = unsafe {
+                commands.begin(&Default::default()).unwrap();
+                Encoder::new(context, &mut commands, &mut epoch, &mut tracker)
+            };
+            for (buffer, access) in buffers.iter().zip(accesses) {
+                encoder.prepare(&[Use::Block(buffer.block(), 0..buffer.size(), access)], Access::NONE);
+            }
+            assert_eq!(commands.list.len(), barriers, "{accesses:?}");
+        }
     }
 }

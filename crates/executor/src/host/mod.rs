@@ -12,6 +12,6 @@ pub(crate) use self::{
     copy::HostCopy,
     strided::{Extent, Strided, coalesce, pieces, volume},
     sync::{lock, try_lock},
-    units::{KIB, MIB},
+    units::{KIB, MIB, page_bytes},
 };
 pub use self::{fd::give_copy, float_mode::in_default_float_mode, units::now};

@@ -10,7 +10,7 @@ pub(crate) fn volume(extent: Extent) -> u64 {
 }
 
 /// A box in linear memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Strided {
     /// A host address, or an offset in a block.
     pub start: u64,

@@ -3,6 +3,11 @@
 pub(crate) const KIB: u64 = 1 << 10;
 pub(crate) const MIB: u64 = 1 << 20;
 
+pub(crate) fn page_bytes() -> u64 {
+    // SAFETY: `sysconf` has no preconditions, and always knows this.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
 /// Nanoseconds on the host's monotonic clock. Device timestamps are converted to it, so it serves as
 /// both host and device timer.
 #[inline]

@@ -7,11 +7,12 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use ash::vk;
+use ash::{ext, vk};
 
 use super::{
     allocator::{Allocator, Backing},
     external::{Export, Origin},
+    imported::{ImportedRange, ImportedRanges},
     usage::UsageCell,
 };
 use crate::{
@@ -68,6 +69,8 @@ pub(crate) struct Block {
     backing: Backing,
     /// The index that lists it, if one does.
     listed_in: Option<&'static PinnedBlocks>,
+    /// Present if the memory is the application's.
+    imported: Option<ImportedRange>,
     /// The queue family of external memory's other users.
     pub other_family: Option<u32>,
 }
@@ -107,6 +110,12 @@ impl Block {
         self.backing.device()
     }
 
+    /// Whether the memory is the application's, so that other blocks may have the same bytes.
+    #[inline]
+    pub fn is_host_import(&self) -> bool {
+        self.imported.is_some()
+    }
+
     fn pinned_address(&self) -> Option<u64> {
         self.host_address.filter(|_| self.memory != Memory::Device)
     }
@@ -116,12 +125,12 @@ impl Block {
         capacity: u64,
         memory: Memory,
         flags: vk::BufferCreateFlags,
-        origin: Option<Origin<'_>>,
+        handle_type: Option<vk::ExternalMemoryHandleTypeFlags>,
     ) -> Result<(Block, vk::MemoryRequirements)> {
         let device = allocator.device;
         let mut info = vk::BufferCreateInfo::default().size(capacity).usage(BUFFER_USAGE).flags(flags);
-        let mut external = origin
-            .map(|origin| vk::ExternalMemoryBufferCreateInfo::default().handle_types(origin.handle_type()));
+        let mut external =
+            handle_type.map(|handle| vk::ExternalMemoryBufferCreateInfo::default().handle_types(handle));
         if let Some(external) = &mut external {
             info = info.push_next(external);
         }
@@ -140,7 +149,8 @@ impl Block {
             usage: UsageCell::default(),
             backing: Backing::new(allocator),
             listed_in: None,
-            other_family: origin.map(|origin| origin.family(device)),
+            imported: None,
+            other_family: None,
         };
         Ok((block, needs))
     }
@@ -190,8 +200,9 @@ impl Block {
             size.next_multiple_of(4),
             Memory::Device,
             vk::BufferCreateFlags::empty(),
-            Some(origin),
+            Some(origin.handle_type()),
         )?;
+        block.other_family = Some(origin.family(device));
         let user = vk::MemoryDedicatedAllocateInfo::default().buffer(block.raw);
         // SAFETY: the buffer is new, and was made for this origin.
         let allocated = unsafe { origin.allocate(&mut block.backing, user) }?;
@@ -201,6 +212,54 @@ impl Block {
         // SAFETY: the memory was just allocated for this.
         let export = matches!(origin, Origin::Export).then(|| unsafe { allocated.export(&block.backing) });
         Ok((block, export.transpose()?))
+    }
+
+    /// The pages that hold some of the application's memory. They are never recycled.
+    ///
+    /// # Safety
+    /// The memory is mapped for as long as the block lasts.
+    pub(super) unsafe fn import_host(
+        allocator: &'static Allocator,
+        imported: &'static ImportedRanges,
+        bytes: Range<u64>,
+    ) -> Result<Block> {
+        const HANDLE: vk::ExternalMemoryHandleTypeFlags =
+            vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
+        const REFUSAL: Error = Error::Unsupported("importing this host memory");
+        let (device, adapter) = (allocator.device, allocator.device.adapter);
+        let page = adapter.host_import_page.ok_or(REFUSAL)?;
+        let start = bytes.start - bytes.start % page;
+        let size =
+            (bytes.end - start).checked_next_multiple_of(page).filter(|&size| size <= adapter.max_allocation);
+        let (pointer, size) = (start as *mut libc::c_void, size.ok_or(REFUSAL)?);
+        let (mut block, needs) =
+            Block::unbound(allocator, size, Memory::Host, vk::BufferCreateFlags::empty(), Some(HANDLE))?;
+
+        let functions = ext::external_memory_host::Device::new(adapter.physical.instance(), &device.raw);
+        let (query, mut suits) = (functions.fp().get_memory_host_pointer_properties_ext, Default::default());
+        // SAFETY: the extension is enabled, and the pointer is to a mapped page.
+        unsafe { query(device.raw.handle(), HANDLE, pointer, &mut suits) }.result()?;
+        let index =
+            memory_type(&adapter.memory, needs.memory_type_bits & suits.memory_type_bits, HOST_MEMORY);
+        let index = index.filter(|_| needs.size <= size).ok_or(REFUSAL)?;
+
+        let mut import =
+            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HANDLE).host_pointer(pointer);
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(size)
+            .memory_type_index(index as u32)
+            .push_next(&mut flags)
+            .push_next(&mut import);
+        // SAFETY: the pages are whole and outlast the block, and the memory meets the buffer's requirements.
+        unsafe {
+            block.backing.adopt(device.raw.allocate_memory(&info, None)?)?;
+            device.raw.bind_buffer_memory(block.raw, block.backing.own(), 0)?;
+        }
+        block.read_address();
+        block.host_address = Some(start);
+        block.imported = Some(imported.add(bytes));
+        if block.address.is_multiple_of(BUFFER_ALIGNMENT) { Ok(block) } else { Err(REFUSAL) }
     }
 
     /// One run of addresses over several allocations.

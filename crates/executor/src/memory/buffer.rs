@@ -1,6 +1,6 @@
 //! Buffers: recycled blocks on loan.
 
-use std::{mem::ManuallyDrop, ptr::NonNull, sync::Arc};
+use std::{mem::ManuallyDrop, ops::Range, ptr::NonNull, sync::Arc};
 
 use super::{
     block::{Block, Memory},
@@ -71,6 +71,17 @@ impl Buffer {
     ) -> Result<(Buffer, Option<Export>)> {
         let (block, export) = Block::external(&heap.allocator, size, origin)?;
         Ok((Buffer::new(Lease::of(heap, Arc::new(block), size)), export))
+    }
+
+    /// The pages around some of the application's memory, and the offset of that memory in them.
+    ///
+    /// # Safety
+    /// The memory is mapped for as long as the buffer and the commands that use it last.
+    pub(crate) unsafe fn import_host(heap: &'static Heap, bytes: Range<u64>) -> Result<(Buffer, u64)> {
+        // SAFETY: the caller's contract.
+        let block = unsafe { Block::import_host(&heap.allocator, &heap.imported, bytes.clone()) }?;
+        let start = block.host_address.expect("it is the host's memory");
+        Ok((Buffer::new(Lease::of(heap, Arc::new(block), bytes.end - start)), bytes.start - start))
     }
 
     #[inline]

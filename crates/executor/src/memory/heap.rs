@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{
     allocator::Allocator,
     block::{Block, Memory, PinnedBlocks, size_class},
+    imported::ImportedRanges,
 };
 use crate::{
     device::LogicalDevice,
@@ -20,6 +21,7 @@ use crate::{
 pub(crate) struct Heap {
     pub(super) allocator: Allocator,
     pub pinned: PinnedBlocks,
+    pub imported: ImportedRanges,
     cache: Mutex<Cache>,
     on_release: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
@@ -44,6 +46,7 @@ impl Heap {
         Ok(Heap {
             allocator,
             pinned: PinnedBlocks::default(),
+            imported: ImportedRanges::default(),
             cache: Mutex::default(),
             on_release: OnceLock::new(),
         })
@@ -90,7 +93,7 @@ impl Heap {
             Memory::Device => properties.memory_bytes / 16,
             Memory::Host | Memory::Shared => (properties.memory_bytes / 16).min(2048 * MIB),
         };
-        if block.capacity > limit || block.other_family.is_some() {
+        if block.capacity > limit || block.other_family.is_some() || block.is_host_import() {
             return;
         }
         let mut cache = lock(&self.cache);

@@ -7,6 +7,7 @@ mod count;
 mod external;
 mod heap;
 mod image;
+mod imported;
 mod usage;
 
 pub(crate) use self::{

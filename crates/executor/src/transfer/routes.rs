@@ -27,6 +27,13 @@ fn find_pinned(job: &Job, side: Side<'_>, extent: Extent) -> Option<(Arc<Block>,
     Some((block, Strided { start, ..bytes }))
 }
 
+/// Whether commands may reach some host memory through an import. Staging would then take it or give it out of turn.
+fn is_imported(job: &Job, side: Side<'_>, extent: Extent) -> bool {
+    let Side::Host(bytes) = side else { return false };
+    job.stream.device().adapter.host_import_page.is_some()
+        && job.stream.context.heap.imported.overlaps(bytes.span(extent))
+}
+
 /// # Safety
 /// As for [`Device::submit`](crate::Device::submit).
 pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent: Extent) -> Result<()> {
@@ -42,12 +49,17 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
         Some((block, bytes)) => Side::Device(Region::Block(block, *bytes)),
         None => side,
     });
+    let imported = || is_imported(job, source, extent) || is_imported(job, dest, extent);
 
     if let (Some(from), Some(to)) = (from.on_host(), to.on_host()) {
+        // An application may read or write an import at its own address, to bring one side up to date.
+        if from == to && imported() {
+            return Ok(());
+        }
         let on_host = match (source, dest) {
             (Side::Host(_), Side::Host(_)) => true,
             (Side::Device(_), Side::Device(_)) => idle,
-            _ => idle || job.awaited || total >= WORTH_DRAINING_BYTES,
+            _ => idle || job.awaited || total >= WORTH_DRAINING_BYTES || imported(),
         };
         if on_host {
             // SAFETY: the caller vouches for host memory, and earlier commands are done with both sides.
@@ -74,16 +86,25 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
         return job.on_host(|| unsafe { aperture::read(HostCopy { from, to, extent }) });
     }
 
+    let imported = imported();
     job.borrows_host_memory = pinned_from.is_some() || pinned_to.is_some();
     match (source, dest) {
         (Side::Device(from), Side::Device(to)) => {
             let then = Then { last: true, submit: job.borrows_host_memory && total >= MIB };
             job.step(then, |step| copy::copy(&mut step.encoder, from, to, extent))
         }
-        // SAFETY: the caller vouches for the source.
-        (Side::Host(from), Side::Device(to)) => unsafe { upload(job, from, to, extent) },
-        // SAFETY: the caller vouches for the destination.
-        (Side::Device(from), Side::Host(to)) => unsafe { download(job, from, to, extent) },
+        (Side::Host(from), Side::Device(to)) => {
+            if imported {
+                job.stream.drain()?;
+            }
+            // SAFETY: the caller vouches for the source.
+            unsafe { upload(job, from, to, extent) }
+        }
+        (Side::Device(from), Side::Host(to)) => {
+            // SAFETY: the caller vouches for the destination.
+            unsafe { download(job, from, to, extent) }?;
+            if imported { job.stream.drain() } else { Ok(()) }
+        }
         (Side::Host(_), Side::Host(_)) => unreachable!("the host has made this copy"),
     }
 }

@@ -15,6 +15,8 @@ const _: () = assert!(
 const ADDRESSED: usize = 0;
 /// The space of another API's memory. Two objects may have been made from the same, so each takes all of it.
 const FOREIGN: usize = 1;
+/// The space of the application's own memory, by host address. It is imported in whole pages.
+const HOST: usize = 2;
 
 /// A range of bytes. Each end is a space and an offset in it; an object with storage of its own is a space.
 #[derive(Clone, Copy, Debug)]
@@ -64,11 +66,15 @@ impl Memory {
     #[inline]
     pub(crate) fn stands_alone(&self) -> bool {
         self.foreign.is_none()
-            && !matches!(self.storage, Storage::Alias { .. } | Storage::Visible { is_svm: true, .. })
+            && match self.storage {
+                Storage::Alias { .. } => false,
+                Storage::Visible { .. } => self.host_pointer.is_none(),
+                Storage::Buffer { .. } | Storage::Image(_) => true,
+            }
     }
 
-    /// The bytes that a kernel reaches through this object. `CL_MEM_USE_HOST_PTR` makes a copy of any memory but
-    /// SVM, so objects that share an ordinary host array share nothing on a device.
+    /// The bytes that a kernel reaches through this object. Where `CL_MEM_USE_HOST_PTR` makes a copy, objects that
+    /// share a host array share nothing on a device.
     #[inline]
     pub(crate) fn footprint(&self) -> Footprint {
         let ((root, start), size) = (self.root(), self.size as u64);
@@ -80,6 +86,9 @@ impl Memory {
                 is_padded: (root.size as u64).is_multiple_of(Facts::ALIGNMENT),
                 ..own
             },
+            Storage::Visible { is_svm: false, .. } if let Some(host) = root.host_pointer => {
+                Footprint::new(HOST, host.plus(start).get::<u8>().addr() as u64, size)
+            }
             Storage::Visible { buffer, offset, .. } => {
                 Footprint::new(ADDRESSED, buffer.address() + offset + start as u64, size)
             }

@@ -91,7 +91,8 @@ pub struct Memory {
 object!(Memory, CL_INVALID_MEM_OBJECT, "memory object");
 
 enum Storage {
-    /// A buffer that the host maps in place: on a device with unified memory, or in shared virtual memory.
+    /// A buffer that the host maps in place: on a device with unified memory, or in shared virtual memory. With
+    /// `CL_MEM_USE_HOST_PTR` it is the application's own memory.
     Visible {
         buffer: Buffer,
         offset: u64,
@@ -143,15 +144,17 @@ impl Memory {
     ) -> Result<Arc<Memory>> {
         let flags = flags::for_new_object(flags, host)?;
         check_buffer_size(&context, size)?;
-        let storage = buffer_storage(&context, flags, size as u64, host)?;
-        let mut memory = Memory::new(context, flags, size, storage);
-        memory.fixed_address =
+        let fixed_address =
             properties.as_chunks().0.contains(&[CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()]);
+        // SAFETY: the caller's contract.
+        let storage = unsafe { buffer_storage(&context, flags, size as u64, host, fixed_address) }?;
+        let mut memory = Memory::new(context, flags, size, storage);
+        memory.fixed_address = fixed_address;
         memory.properties = properties;
         memory.host_pointer = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
         let first = memory.context.devices()[0];
         match &memory.storage {
-            Storage::Visible { is_svm: true, .. } => {}
+            _ if memory.is_at_host_pointer() => {}
             Storage::Visible { buffer, .. } => {
                 if let Some(to) = HostPointer::of(buffer).filter(|_| !host.0.is_null()) {
                     // SAFETY: both have `size` bytes, and no command uses a new buffer.
@@ -267,6 +270,12 @@ impl Memory {
         matches!(self.root().0.storage, Storage::Visible { is_svm: true, .. })
     }
 
+    /// Whether `CL_MEM_HOST_PTR` points to the object's own bytes, and not to a copy of them.
+    #[inline]
+    pub fn is_at_host_pointer(&self) -> bool {
+        self.host_pointer.is_some() && matches!(self.root().0.storage, Storage::Visible { .. })
+    }
+
     /// Whether the buffer was made with [`CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`].
     pub fn has_fixed_address(&self) -> bool {
         self.root().0.fixed_address
@@ -363,12 +372,36 @@ fn check_buffer_size(context: &Context, size: usize) -> Result<()> {
     Ok(())
 }
 
-fn buffer_storage(context: &Context, flags: cl_mem_flags, size: u64, host: HostPointer) -> Result<Storage> {
+/// # Safety
+/// As for [`Memory::new_buffer`].
+unsafe fn buffer_storage(
+    context: &Context,
+    flags: cl_mem_flags,
+    size: u64,
+    host: HostPointer,
+    fixed_address: bool,
+) -> Result<Storage> {
     if flags & CL_MEM_USE_HOST_PTR != 0 {
         if let Some((buffer, offset)) = context.addresses().svm_at(host) {
             let room = buffer.size() - offset;
             ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the SVM allocation has only {room} bytes left");
             return Ok(Storage::Visible { buffer, offset, is_svm: true });
+        }
+        // Imports may overlap, and a fixed address must name one buffer.
+        if let [device] = context.devices()
+            && device.properties().unified_memory
+            && host.0.addr().is_multiple_of(Device::BASE_ALIGNMENT)
+            && device
+                .properties()
+                .images
+                .is_none_or(|images| (host.0 as u64).is_multiple_of(images.buffer_alignment))
+            && !fixed_address
+        {
+            // SAFETY: the caller's contract.
+            match unsafe { device.executor().import_host_memory(host.0, size) } {
+                Ok((buffer, offset)) => return Ok(Storage::Visible { buffer, offset, is_svm: false }),
+                Err(error) => log::info!("a buffer with CL_MEM_USE_HOST_PTR is a copy: {error}"),
+            }
         }
     } else if let [device] = context.devices()
         && device.properties().unified_memory
@@ -389,6 +422,11 @@ impl Drop for Memory {
             // Programs free their host memory in these callbacks, so commands must be done with it. The
             // parent's callbacks and the context's come afterwards.
             let parent = self.parent().map(|(parent, _)| parent.clone());
+            if self.parent().is_none() && self.is_at_host_pointer() {
+                // The driver must let go of imported memory first, too.
+                self.storage =
+                    Storage::Buffer { replicas: Replicas::new(&self.context), pinned: OnceLock::new() };
+            }
             self.context.drop_when_idle((mem::take(&mut self.destructors), parent, self.context.clone()));
         }
     }
