@@ -51,26 +51,27 @@ pub struct Quirks {
     /// Tests: `builtins/bytes-of-a-short-swapped.cl`, `loads_reach_the_indices_that_are_computed`.
     pub miscompiles_integers: bool,
     /// lavapipe runs a load from a uniform address even in a branch that no work-item takes.
-    /// Test: `loops/load-after-every-lane-has-left.cl`.
+    /// Test: `pointer-compare-subtract-and-null.cl`.
     pub unguarded_uniform_loads: bool,
     /// lavapipe's sub-groups run in lockstep, and it takes a barrier for one as a barrier for the work-group.
     /// Test: `groups/sub-group-barriers-in-one-sub-group.cl`.
     pub widens_subgroup_barriers: bool,
     /// Control flow is wrong beyond this depth. lavapipe stops masking at 80 levels (`LP_MAX_TGSI_NESTING`), and
-    /// its lowerings add a few. Test: `control/long-chains.cl`.
+    /// its lowerings add a few. Test: the translator's
+    /// `chains_do_not_nest_and_loops_past_the_drivers_limit_are_refused`.
     pub max_nesting: Option<usize>,
     /// Compiling is slow beside running, as with lavapipe's LLVM. Only speed depends on it, so the benchmark's
     /// build times are its test.
     pub slow_compiler: bool,
 
     /// lavapipe takes `x * 0` for zero and the like, whatever the float controls.
-    /// Test: `constant_zeros_infinities_and_nans_act_as_loaded_ones`.
+    /// Test: `floats/zero-that-only-the-driver-finds.cl`.
     pub folds_loosely: bool,
     /// lavapipe's `Trunc`, `Floor`, `Ceil` and `RoundEven` may leave a double above 2²⁴ as it is.
-    /// Test: the accuracy tests of those functions.
+    /// Test: `double_functions_are_within_their_bounds`, though keeping subnormal doubles takes the same route there.
     pub partial_f64_rounding: bool,
     /// lavapipe's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
-    /// Test: the accuracy tests of `fmin` and `fmax`.
+    /// Test: `floats/extremes-of-subnormals.cl`, which Mesa 26.2 passes without this too.
     pub unflushed_min_max: bool,
     /// 64-bit division is correctly rounded, if a probe agrees. A probe's few cases cannot prove a tight bound,
     /// so the evidence is the conformance suite. Test: `probes_leave_known_drivers_their_own_instructions`.
