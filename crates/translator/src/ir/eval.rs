@@ -137,6 +137,9 @@ pub(super) fn function(op: Glsl, ty: Ty, args: &[u64]) -> Option<u64> {
         (Glsl::SAbs, [a]) => signed(a).unsigned_abs(),
         (Glsl::FAbs, &[a]) => a & ty.mask() >> 1,
         (Glsl::Floor, &[a]) => float_bits(ty, float(a).floor()),
+        (Glsl::Ceil, &[a]) => float_bits(ty, float(a).ceil()),
+        (Glsl::Trunc, &[a]) => float_bits(ty, float(a).trunc()),
+        (Glsl::RoundEven, &[a]) => float_bits(ty, float(a).round_ties_even()),
         (Glsl::Fma, &[a, b, c]) if ty == Ty::F32 => {
             (float(a) as f32).mul_add(float(b) as f32, float(c) as f32).to_bits().into()
         }

@@ -35,28 +35,49 @@ fn is_widening(func: &Function, inst: &ir::Inst) -> bool {
     inst.op == Op::Cast(CastOp::ZExt) && is_narrow(func[inst.args[0]].ty)
 }
 
-/// The driver multiplies an extended int by a constant in 32 bits, even if that changes the constant's sign.
+/// The driver multiplies an extended int by a constant in 32 bits, even if that changes the constant's sign. It first
+/// gathers the constant from any sums, products and shifts.
 fn hide_long_factors(func: &mut Function) -> Result<()> {
+    const SIGN: u64 = 1 << 31;
+    // For each long, a bound on the factors that the driver may find in it.
+    let mut factors = FxHashMap::<Value, u64>::default();
     ir::rewrite(func, |b, value| {
         let inst = b.func[value].clone();
-        let factor = match inst.op {
-            Op::Bin(BinOp::Mul) => b.func.constant(inst.args[1]),
-            Op::Bin(BinOp::Shl) => b.func.constant(inst.args[1]).map(|count| 1 << (count % 64)),
+        if inst.ty != Ty::I64 || inst.args.is_empty() {
+            return Ok(Rewrite::Keep);
+        }
+        let of = |index: usize| {
+            let arg = inst.args[index];
+            factors.get(&arg).copied().unwrap_or(b.func.constant(arg).is_none().into())
+        };
+        let constant = match (inst.op, inst.args.get(1).and_then(|&right| b.func.constant(right))) {
+            (Op::Bin(BinOp::Mul), Some(factor)) => Some((factor as i64).unsigned_abs()),
+            (Op::Bin(BinOp::Shl), Some(count)) => Some(1 << (count % 64)),
             _ => None,
         };
-        if inst.ty == Ty::I64 && factor.is_some_and(|factor| (factor as i64).unsigned_abs() >> 31 == 1) {
-            b.func[value].args[0] = hide_operand(b, inst.args[0]);
+        let (factor, larger) = match (inst.op, constant) {
+            (_, Some(constant @ ..=0xffff_ffff)) => (of(0) * constant, 0),
+            (Op::Bin(BinOp::Add | BinOp::Sub), _) => (of(0) + of(1), usize::from(of(1) > of(0))),
+            _ => return Ok(Rewrite::Keep),
+        };
+        if factor < SIGN {
+            factors.insert(value, factor);
+        } else {
+            b.func[value].args[larger] = hide_operand(b, inst.args[larger]);
         }
         Ok(Rewrite::Keep)
     })
 }
 
-/// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads
-/// only once. The other operations that it cannot see into get the same treatment.
+/// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads only
+/// once. It converts a float to 32 bits, which saturates, if only the low half of a long is used. The other
+/// operations that it cannot see into get the same treatment.
 fn is_opaque_long(_: &Function, inst: &ir::Inst) -> bool {
     use BinOp::{SDiv, SRem, UDiv, URem};
+    let converts = matches!(inst.op, Op::Cast(CastOp::FToU | CastOp::FToS));
     inst.ty == Ty::I64
-        && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
+        && (converts
+            || matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..)))
 }
 
 /// The driver keeps a small private array in registers. Where it sees that an index chooses between constants, a store
@@ -145,11 +166,11 @@ fn hide_result(b: &mut Builder, value: Value) -> Value {
 }
 
 /// The operand may be a hidden result, and a second exclusive or would undo the first.
-pub(super) fn hide_operand(b: &mut Builder, value: Value) -> Value {
+fn hide_operand(b: &mut Builder, value: Value) -> Value {
     mix_with_zero(b, BinOp::Or, value)
 }
 
-fn mix_with_zero(b: &mut Builder, op: BinOp, value: Value) -> Value {
+pub(super) fn mix_with_zero(b: &mut Builder, op: BinOp, value: Value) -> Value {
     let zero = unknown_zero(b);
     let zero = b.resize(zero, b.ty(value), false);
     b.bin(op, value, zero)

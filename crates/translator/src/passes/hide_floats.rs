@@ -10,7 +10,7 @@
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::FxHashSet;
 
-use super::disguise::hide_operand;
+use super::disguise::mix_with_zero;
 use super::{Context, Kernel, Result};
 use crate::ir::{
     self, BinOp, Block, Builder, CastOp, Function, Input, Inst, Op, Preds, Rewrite, Space, Ty, Value,
@@ -53,7 +53,8 @@ pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
 fn hide_float(b: &mut Builder, value: Value) -> Value {
     let (ty, bits) = (b.ty(value), b.bits(value));
     let word = b.resize(bits, ty.as_int().max(Ty::I32), false);
-    let hidden = hide_operand(b, word);
+    // An or would not hide the NaN whose bits are all set.
+    let hidden = mix_with_zero(b, BinOp::Add, word);
     let bits = b.resize(hidden, ty.as_int(), false);
     b.bitcast(bits, ty)
 }
@@ -109,6 +110,8 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
         op if op.is_float_arithmetic() && is_extreme => true,
         Op::Bin(BinOp::FDiv) if index == 1 && (ty != Ty::F64 || !cx.target.exact_f64_divide) => may_be_known,
         Op::Core(Spv::FDiv) => index == 0 && may_be_known,
+        // NVIDIA's driver folds these to a zero without its sign.
+        Op::Glsl(Glsl::Trunc | Glsl::Ceil | Glsl::Floor | Glsl::RoundEven) => may_be_known,
         Op::Glsl(Glsl::Sqrt | Glsl::InverseSqrt | Glsl::Exp2 | Glsl::Log2 | Glsl::Sin | Glsl::Cos) => {
             may_be_known
         }

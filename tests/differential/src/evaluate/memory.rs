@@ -30,6 +30,7 @@ pub enum Access {
 }
 
 /// Gives each work-item a new stamp after each barrier, so that a stamp says whose an access was, and when.
+/// One more stands for several work-items.
 #[derive(Clone, Copy, Default)]
 struct Clock {
     group_start: u32,
@@ -127,7 +128,7 @@ impl Memory {
 
     pub fn barrier(&mut self, fences: u64) {
         for (clock, fence) in self.clocks.iter_mut().zip([LOCAL_FENCE, GLOBAL_FENCE]) {
-            clock.interval_start += if fences & fence != 0 { self.group_size } else { 0 };
+            clock.interval_start += if fences & fence != 0 { self.group_size + 1 } else { 0 };
         }
     }
 
@@ -167,6 +168,8 @@ impl Memory {
             }
             if clock.is_past(stamps[kind as usize]) {
                 stamps[kind as usize] = now;
+            } else if stamps[kind as usize] != now && stamps[kind as usize] >= clock.interval_start {
+                stamps[kind as usize] = clock.interval_start + self.group_size;
             }
         }
         Ok(&mut store.bytes[range])

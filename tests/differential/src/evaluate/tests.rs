@@ -65,6 +65,7 @@ fn barriers_order_what_they_fence() {
 fn what_opencl_leaves_open_is_refused() {
     for (body, reason) in [
         ("out[i] = same[i + 1];", "a data race"),
+        ("uint old = out[i]; barrier(CLK_LOCAL_MEM_FENCE); out[i] = old + same[i + 1];", "a data race"),
         ("out[i] = tile[me];", "local memory that was never written"),
         ("out[i - 1] = 1;", "a stray access"),
         ("tile[i] = 1;", "an index out of range"),
