@@ -179,3 +179,17 @@ kernel void wide(global float16 *out, global const float16 *in)
 		sum += in[k * get_global_size(0) + get_global_id(0)];
 	out[get_global_id(0)] = sum;
 }
+
+// case: many loops share one budget
+// pass: unroll_partly
+// facts: likely group=32 range=32
+// check: <2000 Load
+kernel void many(global float *out, global const float *in, global const int *ends)
+{
+	float sum = 0;
+#pragma unroll
+	for (int i = 0; i < 100; i++)
+		for (int k = 0; k < ends[i]; k++)
+			sum += in[k];
+	*out = sum;
+}

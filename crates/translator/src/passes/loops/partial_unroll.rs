@@ -19,10 +19,18 @@ const INSTRUCTIONS_PER_BYTE: u32 = 4;
 /// Local memory answers so soon that unrolling only serves to merge neighbouring loads. What is left over from a
 /// larger factor is unrolled by this one too.
 const SMALL_FACTOR: u32 = 4;
-/// The most instructions that a loop may become when the source gives the factor.
-const HINTED_BUDGET: u32 = 1 << 14;
+/// All of a kernel's copies together may be as large as this many, as may one whose factor the source gives.
+const FULL_LOOPS: u32 = 4;
+/// A driver that keeps a private array in registers compares an index with that of each element.
+const PRIVATE_ACCESS_SIZE: u32 = 32;
 /// No step is so large that its multiples overflow.
 const MAX_STEP: u64 = 1 << 24;
+
+/// The factor that suits a loop by itself, and the instructions in one of its trips.
+struct Wish {
+    factor: u32,
+    size: u32,
+}
 
 struct Plan<'a> {
     details: &'a NaturalLoop,
@@ -36,17 +44,27 @@ struct Plan<'a> {
 pub(in crate::passes) fn unroll_partly(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let (budget, func) = (bytes_in_flight(cx, kernel), &mut kernel.func);
     let Some(Nests { loops, forest, dominators }) = Nests::new(func, 0)? else { return Ok(()) };
-    let mut plans = Vec::new();
+    let mut wishes = Vec::new();
     for details in &loops {
         let variants = details.variants(func);
         let Some(counter) = details.counter(func, &dominators, &variants) else { continue };
-        let Some(mut factor) = factor(func, details, &variants, forest.loops[details.id].hint, budget) else {
-            continue;
-        };
-        if cx.target.slow_compiler {
-            factor = factor.min(SMALL_FACTOR);
-        }
-        if let Some(plan) = Plan::new(func, details, counter, factor) {
+        let wish = wish(func, details, &variants, forest.loops[details.id].hint, budget);
+        wishes.extend(wish.map(|wish| (wish, details, counter, variants)));
+    }
+    let growth = |most: u32| {
+        wishes
+            .iter()
+            .filter(|(wish, ..)| wish.factor > 1)
+            .map(|(wish, ..)| u64::from(wish.size * wish.factor.min(most)))
+            .sum::<u64>()
+    };
+    let mut most = if cx.target.slow_compiler { SMALL_FACTOR } else { MAX_FACTOR };
+    while most > 1 && growth(most) > u64::from(FULL_LOOPS * budget * INSTRUCTIONS_PER_BYTE) {
+        most /= 2;
+    }
+    let mut plans = Vec::new();
+    for (Wish { factor, .. }, details, counter, variants) in wishes {
+        if let Some(plan) = Plan::new(func, details, counter, factor.min(most)) {
             hoist_invariants(func, details, &variants);
             plans.push(plan);
         } else if details.insts(func).any(|(_, value)| starts_wide_vector(func, value)) {
@@ -63,16 +81,17 @@ pub(in crate::passes) fn unroll_partly(cx: Context, kernel: &mut Kernel) -> Resu
 }
 
 /// How far a loop is worth unrolling; `None` leaves that to the driver.
-fn factor(
+fn wish(
     func: &Function,
     details: &NaturalLoop,
     variants: &FxHashSet<Value>,
     hint: Option<LoopHint>,
     budget: u32,
-) -> Option<u32> {
+) -> Option<Wish> {
     let (mut size, mut global_bytes, mut local_align) = (1, 0, None);
     for (_, value) in details.insts(func) {
-        size += u32::from(variants.contains(&value));
+        let is_private = func[value].op.mem().is_some_and(|mem| mem.space == Space::Private);
+        size += if is_private { PRIVATE_ACCESS_SIZE } else { variants.contains(&value).into() };
         match func[value].op {
             // Work-items that ran different copies of these would not meet.
             Op::Barrier | Op::Subgroup(..) | Op::Alloca { .. } => return None,
@@ -91,12 +110,15 @@ fn factor(
     }
     let wanted = match hint {
         Some(LoopHint::Keep) => return None,
-        Some(LoopHint::Partial(count)) => return Some(count.min(HINTED_BUDGET / size).min(MAX_FACTOR)),
+        Some(LoopHint::Partial(count)) => count,
         _ if global_bytes > 0 => budget / global_bytes,
         _ if matches!(local_align, Some(..16)) => SMALL_FACTOR,
         _ => return None,
     };
-    Some(1 << wanted.min(budget * INSTRUCTIONS_PER_BYTE / size).clamp(1, MAX_FACTOR).ilog2())
+    let room = if matches!(hint, Some(LoopHint::Partial(_))) { FULL_LOOPS } else { 1 }
+        * budget
+        * INSTRUCTIONS_PER_BYTE;
+    Some(Wish { factor: 1 << wanted.min(room / size).max(1).ilog2(), size })
 }
 
 impl<'a> Plan<'a> {
