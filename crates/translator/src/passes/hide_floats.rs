@@ -135,7 +135,9 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
             let was_integer = matches!(func[operand].op, Op::Cast(CastOp::SToF | CastOp::UToF));
             size.is_some() || was_integer && inst.ty != Ty::F16
         }
-        Op::Cmp(_) | Op::Glsl(_) => func.is_irregular(operand),
+        Op::Cmp(_) | Op::Glsl(_) => {
+            func.is_irregular(operand) || index == 0 && inst.args.iter().all(is_constant)
+        }
         _ => false,
     }
 }
