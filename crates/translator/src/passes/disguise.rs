@@ -21,6 +21,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_narrow_operands(&mut kernel.func)?;
     hide_long_factors(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
+    hide_unused_halves(&mut kernel.func)?;
     hide_chosen_indices(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
 }
@@ -69,15 +70,25 @@ fn hide_long_factors(func: &mut Function) -> Result<()> {
     })
 }
 
-/// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads only
-/// once. It converts a float to 32 bits, which saturates, if only the low half of a long is used. The other
-/// operations that it cannot see into get the same treatment.
+/// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads
+/// only once. The other operations that it cannot see into get the same treatment.
 fn is_opaque_long(_: &Function, inst: &ir::Inst) -> bool {
     use BinOp::{SDiv, SRem, UDiv, URem};
-    let converts = matches!(inst.op, Op::Cast(CastOp::FToU | CastOp::FToS));
     inst.ty == Ty::I64
-        && (converts
-            || matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..)))
+        && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
+}
+
+/// If only the low half of a long is used, the driver converts a float straight to 32 bits, which saturates. A shift
+/// by an unknown count makes it keep the high half.
+fn hide_unused_halves(func: &mut Function) -> Result<()> {
+    ir::rewrite(func, |b, value| {
+        let inst = b.func[value].clone();
+        if inst.ty != Ty::I64 || !matches!(inst.op, Op::Cast(CastOp::FToU | CastOp::FToS)) {
+            return Ok(Rewrite::Keep);
+        }
+        let long = b.emit(inst.op, inst.ty, &inst.args);
+        Ok(Rewrite::Replace(mix_with_zero(b, BinOp::LShr, long)))
+    })
 }
 
 /// The driver keeps a small private array in registers. Where it sees that an index chooses between constants, a store
