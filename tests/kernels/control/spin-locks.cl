@@ -71,6 +71,30 @@ kernel_name: turns
 [test]
 name: semaphore
 kernel_name: semaphore
+
+[test]
+name: conditional
+kernel_name: conditional
+
+[test]
+name: conditional_test_then_set
+kernel_name: conditional_test_then_set
+
+[test]
+name: conditional_pair_in_a_loop
+kernel_name: conditional_pair_in_a_loop
+
+[test]
+name: either_way
+kernel_name: either_way
+
+[test]
+name: conditional_before_a_barrier
+kernel_name: conditional_before_a_barrier
+
+[test]
+name: turns_after_the_first
+kernel_name: turns_after_the_first
 !*/
 
 /*
@@ -262,6 +286,86 @@ KERNEL(turns)
 
 	while (own && !locks[own])
 		;
+	add(count, 1);
+	locks[own + 1] = 1;
+}
+
+/* In these, a path to the release bypasses the loop. */
+KERNEL(conditional)
+{
+	bool takes_part = get_global_id(0) % 2;
+
+	if (takes_part)
+		acquire(locks);
+	add(takes_part ? count : locks + 1 + get_global_id(0), 2);
+	if (takes_part)
+		release(locks);
+}
+
+KERNEL(conditional_test_then_set)
+{
+	bool takes_part = get_global_id(0) % 2;
+
+	if (takes_part) {
+		do {
+			while (*locks)
+				;
+		} while (atomic_xchg(locks, 1));
+	}
+	add(takes_part ? count : locks + 1 + get_global_id(0), 2);
+	if (takes_part)
+		release(locks);
+}
+
+KERNEL(conditional_pair_in_a_loop)
+{
+	for (int i = 0; i < 4 + locks[65]; i++) {
+		bool takes_part = get_global_id(0) % 4 == i;
+
+		if (takes_part) {
+			acquire(locks);
+			acquire(locks + 1);
+		}
+		add(takes_part ? count : locks + 2, 1);
+		if (takes_part) {
+			release(locks + 1);
+			release(locks);
+		}
+		barrier(CLK_GLOBAL_MEM_FENCE);
+	}
+}
+
+KERNEL(either_way)
+{
+	if (get_global_id(0) % 2)
+		acquire(locks);
+	else
+		while (atomic_or(locks, 1))
+			;
+	add(count, 1);
+	release(locks);
+}
+
+KERNEL(conditional_before_a_barrier)
+{
+	bool takes_part = get_global_id(0) % 2;
+
+	if (takes_part)
+		acquire(locks);
+	add(locks + 2 - takes_part, 1);
+	if (takes_part)
+		release(locks);
+	barrier(CLK_GLOBAL_MEM_FENCE);
+	atomic_add(count, locks[1] == 32);
+}
+
+KERNEL(turns_after_the_first)
+{
+	size_t own = get_global_id(0);
+
+	if (own)
+		while (!locks[own])
+			;
 	add(count, 1);
 	locks[own + 1] = 1;
 }

@@ -21,7 +21,9 @@ pub(super) struct Scopes {
 
 impl Scopes {
     fn new(func: &Function) -> Scopes {
-        Scopes { scope_of: vec![0; func.values.len()], is_open: vec![true], stack: vec![0] }
+        // The first scope is that of the values not yet written, which a loop with several entries can use.
+        let scope_of = func.values.iter().map(|inst| inst.op.is_floating().into()).collect();
+        Scopes { scope_of, is_open: vec![false, true], stack: vec![1] }
     }
 
     pub fn sees(&self, value: Value) -> bool {
@@ -30,7 +32,7 @@ impl Scopes {
 
     /// Whether any selection or loop has been opened yet.
     pub fn has_branched(&self) -> bool {
-        self.is_open.len() > 1
+        self.is_open.len() > 2
     }
 
     /// Closes and opens scopes as a step does, and notes the values that it defines.

@@ -5,6 +5,9 @@
 //! paths from its exits to the writes that may end the wait. Work-items then reconverge after those
 //! writes, as in ElTantawy and Aamodt's "MIMD Synchronization on SIMT Architectures".
 //!
+//! If a path to the release bypasses the loop, as in `if (c) lock(); ... if (c) unlock();`, the grown loop
+//! has several entries. The header of each lock within it is then made one of them, so that none spins alone.
+//!
 //! No barrier or sub-group operation is moved into a loop, so each meets the same work-items as before.
 
 use rspirv::spirv::Op as Spv;
@@ -30,6 +33,15 @@ struct Spin {
 /// An instruction, by its block and its position there.
 type Position = (Block, usize);
 
+/// A write that may end the wait of the loop with this header.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Release {
+    at: Position,
+    header: Block,
+    /// The last block on every path to both, unless that is the header.
+    fork: Option<Block>,
+}
+
 /// Finds the loops, with each critical section counted as part of the loop that acquires its lock.
 /// Also yields the headers of those loops. Blocks are split after their releases.
 pub(super) fn loops_with_critical_sections(func: &mut Function) -> Result<(Preds, Forest, Vec<Block>)> {
@@ -39,17 +51,20 @@ pub(super) fn loops_with_critical_sections(func: &mut Function) -> Result<(Preds
     if releases.is_empty() {
         return Ok((preds, forest, Vec::new()));
     }
-    // While the loops are found again, each release has an extra edge back to its lock's header.
-    let by_block = || releases.chunk_by(|(a, _), (b, _)| a.0 == b.0);
-    for group in by_block() {
-        let ((block, last), _) = group[group.len() - 1];
-        split_after(func, (block, last));
-        func[block].edges.extend(group.iter().map(|&(_, header)| header.into()));
+    for group in releases.chunk_by(|a, b| a.at.0 == b.at.0) {
+        split_after(func, group[group.len() - 1].at);
+    }
+    // While the loops are found again, each release and each fork has an extra edge to its lock's header.
+    let edge_counts: Vec<usize> = func.blocks.iter().map(|block| block.edges.len()).collect();
+    for release in &releases {
+        for source in release.fork.into_iter().chain([release.at.0]) {
+            func[source].edges.push(release.header.into());
+        }
     }
     let preds = Preds::new(func);
     let forest = Forest::new(func, &preds)?;
-    by_block().for_each(|group| func[group[0].0.0].edges.truncate(1));
-    Ok((Preds::new(func), forest, releases.iter().map(|&(_, header)| header).collect()))
+    func.blocks.iter_mut().zip(edge_counts).for_each(|(block, count)| block.edges.truncate(count));
+    Ok((Preds::new(func), forest, releases.iter().map(|release| release.header).collect()))
 }
 
 fn split_after(func: &mut Function, (block, position): Position) {
@@ -59,8 +74,8 @@ fn split_after(func: &mut Function, (block, position): Position) {
     func[rest].edges = std::mem::replace(&mut func[block].edges, smallvec![rest.into()]);
 }
 
-/// Each release with the header of its lock's loop, in order.
-fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<(Position, Block)> {
+/// The releases of all locks, in order.
+fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<Release> {
     let mut members = vec![Vec::new(); forest.loops.len()];
     preds.order.iter().for_each(|&block| members[forest.home(block)].push(block));
     let spins: Vec<Option<Spin>> =
@@ -68,11 +83,11 @@ fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<(Positi
     if spins.iter().all(Option::is_none) {
         return Vec::new();
     }
-    let search = Search { func, preds, forest, dominators: Dominators::new(func, preds), spins };
-    let mut releases = Vec::new();
-    for (id, details) in forest.loops.iter().enumerate() {
-        releases.extend(search.releases(id).into_iter().flatten().map(|at| (at, details.entries[0])));
-    }
+    let mut ranks = vec![0; func.blocks.len()];
+    preds.order.iter().enumerate().for_each(|(rank, block)| ranks[block.index()] = rank);
+    let search = Search { func, preds, forest, dominators: Dominators::new(func, preds), ranks, spins };
+    let mut releases: Vec<_> =
+        (0..forest.loops.len()).filter_map(|id| search.releases(id)).flatten().collect();
     releases.sort_unstable();
     releases
 }
@@ -101,6 +116,10 @@ fn is_convergent(op: Op) -> bool {
 }
 
 impl Spin {
+    fn shares_address(&self, other: &Spin) -> bool {
+        self.polled.iter().any(|at| other.polled.contains(at))
+    }
+
     /// `blocks` are the loop's own, in reverse postorder.
     fn of(func: &Function, preds: &Preds, forest: &Forest, id: LoopId, blocks: &[Block]) -> Option<Spin> {
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&value| &func[value]);
@@ -171,6 +190,8 @@ struct Search<'a> {
     preds: &'a Preds,
     forest: &'a Forest,
     dominators: Dominators,
+    /// Each block's position in reverse postorder.
+    ranks: Vec<usize>,
     /// For each loop, how it spins, if it does.
     spins: Vec<Option<Spin>>,
 }
@@ -178,9 +199,11 @@ struct Search<'a> {
 impl Search<'_> {
     /// The writes after a loop that may end its wait: those to an address that it polls. Failing that, the
     /// address may have been computed anew, or be a neighbour's flag, so any signal counts.
-    fn releases(&self, id: LoopId) -> Option<Vec<Position>> {
+    fn releases(&self, id: LoopId) -> Option<Vec<Release>> {
         let (func, forest, spin) = (self.func, self.forest, self.spins[id].as_ref()?);
         let header = forest.loops[id].entries[0];
+        let is_dominated = |block| self.dominators.dominates(header, block);
+        let may_follow = self.may_follow(id, spin);
         let (mut sure, mut possible) = (Vec::new(), Vec::new());
         let (mut pending, mut seen) = (vec![(header, 0)], FxHashSet::from_iter([header]));
         while let Some((block, mut locks)) = pending.pop() {
@@ -191,7 +214,7 @@ impl Search<'_> {
                     self.spins[forest.home(block)].as_ref().filter(|_| forest.is_entry(block))
                 {
                     locks += 1;
-                    if locks > MAX_INNER_LOCKS || other.polled.iter().any(|at| spin.polled.contains(at)) {
+                    if locks > MAX_INNER_LOCKS || other.shares_address(spin) {
                         continue;
                     }
                 }
@@ -207,23 +230,47 @@ impl Search<'_> {
             }
             if convergent.is_none() {
                 let next = func[block].edges.iter().map(|edge| edge.to);
-                let next = next.filter(|&to| self.dominators.dominates(header, to) && seen.insert(to));
+                let next = next.filter(|&to| (is_dominated(to) || may_follow(to)) && seen.insert(to));
                 pending.extend(next.map(|to| (to, locks)));
             }
         }
-        let mut releases = if sure.is_empty() { possible } else { sure };
-        let mut cleared = FxHashSet::default();
-        releases.retain(|&(block, _)| self.is_clear(header, block, &mut cleared));
-        Some(releases)
+        let mut cleared: [FxHashSet<Block>; 2] = Default::default();
+        let release = |at: Position| {
+            let mut above = std::iter::successors(Some(header), |&block| Some(self.dominators.parent(block)));
+            let fork =
+                above.find(|&block| self.dominators.dominates(block, at.0)).filter(|&fork| fork != header);
+            let is_clear = match fork {
+                None => self.is_clear(is_dominated, at.0, &mut cleared[0]),
+                Some(_) => self.is_clear(&may_follow, at.0, &mut cleared[1]),
+            };
+            is_clear.then_some(Release { at, header, fork })
+        };
+        Some(if sure.is_empty() { possible } else { sure }.into_iter().filter_map(release).collect())
     }
 
-    /// Whether no path from a header to a block has a convergent operation. `cleared` holds the blocks that
-    /// are known to have none, in them or before them.
-    fn is_clear(&self, header: Block, end: Block, cleared: &mut FxHashSet<Block>) -> bool {
-        let sources = |block| {
-            let sources = self.preds.of(block).iter().map(|&(from, _)| from);
-            sources.filter(|&from| self.dominators.dominates(header, from))
+    /// If a loop only waits, a test for the blocks that may come after it in one trip of the loop around it.
+    /// Loops around it that wait on the same address count as part of it.
+    fn may_follow(&self, id: LoopId, spin: &Spin) -> impl Fn(Block) -> bool {
+        let loops = &self.forest.loops;
+        let shares_wait = |&other: &LoopId| {
+            self.spins[other].as_ref().is_some_and(|other| other.only_waits && other.shares_address(spin))
         };
+        let outermost =
+            std::iter::successors(Some(id), |&id| Some(loops[id].parent)).take_while(shares_wait).last();
+        // Reverse postorder says little within an irreducible loop.
+        let outermost = outermost.map(|id| &loops[id]).filter(|wait| loops[wait.parent].entries.len() == 1);
+        move |block| {
+            outermost.is_some_and(|wait| {
+                self.ranks[block.index()] >= self.ranks[wait.entries[0].index()]
+                    && self.forest.contains(wait.parent, block)
+            })
+        }
+    }
+
+    /// Whether no path to a block through those that `counts` has a convergent operation. `cleared` holds the
+    /// blocks that are known to have none, in them or before them.
+    fn is_clear(&self, counts: impl Fn(Block) -> bool, end: Block, cleared: &mut FxHashSet<Block>) -> bool {
+        let sources = |block| self.preds.of(block).iter().map(|&(from, _)| from).filter(|&from| counts(from));
         let (mut pending, mut seen) = (Vec::from_iter(sources(end)), FxHashSet::default());
         while let Some(block) = pending.pop() {
             if !cleared.contains(&block) && seen.insert(block) {
