@@ -52,6 +52,8 @@ pub(crate) fn describe(device: &Properties) -> Target {
             special_values: controls.special_values,
             denormals: controls.denormals,
             round_to_even: controls.round_to_even,
+            denormals_tied: controls.denormals_tied,
+            rounding_tied: controls.rounding_tied,
         }),
     }
 }

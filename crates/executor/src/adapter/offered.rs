@@ -75,13 +75,21 @@ impl Offered {
     }
 
     fn float_controls(&self) -> [FloatControls; 3] {
-        // A mode that cannot be set for one width alone is offered only if its partners have it too.
-        let tie = |[half, single, double]: [vk::Bool32; 3], independence| match independence {
-            vk::ShaderFloatControlsIndependence::ALL => [half, single, double],
-            vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => [half & double, single, half & double],
-            _ => [half & single & double; 3],
-        };
         let v12 = &self.v12;
+        let [denormals_tied, rounding_tied] =
+            [v12.denorm_behavior_independence, v12.rounding_mode_independence].map(|independence| {
+                match independence {
+                    vk::ShaderFloatControlsIndependence::ALL => [false; 3],
+                    vk::ShaderFloatControlsIndependence::TYPE_32_ONLY => [true, false, true],
+                    _ => [true; 3],
+                }
+            });
+        // A mode that cannot be set for one width alone is offered only if its partners have it too.
+        let is_offered = |modes: [vk::Bool32; 3], tied: [bool; 3], width: usize| {
+            (0..3)
+                .filter(|&other| other == width || tied[width] && tied[other])
+                .all(|other| modes[other] != 0)
+        };
         let special_values = [
             v12.shader_signed_zero_inf_nan_preserve_float16,
             v12.shader_signed_zero_inf_nan_preserve_float32,
@@ -97,12 +105,12 @@ impl Offered {
             v12.shader_rounding_mode_rte_float32,
             v12.shader_rounding_mode_rte_float64,
         ];
-        let denormals = tie(denormals, v12.denorm_behavior_independence);
-        let round_to_even = tie(round_to_even, v12.rounding_mode_independence);
         [0, 1, 2].map(|width| FloatControls {
             special_values: special_values[width] != 0,
-            denormals: denormals[width] != 0,
-            round_to_even: round_to_even[width] != 0,
+            denormals: is_offered(denormals, denormals_tied, width),
+            round_to_even: is_offered(round_to_even, rounding_tied, width),
+            denormals_tied: denormals_tied[width],
+            rounding_tied: rounding_tied[width],
         })
     }
 

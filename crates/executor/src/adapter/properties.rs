@@ -163,6 +163,10 @@ pub struct FloatControls {
     pub denormals: bool,
     /// `shaderRoundingModeRTE`.
     pub round_to_even: bool,
+    /// Its denormal mode must be that of the other widths of which this is true.
+    pub denormals_tied: bool,
+    /// Likewise its rounding mode.
+    pub rounding_tied: bool,
 }
 
 const HEADER_WORDS: usize = 5;

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use self::writer::{Id, Section, Writer, string};
 use crate::ir::{Function, Op, Ty, Value};
 use crate::passes::Kernel;
-use crate::{Diagnostic, Target, refuse};
+use crate::{Diagnostic, FloatControls, Target, refuse};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -113,28 +113,33 @@ fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
         w.extensions.insert("SPV_KHR_maximal_reconvergence");
         mode(w, ExecutionMode::MaximallyReconvergesKHR, &[]);
     }
-    for (ty, controls) in [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(target.float_controls) {
-        // OpenCL needs denormals in the other widths, and keeping them in this one can cost speed.
-        let keeps_denormals = controls.denormals && ty != Ty::F32;
-        // Floats round to even unasked. Asking makes NVIDIA divide exactly, at under half the speed, and
-        // keep denormals in some instructions but not in others.
-        let names_rounding = controls.round_to_even && ty != Ty::F32;
-        let modes = [
-            (
-                controls.special_values,
-                Capability::SignedZeroInfNanPreserve,
-                ExecutionMode::SignedZeroInfNanPreserve,
-            ),
-            (keeps_denormals, Capability::DenormPreserve, ExecutionMode::DenormPreserve),
-            (names_rounding, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
-        ];
-        for (wanted, capability, execution_mode) in modes {
-            if wanted && w.uses(ty) {
-                w.require(capability);
-                mode(w, execution_mode, &[ty.bits()]);
-            }
+    // Each width's mode is named if it is wanted and used, or if it is tied to one that is.
+    let mut name = |capability, execution_mode, choose: fn(Ty, FloatControls) -> (bool, bool)| {
+        let widths = [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(target.float_controls);
+        let choices: Vec<_> = widths
+            .map(|(ty, controls)| {
+                let (wanted, tied) = choose(ty, controls);
+                (ty, wanted && w.uses(ty), tied)
+            })
+            .collect();
+        let names_tied = choices.iter().any(|&(_, needed, tied)| needed && tied);
+        for (ty, ..) in choices.into_iter().filter(|&(_, needed, tied)| needed || tied && names_tied) {
+            w.require(capability);
+            mode(w, execution_mode, &[ty.bits()]);
         }
-    }
+    };
+    name(Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, |_, controls| {
+        (controls.special_values, false)
+    });
+    // OpenCL needs denormals in the other widths, and keeping them in floats can cost speed.
+    name(Capability::DenormPreserve, ExecutionMode::DenormPreserve, |ty, controls| {
+        (controls.denormals && ty != Ty::F32, controls.denormals_tied)
+    });
+    // Floats round to even unasked. Asking makes NVIDIA divide exactly, at under half the speed, and
+    // keep denormals in some instructions but not in others.
+    name(Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE, |ty, controls| {
+        (controls.round_to_even && ty != Ty::F32, controls.rounding_tied)
+    });
 }
 
 impl Emitter<'_> {

@@ -130,3 +130,25 @@ fn fma_takes_the_extension_and_only_a_fused_driver_contracts() {
     assert_eq!([text(fma, false, true), text(sum, false, true)], [[0, 1, 0, 1]; 2]);
     assert_eq!(text(fma, false, false)[..2], [0, 0]);
 }
+
+#[test]
+fn float_modes_are_named_for_all_widths_that_share_them() {
+    let modes = |body: &str, tied: [bool; 3]| {
+        let mut target = full_target();
+        for (controls, tied) in target.float_controls.iter_mut().zip(tied) {
+            (controls.denormals_tied, controls.rounding_tied) = (tied, tied);
+        }
+        let shader =
+            shader(&format!("kernel void k(global float *f, global double *d) {{ {body} }}"), &target);
+        let bytes: Vec<u8> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        ["RoundingModeRTE ", "DenormPreserve "].map(|mode| {
+            text.lines().filter_map(|line| Some(line.split_once(mode)?.1)).collect::<Vec<_>>().join(" ")
+        })
+    };
+    let both = "*f += 1; *d += 1;";
+    assert_eq!(modes(both, [false; 3]), ["64"; 2]);
+    assert_eq!(modes(both, [true, false, true]), ["16 64"; 2]);
+    assert_eq!(modes(both, [true; 3]), ["16 32 64"; 2]);
+    assert_eq!(modes("*f += 1;", [true; 3]), [""; 2]);
+}

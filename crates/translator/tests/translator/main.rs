@@ -13,7 +13,12 @@ use clinker_translator::{Diagnostic, FloatControls, Module, Object, Program, Sha
 
 /// A device with every feature.
 fn full_target() -> Target {
-    let controls = FloatControls { special_values: true, denormals: true, round_to_even: true };
+    let controls = FloatControls {
+        special_values: true,
+        denormals: true,
+        round_to_even: true,
+        ..FloatControls::default()
+    };
     Target {
         push_constant_bytes: 256,
         explicit_local_layout: true,
