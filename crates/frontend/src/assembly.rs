@@ -132,13 +132,23 @@ fn narrow_switches(module: &str) -> String {
     text
 }
 
-/// The instructions of a module with line tables, one of which may be what llvm-spirv fails on.
+fn is_located(line: &str) -> bool {
+    line.starts_with("  ") && line.contains(", !dbg !")
+}
+
+/// The name of the variable that a line defines, in any address space or none.
+fn variable(line: &str) -> Option<&str> {
+    let name = symbols(line.starts_with('@').then_some(line)?).into_iter().next()?;
+    (!line[name.end..].starts_with(" = extern")).then(|| &line[name])
+}
+
+/// The variables and instructions of a module with line tables, one of which may be what llvm-spirv fails on.
 pub(crate) struct Suspects<'a> {
     lines: Vec<&'a str>,
     /// The fields of each node of metadata, by its name.
     metadata: HashMap<&'a str, &'a str>,
-    /// The indices of the instructions that know their place in the source.
-    instructions: Vec<usize>,
+    /// The indices of the variables, and of the instructions that know their place in the source.
+    suspects: Vec<usize>,
 }
 
 impl<'a> Suspects<'a> {
@@ -146,24 +156,32 @@ impl<'a> Suspects<'a> {
         let lines: Vec<_> = module.lines().collect();
         let nodes = lines.iter().filter(|line| line.starts_with('!'));
         let metadata = nodes.filter_map(|line| line.split_once(" = ")).collect();
-        let is_located = |line: &str| line.starts_with("  ") && line.contains(", !dbg !");
-        let instructions = (0..lines.len()).filter(|&index| is_located(lines[index])).collect();
-        Suspects { lines, metadata, instructions }
+        let is_suspect = |line| is_located(line) || variable(line).is_some();
+        let suspects = (0..lines.len()).filter(|&index| is_suspect(lines[index])).collect();
+        Suspects { lines, metadata, suspects }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.instructions.len()
+        self.suspects.len()
     }
 
-    /// The module with its first `count` instructions. Later values are undefined, and later branches kept.
+    /// How many are variables. They come first.
+    pub(crate) fn variables(&self) -> usize {
+        self.suspects.partition_point(|&index| !is_located(self.lines[index]))
+    }
+
+    /// The module with its first `count` suspects. Later variables are left out, values undefined and branches kept.
     pub(crate) fn first(&self, count: usize) -> String {
-        let end = self.instructions[..count].last().map_or(0, |last| last + 1);
+        let end = self.suspects[..count].last().map_or(0, |last| last + 1);
         let (mut text, mut dropped) = (String::new(), std::collections::HashSet::new());
         for (index, &line) in self.lines.iter().enumerate() {
             let (result, operation) = line.trim_start().split_once(" = ").unwrap_or(("", line.trim_start()));
             let opcode = operation.split(' ').next().unwrap_or_default();
             if line == "}" {
                 dropped.clear();
+            }
+            if index >= end && variable(line).is_some() {
+                continue;
             }
             let is_dropped = index >= end && line.starts_with("  ") && !line.starts_with("   ");
             match opcode {
@@ -187,14 +205,19 @@ impl<'a> Suspects<'a> {
         text
     }
 
-    /// "file:line:column" for an instruction.
-    pub(crate) fn place(&self, instruction: usize) -> Option<String> {
+    /// "file:line:column" for an instruction, or for the first use of a variable.
+    pub(crate) fn place(&self, suspect: usize) -> Option<String> {
         let field = |node: &str, key: &str| {
             let (_, rest) = self.metadata.get(node)?.split_once(&format!("{key}: "))?;
             rest.strip_prefix('"').map_or(rest.split([',', ')']).next(), |text| text.split('"').next())
         };
-        let location =
-            self.lines[self.instructions[instruction]].split(", !dbg ").last()?.split(',').next()?;
+        let mut line = self.lines[self.suspects[suspect]];
+        if let Some(name) = variable(line) {
+            let is_use =
+                |line: &&&str| is_located(line) && symbols(line).into_iter().any(|at| line[at] == *name);
+            line = self.lines.iter().find(is_use)?;
+        }
+        let location = line.split(", !dbg ").last()?.split(',').next()?;
         let file = field(field(field(location, "scope")?, "file")?, "filename")?.trim_start_matches("./");
         Some(format!("{file}:{}:{}", field(location, "line")?, field(location, "column").unwrap_or("1")))
     }

@@ -74,15 +74,17 @@ impl Compiler {
         Ok(Outcome { included: outcome.included, ..repaired })
     }
 
-    /// Finds the first instruction that llvm-spirv fails on, by bisection.
+    /// Finds the first variable or instruction that llvm-spirv fails on, by bisection.
     fn locate_failure(&self, request: &Request<'_>, concessions: &Concessions) -> io::Result<Option<String>> {
         let Some(module) = self.repaired(&Request { line_tables: true, ..*request }, concessions)? else {
             return Ok(None);
         };
         let suspects = Suspects::new(&module.text);
         let (mut innocent, mut guilty) = (0, suspects.count() + 1);
+        // A branch may need a variable, so they are left out only if one is at fault.
+        let mut first_count = Some(suspects.variables());
         while innocent < guilty {
-            let count = innocent.midpoint(guilty);
+            let count = first_count.take().unwrap_or(innocent.midpoint(guilty));
             match self.translate(&suspects.first(count), module.has_long_array)? {
                 outcome if outcome.succeeded() => innocent = count + 1,
                 outcome if outcome.needs_repair => guilty = count,

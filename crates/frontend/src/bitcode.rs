@@ -1,4 +1,4 @@
-//! Lists the functions of an LLVM bitcode file, without decoding their bodies.
+//! Lists the symbols of an LLVM bitcode file, without decoding their bodies.
 //!
 //! The registry's readers refuse the zero-width fields that clang writes for a module's first type.
 
@@ -7,6 +7,7 @@ use std::ops::Range;
 const MAGIC: &[u8] = b"BC\xc0\xde";
 const MODULE_BLOCK: u64 = 8;
 const STRING_TABLE_BLOCK: u64 = 23;
+const VARIABLE_RECORD: u64 = 7;
 const FUNCTION_RECORD: u64 = 8;
 const KERNEL_CONVENTION: u64 = 76;
 
@@ -21,8 +22,8 @@ pub(crate) struct Function {
     pub log_alignment: Option<u64>,
 }
 
-/// The functions, or `None` if the file is malformed.
-pub(crate) fn functions(file: &[u8]) -> Option<Vec<Function>> {
+/// The functions and where the variables' names are, or `None` if the file is malformed.
+pub(crate) fn symbols(file: &[u8]) -> Option<(Vec<Function>, Vec<Range<usize>>)> {
     file.starts_with(MAGIC).then_some(())?;
     let mut bits = Bits { file, position: MAGIC.len() * 8 };
     let mut records = Vec::new();
@@ -35,22 +36,27 @@ pub(crate) fn functions(file: &[u8]) -> Option<Vec<Function>> {
             _ => {}
         }
     };
+    let name = |record: &Record| {
+        let [_, offset, size, ..] = record.fields[..] else { return None };
+        let start = strings.start.checked_add(offset as usize)?;
+        Some(start..start.checked_add(size as usize).filter(|&end| end <= strings.end)?)
+    };
     let function = |record: &Record| {
-        let [_, offset, size, _, convention, is_declaration, _, _, alignment, _, visibility, ..] =
-            record.fields[..]
+        let [_, _, _, _, convention, is_declaration, _, _, alignment, _, visibility, ..] = record.fields[..]
         else {
             return None;
         };
-        let start = strings.start.checked_add(offset as usize)?;
         Some(Function {
-            name: start..start.checked_add(size as usize).filter(|&end| end <= strings.end)?,
+            name: name(record)?,
             is_kernel: convention == KERNEL_CONVENTION,
             has_body: is_declaration == 0,
             has_default_visibility: visibility == 0,
             log_alignment: alignment.checked_sub(1),
         })
     };
-    records.iter().filter(|record| record.fields.first() == Some(&FUNCTION_RECORD)).map(function).collect()
+    let of_kind = |kind| records.iter().filter(move |record| record.fields.first() == Some(&kind));
+    let functions = of_kind(FUNCTION_RECORD).map(function).collect::<Option<_>>()?;
+    Some((functions, of_kind(VARIABLE_RECORD).map(name).collect::<Option<_>>()?))
 }
 
 // What can come next in a block. Higher numbers are records in an abbreviated form.

@@ -7,7 +7,7 @@
 //! Any number of units may define an `inline` function, and one that does not may call it. Each definition
 //! gets SPIR-V's `LinkOnceODR` linkage.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::bitcode;
 
@@ -37,10 +37,14 @@ const EXPORT: u32 = 0;
 const LINK_ONCE_ODR: u32 = 2;
 const LINK_ONCE_EXTENSION: &[u8; 24] = b"SPV_KHR_linkonce_odr\0\0\0\0";
 
+type Literal = Vec<[u8; 4]>;
+
 /// What the SPIR-V needs to be told about the bitcode.
 #[derive(Default)]
 pub(crate) struct Symbols {
     inline: HashSet<Vec<u8>>,
+    /// The literal of each name beyond ASCII, by the one that llvm-spirv may write for it.
+    garbled: HashMap<Literal, Literal>,
     /// The names in the source of the functions that were disguised.
     pub overloads: HashSet<String>,
 }
@@ -49,8 +53,9 @@ impl Symbols {
     /// Disguises the program's overloads. `None` if the bitcode is malformed.
     pub(crate) fn disguise(bitcode: &mut [u8]) -> Option<Symbols> {
         let mut symbols = Symbols::default();
-        for function in bitcode::functions(bitcode)?.into_iter().filter(|function| !function.is_kernel) {
-            let name = &mut bitcode[function.name];
+        let (functions, variables) = bitcode::symbols(bitcode)?;
+        for function in functions.iter().filter(|function| !function.is_kernel) {
+            let name = &mut bitcode[function.name.clone()];
             if function.has_body && function.log_alignment == Some(INLINE_LOG_ALIGNMENT) {
                 symbols.inline.insert(name.to_vec());
             }
@@ -67,11 +72,39 @@ impl Symbols {
                 name[0] = DISGUISE;
             }
         }
+        let names =
+            functions.into_iter().map(|function| function.name).chain(variables).map(|at| &bitcode[at]);
+        symbols.garbled = names.filter(|name| !name.is_ascii()).map(garbled_and_true).collect();
         Some(symbols)
+    }
+
+    /// Corrects the linkage names beyond ASCII, if all are garbled, and the debug names that go with them.
+    fn correct_garbled_names(&self, spirv: &mut [u8]) {
+        let mut names = HashMap::new();
+        for instruction in instructions(spirv) {
+            if let (OP_DECORATE, [id, decoration, name @ .., _]) = instruction
+                && *decoration == LINKAGE_ATTRIBUTES.to_ne_bytes()
+                && !name.as_flattened().is_ascii()
+            {
+                let Some(correct) = self.garbled.get(&*name) else { return };
+                names.insert(*id, (name.to_vec(), correct));
+            }
+        }
+        for instruction in instructions(spirv) {
+            if let (OP_NAME, [id, name @ ..]) | (OP_DECORATE, [id, _, name @ .., _]) = instruction
+                && let Some((garbled, correct)) = names.get(id)
+                && name == &garbled[..]
+            {
+                name.copy_from_slice(correct);
+            }
+        }
     }
 
     /// Restores the names in llvm-spirv's output, and sets the linkage of `inline` functions.
     pub(crate) fn restore(&self, spirv: &mut Vec<u8>) {
+        if !self.garbled.is_empty() {
+            self.correct_garbled_names(spirv);
+        }
         let (mut capabilities_end, mut links_once) = (HEADER_WORDS, false);
         for (opcode, operands) in instructions(spirv) {
             match (opcode, operands) {
@@ -94,6 +127,16 @@ impl Symbols {
             spirv.splice(at..at, first.to_ne_bytes().into_iter().chain(*LINK_ONCE_EXTENSION));
         }
     }
+}
+
+/// A name's literal as llvm-spirv writes it for linkage, adding up signed bytes, and as it should be.
+fn garbled_and_true(name: &[u8]) -> (Literal, Literal) {
+    let mut literal = vec![[0; 4]; name.len() / 4 + 1];
+    literal.as_flattened_mut()[..name.len()].copy_from_slice(name);
+    let sum = |word: &[u8; 4]| {
+        word.iter().rfold(0, |sum: i32, &byte| (sum << 8).wrapping_add(byte.cast_signed().into()))
+    };
+    (literal.iter().map(|word| sum(word).to_ne_bytes()).collect(), literal)
 }
 
 /// The opcode and operands of each instruction, up to the first that is malformed.

@@ -43,15 +43,20 @@ impl Unit {
         FuncId { library: self.library, unit: self.index, id }
     }
 
+    /// A variable's name for a message, with the place of its first use if that is known.
+    fn describe_variable(&self, id: u32) -> String {
+        format!("{}{}", self.module.describe(id), first_use(&self.module, id).unwrap_or_default())
+    }
+
     /// The size, alignment and value type of an `OpVariable`.
     pub fn variable_layout(&self, inst: Instruction) -> Result<(u32, u32, u32), Diagnostic> {
         let (_, pointee) = self.types.pointer(inst.ty)?;
         let ty = self.types.get(pointee);
         let ty =
-            ty.map_err(|error| error.within(format_args!("variable {}", self.module.describe(inst.id))))?;
+            ty.map_err(|error| error.within(format_args!("variable {}", self.describe_variable(inst.id))))?;
         let align = self.module.decoration(inst.id, Decoration::Alignment).unwrap_or(1).max(ty.align);
         if ty.size > limits::DATA_BYTES || u64::from(align) > limits::DATA_BYTES || !align.is_power_of_two() {
-            refuse!("variable {} is too large, or badly aligned", self.module.describe(inst.id));
+            refuse!("variable {} is too large, or badly aligned", self.describe_variable(inst.id));
         }
         Ok((ty.size as u32, align, pointee))
     }
@@ -144,7 +149,11 @@ impl Linked {
         if let Some((name, &index)) =
             symbols.iter().find(|&(_, &index)| definitions[index as usize].is_none())
         {
-            let place = units.iter().find_map(|unit| first_use(unit, index)).unwrap_or_default();
+            let use_in = |unit: &Unit| {
+                let (&id, _) = unit.variables.iter().find(|(_, variable)| variable.index == index)?;
+                first_use(&unit.module, id)
+            };
+            let place = units.iter().find_map(use_in).unwrap_or_default();
             refuse!("undefined variable `{}`{place}", name.escape_debug());
         }
         let variables: Vec<Variable> = definitions.into_iter().flatten().collect();
@@ -198,12 +207,11 @@ fn resolve_forwards(unit: &mut Unit, forwards: Vec<(u32, String)>) -> Result<(),
     Ok(())
 }
 
-/// Where a unit first computes with the address of the variable at an index.
-fn first_use(unit: &Unit, index: u32) -> Option<String> {
-    let (&id, _) = unit.variables.iter().find(|(_, variable)| variable.index == index)?;
-    let code = unit.module.instructions().skip_while(|inst| inst.op != Op::Function);
+/// Where a module first computes with the address of a variable.
+fn first_use(module: &Module, id: u32) -> Option<String> {
+    let code = module.instructions().skip_while(|inst| inst.op != Op::Function);
     let mut accesses = code.filter(|inst| inst.op != Op::Line && inst.op != Op::Function);
-    accesses.find(|inst| inst.operands.first() == Some(&id)).map(|inst| unit.module.place_of(inst))
+    accesses.find(|inst| inst.operands.first() == Some(&id)).map(|inst| module.place_of(inst))
 }
 
 fn export(
@@ -260,7 +268,6 @@ impl Variables {
             _ => refuse!("variable {} has an unsupported storage class", unit.module.describe(inst.id)),
         };
         let linkage = unit.module.linkage(inst.id);
-        // llvm-spirv garbles the bytes above 127 in a linkage name, but not in a debug name.
         if let Some(name) = unit.module.name(inst.id).unwrap_or_default().strip_prefix(FORWARD_PREFIX) {
             self.forwards.push((inst.id, name.into()));
             return Ok(());
@@ -285,7 +292,11 @@ impl Variables {
         if storage != Storage::Local {
             let offset = self.data.bytes.len().next_multiple_of(align as usize);
             if offset as u64 + u64::from(size) > limits::DATA_BYTES {
-                refuse!("program-scope variables need more than {} bytes", limits::DATA_BYTES);
+                refuse!(
+                    "with {}, program-scope variables need more than {} bytes",
+                    unit.describe_variable(inst.id),
+                    limits::DATA_BYTES
+                );
             }
             variable.offset = offset as u32;
             self.data.bytes.resize(offset + size as usize, 0);

@@ -1,0 +1,14 @@
+/*!
+[config]
+expect_build_fail: true
+build_log_contains: <source>:13
+!*/
+
+constant int fine[2] = {1, 2};
+constant long double table[2] = {1, 2};
+
+kernel void k(global int *out)
+{
+	out[0] = fine[out[1]];
+	out[1] = table[out[0]];
+}
