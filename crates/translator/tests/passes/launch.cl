@@ -120,3 +120,12 @@ kernel void blur(global float4 *out, global const uchar4 *in, int n)
 			sum += convert_float4(in[clamp(y + dy, 0, n - 1) * n + clamp(x + dx, 0, n - 1)]);
 	out[y * n + x] = sum;
 }
+
+// case: an index that leads into another buffer keeps its width
+// pass: narrow_integers
+// facts: likely
+// check: 1 Add.i64
+kernel void across(global int *p, global int *q)
+{
+	p[(q - p) + get_global_id(0)] = 1;
+}

@@ -6,20 +6,22 @@
 use rustc_hash::FxHashMap;
 
 use crate::Facts;
-use crate::analysis::Ranges;
+use crate::analysis::{Provenance, Ranges};
 use crate::ir::{self, BinOp, Builder, CmpOp, Inst, Op, Preds, Rewrite, Space, Ty, Value};
 use crate::passes::{Context, Kernel, Result, optimize};
 
 struct Narrower<'a> {
     facts: &'a Facts,
     ranges: Ranges,
+    provenance: Provenance,
     twins: FxHashMap<Value, Value>,
 }
 
 pub(in crate::passes) fn narrow_integers(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let (facts, func) = (kernel.env.facts, &mut kernel.func);
     let preds = Preds::new(func);
-    let mut this = Narrower { facts, ranges: Ranges::new(facts, func, &preds), twins: FxHashMap::default() };
+    let (ranges, provenance) = (Ranges::new(facts, func, &preds), Provenance::new(kernel.env, func));
+    let mut this = Narrower { facts, ranges, provenance, twins: FxHashMap::default() };
     let mut changed = false;
     ir::rewrite(func, |b, value| {
         if let Some(pointer) = this.narrow_address(b, value) {
@@ -105,7 +107,9 @@ impl Narrower<'_> {
             .func
             .constant(size)
             .filter(|size| (2..1 << 30).contains(size) && offset.unsigned_abs() < 1 << 30)?;
-        let twin = *self.twins.get(&index).filter(|_| self.facts.arg(arg).small)?;
+        // `p + (q - p)` leaves the buffer of `p`, which is then wild.
+        let stays_inside = self.provenance.class(buffer) != self.provenance.wild();
+        let twin = *self.twins.get(&index).filter(|_| self.facts.arg(arg).small && stays_inside)?;
         let element = b.ptr_index(buffer, twin, size);
         Some(b.ptr_offset(element, offset as u64))
     }

@@ -98,30 +98,33 @@ fn choose(
             false => Runs::Perhaps,
         }
     };
-    let mut accesses: Vec<(Value, &Location, bool, Block)> = Vec::new();
+    let mut accesses: Vec<(Value, &Location, bool, Runs)> = Vec::new();
     for (block, value) in details.insts(func) {
         match aliases.effect(func, value) {
             Effect::None => {}
-            Effect::Read(location) => accesses.push((value, location, false, block)),
-            Effect::Write(location) => accesses.push((value, location, true, block)),
             Effect::Fence => return None,
+            _ if accesses.len() == MAX_ACCESSES => return None,
+            Effect::Read(location) => accesses.push((value, location, false, runs(block))),
+            Effect::Write(location) => accesses.push((value, location, true, runs(block))),
         }
     }
-    (accesses.len() <= MAX_ACCESSES).then_some(())?;
 
     let (mut kept, mut taken) = (Vec::new(), FxHashSet::default());
-    for &(model, location, ..) in &accesses {
+    for &(model, location, _, model_runs) in &accesses {
         let is_invariant = location.address.is_some() && !variants.contains(&func[model].args[0]);
         if !is_invariant || func.accessed(model).lanes != 1 || taken.contains(&model) {
             continue;
         }
+        // Only addresses that are used must lie in their object. One that is skipped may differ in its high bits.
+        let stands_for = |other: Value, other_runs: Runs| {
+            func[other].args[0] == func[model].args[0] || model_runs <= other_runs.min(Runs::IfEntered)
+        };
         let (same, others): (Vec<_>, Vec<_>) = (accesses.iter().copied())
             .filter(|(_, other, ..)| other.may_alias(location))
-            .partition(|(_, other, ..)| other.must_alias(location));
+            .partition(|&(value, other, _, runs)| other.must_alias(location) && stands_for(value, runs));
         taken.extend(same.iter().map(|&(value, ..)| value));
-        let store = same.iter().filter(|access| access.2).map(|access| runs(access.3)).min();
-        let load =
-            same.iter().map(|access| runs(access.3)).min().filter(|_| same.iter().any(|access| !access.2));
+        let store = same.iter().filter(|access| access.2).map(|access| access.3).min();
+        let load = same.iter().map(|access| access.3).min().filter(|_| same.iter().any(|access| !access.2));
         if load != Some(Runs::Perhaps) && others.iter().all(|&(_, _, writes, _)| !writes && store.is_none()) {
             kept.push(Kept { model, accesses: same.iter().map(|access| access.0).collect(), load, store });
         }
