@@ -58,6 +58,7 @@ checks:
 	cargo test --workspace --no-fail-fast
 	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
 	CLINKER_MASK=narrow,layout,extras cargo test --workspace --test e2e -- files::kernels
+	CLINKER_SPECIALIZE=eager CLINKER_MASK=units cargo test --workspace --test e2e -- files::kernels
 	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels
 	__EGL_VENDOR_LIBRARY_FILENAMES="$(CLINKER_TEST_EGL_VENDOR)" cargo test --workspace --test e2e -- gl_sharing::egl_ gl_sharing::copies_
 	tests/install.sh

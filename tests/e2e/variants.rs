@@ -40,6 +40,10 @@ struct Run {
 
 /// Runs the current test as a traced child, with its cache in `dir`.
 fn run_child(dir: &Path, mode: &str, part: &str) -> Run {
+    run_child_with(dir, mode, part, &[])
+}
+
+fn run_child_with(dir: &Path, mode: &str, part: &str, variables: &[(&str, &str)]) -> Run {
     let trace = dir.join("trace.json");
     let output = Command::new(library_path().with_file_name("clinker"))
         .args(["run".as_ref(), "--trace".as_ref(), trace.as_path()])
@@ -48,6 +52,7 @@ fn run_child(dir: &Path, mode: &str, part: &str) -> Run {
         .envs(watching_environment(dir))
         .envs([(IN_CHILD, part), ("CLINKER_SPECIALIZE", mode), ("CLINKER_LOG", "debug")])
         .env("CLINKER_TEST_LIBRARY", library_path())
+        .envs(variables.iter().copied())
         .env_remove("CLINKER_CACHE_SIZE")
         .stderr(fs::File::create(dir.join(LOG)).unwrap())
         .output()
@@ -463,5 +468,151 @@ fn only_a_kernel_that_cannot_tell_is_regrouped() {
         let mut names: Vec<_> = regrouped.map(|line| line.split(' ').nth(4).unwrap()).collect();
         names.dedup();
         assert_eq!(names, expected, "{log}");
+    }
+}
+
+/// A kernel that a pass reshapes for its range. Each work-item adds to one word, so none can be lost or run twice.
+struct Reshaped {
+    pass: &'static str,
+    body: &'static str,
+    range: [usize; 2],
+    group: [usize; 2],
+    n: usize,
+    /// The word that a work-item adds to, and what it adds.
+    model: fn(&[u32], [usize; 2], usize) -> (usize, u32),
+}
+
+const RESHAPED: &[Reshaped] = &[
+    // These groups are also merged, and the last invocation's work-items disagree.
+    Reshaped {
+        pass: "coarsen",
+        body: "if (x < n) out[x] += in[x] + get_global_size(0);",
+        range: [32768, 1],
+        group: [8, 1],
+        n: 32765,
+        model: |input, [x, _], n| (x, if x < n { input[x] + 32768 } else { 0 }),
+    },
+    Reshaped {
+        pass: "coarsen",
+        body: "if (y > 0 && y < 63) out[y * n + x] += in[(y - 1) * n + x] + 3 * in[(y + 1) * n + x];",
+        range: [256, 64],
+        group: [16, 4],
+        n: 256,
+        model: |input, [x, y], n| match y {
+            1..63 => (y * n + x, input[(y - 1) * n + x] + 3 * input[(y + 1) * n + x]),
+            _ => (0, 0),
+        },
+    },
+    Reshaped {
+        pass: "coarsen",
+        body: "for (int k = 0; k < n; k++) out[y * 256 + x] += in[y * n + k] * in[k * 256 + x];",
+        range: [256, 64],
+        group: [16, 4],
+        n: 23,
+        model: |input, [x, y], n| (y * 256 + x, (0..n).map(|k| input[y * n + k] * input[k * 256 + x]).sum()),
+    },
+    Reshaped {
+        pass: "interchange",
+        body: "out[x * n + y] += in[x * n + y] + 1000 * x + y + get_global_size(1);",
+        range: [192, 48],
+        group: [16, 4],
+        n: 48,
+        model: |input, [x, y], n| (x * n + y, input[x * n + y] + (1000 * x + y + 48) as u32),
+    },
+    Reshaped {
+        pass: "interchange",
+        body: "if (x > y) out[x * n + y] += in[x * n + y] + x;",
+        range: [128, 128],
+        group: [16, 4],
+        n: 128,
+        model: |input, [x, y], n| (x * n + y, if x > y { input[x * n + y] + x as u32 } else { 0 }),
+    },
+    // Every count of trips, on both sides of each factor.
+    Reshaped {
+        pass: "unroll_partly",
+        body: "for (int k = x; k >= n; k -= 2) out[x] += in[k];",
+        range: [320, 1],
+        group: [32, 1],
+        n: 3,
+        model: |input, [x, _], n| (x, (n..=x).rev().step_by(2).map(|k| input[k]).sum()),
+    },
+    Reshaped {
+        pass: "unroll_partly",
+        body: "for (int k = 0; k < n; k++) out[x] += in[x + k];",
+        range: [64, 1],
+        group: [32, 1],
+        n: 332,
+        model: |input, [x, _], n| (x, input[x..x + n].iter().sum()),
+    },
+    Reshaped {
+        pass: "unroll_partly",
+        body: "int k = 0; while (k < n && in[k] != x) k++; out[x] += k;",
+        range: [256, 1],
+        group: [32, 1],
+        n: 203,
+        model: |input, [x, _], n| {
+            (x, input[..n].iter().position(|&word| word == x as u32).unwrap_or(n) as u32)
+        },
+    },
+];
+
+impl Reshaped {
+    fn source(&self) -> String {
+        let head = "kernel void k(global uint *out, global const uint *in, int n)";
+        format!("{head} {{ int x = get_global_id(0), y = get_global_id(1); {} }}", self.body)
+    }
+
+    fn check(&self, cl: &Session) {
+        let input: Vec<u32> = (0..1 << 15).map(|index| index * 37 % 251).collect();
+        let mut expected = input.clone();
+        let [out, from] = [(); 2].map(|()| cl.context.buffer_from(&input).unwrap());
+        let kernel = cl.kernel(&self.source(), "k").unwrap();
+        kernel.set_args(&[&out, &from, &(self.n as i32)]).unwrap();
+        cl.queue.launch(&kernel, &self.range, &self.group).unwrap();
+        for item in 0..self.range[0] * self.range[1] {
+            let (word, added) = (self.model)(&input, [item % self.range[0], item / self.range[0]], self.n);
+            expected[word] += added;
+        }
+        assert!(cl.queue.read::<u32>(&out).unwrap() == expected, "{}", self.body);
+    }
+
+    /// The instructions of its exact variant after a pass.
+    fn ir(&self, dir: &Path, pass: &str, variables: &[(&str, &str)]) -> Vec<String> {
+        let (file, size) = (dir.join("k.cl"), |[x, y]: [usize; 2]| format!("{x},{y},1"));
+        fs::write(&file, self.source()).unwrap();
+        let output = Command::new(library_path().with_file_name("clinker"))
+            .args(["compile".as_ref(), file.as_path()])
+            .args(["--ir", pass, "--global-size", &size(self.range), "--group-size", &size(self.group)])
+            .args(["--arg", &format!("2={}", self.n)])
+            .envs(watching_environment(dir))
+            .envs(variables.iter().copied())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .lines()
+            .filter(|line| line.contains('='))
+            .map(Into::into)
+            .collect()
+    }
+}
+
+#[test]
+fn reshaped_kernels_do_each_work_item_once() {
+    if let Some(cl) = child_session() {
+        return RESHAPED.iter().for_each(|case| case.check(&cl));
+    }
+    let (dir, one_unit) = (tempfile::tempdir().unwrap(), [("CLINKER_MASK", "units")]);
+    let Run { variants, .. } = run_child_with(dir.path(), "eager", "", &one_unit);
+    assert!(
+        variants.len() == RESHAPED.len() && variants.iter().all(|name| name.contains("range")),
+        "{variants:?}"
+    );
+    let order = ["hoist_accesses", "interchange", "coarsen", "unroll_partly"];
+    for case in RESHAPED {
+        let before = order[order.iter().position(|&pass| pass == case.pass).unwrap() - 1];
+        let [before, after] = [before, case.pass].map(|pass| case.ir(dir.path(), pass, &one_unit));
+        assert_ne!(before, after, "{} leaves alone: {}", case.pass, case.body);
     }
 }

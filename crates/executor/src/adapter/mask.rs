@@ -22,7 +22,7 @@ pub struct Mask {
     pub limits: bool,
     /// Treat device memory as out of the host's reach, as on a discrete GPU.
     pub unified: bool,
-    /// Report one compute unit, so that a small range is enough to fill the device.
+    /// Report one compute unit, so that a small range is enough to fill the device, and unroll as for a GPU.
     pub units: bool,
 }
 

@@ -105,7 +105,7 @@ impl Quirks {
             unguarded_uniform_loads: lavapipe,
             widens_subgroup_barriers: lavapipe,
             max_nesting: lavapipe.then_some(72),
-            slow_compiler: lavapipe,
+            slow_compiler: lavapipe && !mask.units,
 
             folds_loosely: lavapipe,
             partial_f64_rounding: lavapipe,
