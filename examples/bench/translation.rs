@@ -14,7 +14,7 @@ use std::{
 use clap::Parser;
 use clinker_examples::Fallible;
 use clinker_frontend::{Compiler, Request, Stage};
-use clinker_runtime::{Device, Platform};
+use clinker_runtime::{Device, Platform, specialize::build_facts};
 use clinker_translator::{Module, Object, Program};
 
 /// Measures the time and peak heap memory of translation, without clang or a driver.
@@ -77,13 +77,13 @@ fn compile(source: Vec<u8>, options: &str) -> Fallible<Vec<u8>> {
     Ok(Compiler::system().and_then(|compiler| compiler.compile(&request))?.spirv)
 }
 
-/// Translates every kernel, and says how many there are and how many bytes they make.
+/// Translates every kernel as a build does, and says how many there are and how many bytes they make.
 fn translate(spirv: &[u8]) -> Fallible<(usize, usize)> {
     let object = Object { module: Arc::new(Module::parse(spirv)?), spec_values: Default::default() };
     let program = Program::link(&[object], device()?.target(), Default::default())?;
     let kernels = program.kernels().len();
-    let sizes =
-        (0..kernels).map(|kernel| Ok(4 * program.translate(kernel, &Default::default())?.spirv.len()));
+    let sizes = (program.kernels().iter().enumerate())
+        .map(|(kernel, info)| Ok(4 * program.translate(kernel, &build_facts(info))?.spirv.len()));
     Ok((kernels, sizes.sum::<Fallible<_>>()?))
 }
 
@@ -121,6 +121,10 @@ fn generated(shape: &str, units: usize) -> String {
                 "if (x & {i}u) y += data[x & 63]; else for (uint k = 0; k < y % 5; k++) {{ x ^= k; if (x == {i}) break; }}"
             ),
         ),
+        "loads and stores" => (
+            String::new(),
+            format!("data[y + {i}] += in[x * {i}]; for (uint k = 0; k < y; k++) data[{i}] += in[k + {i}];"),
+        ),
         "calls and arrays" => (
             format!(
                 "void f{i}(uint *v, uint n) {{ uint t[4] = {{v[0], n, {i}, v[1]}}; v[n & 1] += t[v[2] & 3]; }}"
@@ -135,7 +139,7 @@ fn generated(shape: &str, units: usize) -> String {
     let (before, body): (Vec<_>, Vec<_>) = (0..units).map(unit).unzip();
     let (before, body) = (before.join("\n"), body.join("\n"));
     format!(
-        "{before}\nkernel void k(global uint *data) {{
+        "{before}\nkernel void k(global uint *data, global const uint *in) {{
             uint x = data[0], y = data[1], v[3] = {{x, y, data[2]}};\n{body}\ndata[0] = x + y + v[0];\n}}"
     )
 }
@@ -159,7 +163,7 @@ fn main() -> Fallible {
     }
     measure("small kernel (Life)", &compile(include_bytes!("../kernels/life.cl").into(), &options)?)?;
     let mut growth = String::new();
-    for shape in ["straight code", "branches and loops", "calls and arrays", "gotos"] {
+    for shape in ["straight code", "branches and loops", "loads and stores", "calls and arrays", "gotos"] {
         let at = |scale: usize| {
             measure(&format!("{shape}, {scale}x"), &compile(generated(shape, 200 * scale).into(), &options)?)
         };

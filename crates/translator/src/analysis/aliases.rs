@@ -33,6 +33,12 @@ pub(crate) struct Region {
 }
 
 impl Region {
+    /// Of some regions of global memory, the one that may overlap the most. Any region that may overlap one of the
+    /// others is that other, or may overlap this.
+    pub fn most_shared(regions: impl Iterator<Item = Region>) -> Option<Region> {
+        regions.max_by_key(|region| region.sharing)
+    }
+
     pub fn may_overlap(self, other: Region) -> bool {
         let is_shared = self.sharing.max(other.sharing) == Sharing::Wild
             || self.sharing.min(other.sharing) == Sharing::Shared;

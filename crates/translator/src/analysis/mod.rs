@@ -9,7 +9,7 @@ mod provenance;
 mod ranges;
 mod uniformity;
 
-pub(crate) use aliases::{Address, Aliases, Effect, Location};
+pub(crate) use aliases::{Address, Aliases, Effect, Location, Region};
 pub(crate) use alignment::{Alignments, Congruence};
 pub(crate) use loops::{Forest, LoopId};
 pub(crate) use natural_loop::{Counter, NaturalLoop};

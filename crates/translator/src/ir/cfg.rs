@@ -79,15 +79,19 @@ impl Dominators {
         preds.order.iter().enumerate().for_each(|(position, block)| rank[block.index()] = position);
         let mut parent = vec![UNKNOWN; func.blocks.len()];
         parent[0] = Block::ENTRY;
+        // For each block, the latest search that climbed past it.
+        let (mut climbed, mut search) = (vec![0usize; func.blocks.len()], 0);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &preds.order[1..] {
-                // Latest first, so that a long chain of predecessors is climbed only once.
-                let sources = preds.of(block).iter().rev().map(|&(source, _)| source);
+                search += 1;
+                let sources = preds.of(block).iter().map(|&(source, _)| source);
                 let common =
                     sources.filter(|source| parent[source.index()] != UNKNOWN).reduce(|mut a, mut b| {
-                        while a != b {
+                        // A block that this search has climbed past already lies below `a`.
+                        while a != b && climbed[b.index()] != search {
                             let later = if rank[a.index()] > rank[b.index()] { &mut a } else { &mut b };
+                            climbed[later.index()] = search;
                             *later = parent[later.index()];
                         }
                         a

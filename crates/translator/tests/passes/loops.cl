@@ -193,3 +193,22 @@ kernel void many(global float *out, global const float *in, global const int *en
 			sum += in[k];
 	*out = sum;
 }
+
+// case: a loop of many invariant branches is too large to copy
+// pass: unroll_partly
+// facts: likely
+// check: 1 Load in loops
+#define FOUR(part, i) part(4 * (i)) part(4 * (i) + 1) part(4 * (i) + 2) part(4 * (i) + 3)
+#define STOP(i) if (m == (i) * n) { out[i] = sum; return; }
+#define STOP4(i) FOUR(STOP, i)
+#define STOP16(i) STOP4(4 * (i)) STOP4(4 * (i) + 1) STOP4(4 * (i) + 2) STOP4(4 * (i) + 3)
+#define STOP64(i) STOP16(4 * (i)) STOP16(4 * (i) + 1) STOP16(4 * (i) + 2) STOP16(4 * (i) + 3)
+kernel void branchy(global int *out, global const int *in, int m, int n)
+{
+	int sum = 0;
+	for (int k = 0; k < n; k++) {
+		sum += in[k];
+		STOP64(0) STOP64(1) STOP64(2)
+	}
+	*out = sum;
+}

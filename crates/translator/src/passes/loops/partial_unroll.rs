@@ -108,6 +108,8 @@ fn wish(
             _ => {}
         }
     }
+    // Branches are copied too, even those whose tests are invariant.
+    let size = size.max(details.blocks.len() as u32);
     let wanted = match hint {
         Some(LoopHint::Keep) => return None,
         Some(LoopHint::Partial(count)) => count,

@@ -3,7 +3,7 @@
 use rspirv::spirv::Op as Spv;
 use rustc_hash::FxHashSet;
 
-use crate::analysis::Aliases;
+use crate::analysis::{Aliases, Region};
 use crate::ir::{Mem, Op, Space, Value};
 use crate::passes::{Context, Kernel, Result};
 
@@ -25,9 +25,12 @@ pub(in crate::passes) fn mark(_: Context, kernel: &mut Kernel) -> Result<()> {
             _ => {}
         }
     }
+    let most_shared = Region::most_shared(written.iter().copied());
     for (load, mem) in loads {
-        let read_only = !written.iter().any(|region| region.may_overlap(aliases.location(load).region));
-        func[load].op = Op::Load(Mem { read_only, ..mem });
+        let region = aliases.location(load).region;
+        let is_written =
+            written.contains(&region) || most_shared.is_some_and(|other| other.may_overlap(region));
+        func[load].op = Op::Load(Mem { read_only: !is_written, ..mem });
     }
     Ok(())
 }

@@ -102,8 +102,6 @@ impl Scheduler<'_> {
                     break;
                 }
                 open -= sources.len();
-            }
-            if block != head {
                 batch.passed.extend(func[block].params.iter().map(|&param| (param, None)));
             }
             for &value in &func[block].insts[if block == head { first } else { 0 }..] {
