@@ -11,10 +11,14 @@ use std::{
     process::Command,
 };
 
+use clinker_examples::sys::CL_DEVICE_NAME;
 use clinker_layer::{CALLS, Fails};
-use clinker_tests::map_in_parallel;
+use clinker_tests::{Seen, map_in_parallel, skips, watching_environment};
 
-use crate::trial::{Trials, files_in, outcome, passes};
+use crate::{
+    harness::session,
+    trial::{Trials, files_in, outcome, passes},
+};
 
 /// On a device with memory of its own, which takes the routes with the most calls.
 fn command(trials: &Trials, trial: &str) -> Command {
@@ -46,6 +50,33 @@ fn each_vulkan_call_may_run_out_of_memory_or_lose_the_device() {
     let missed: Vec<_> = missed.map(|(case, _)| case).collect();
     println!("{} faults, of which these were not reached: {missed:?}", cases.len());
     assert!(missed.len() < cases.len() / 4);
+}
+
+/// Runs a trial on lavapipe as each of some GPUs, which gives it a time limit, with the validation layer watching.
+fn passes_as_gpus(trial: &str, profiles: &[&str]) {
+    if !session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
+        return;
+    }
+    for profile in profiles {
+        let (trials, watched) = (Trials::new(), tempfile::tempdir().unwrap());
+        let mut command = trials.command(trial);
+        let validation = if skips("validation-layer") { "" } else { "VK_LAYER_KHRONOS_validation:" };
+        command.envs(watching_environment(watched.path()));
+        command.env("VK_INSTANCE_LAYERS", format!("{validation}{}", clinker_layer::NAME));
+        passes(command.env("CLINKER_TEST_PROFILE", profile).env("CLINKER_MASK", "extras,unified,units"));
+        assert_eq!(Seen::new().new_problems(watched.path()), "");
+    }
+}
+
+#[test]
+fn long_work_is_cut_into_jobs_that_a_watchdog_lets_finish() {
+    passes_as_gpus("outlast-watchdog", &["radv", "anv"]);
+}
+
+#[test]
+fn a_killed_job_loses_the_device() {
+    passes_as_gpus("killed silently", &["radv", "minimal"]);
+    passes_as_gpus("killed softly", &["radv"]);
 }
 
 #[test]

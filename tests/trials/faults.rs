@@ -1,6 +1,7 @@
 //! The tour, while the test layer makes Vulkan calls fail.
 
 use std::{
+    env,
     ffi::c_void,
     fs::File,
     os::fd::AsRawFd,
@@ -176,6 +177,11 @@ fn check_for_leaks(layer: &Control, cl: Session) -> Fallible {
         checked!(cl.library, clSetContextDestructorCallback(cl.context.raw(), Some(destroyed), sender))
     }?;
 
+    // A device with a time limit also keeps a buffer for its batches' receipts.
+    let is_plain_cpu = cl.device.info(CL_DEVICE_NAME)?.text().contains("llvmpipe")
+        && env::var_os("CLINKER_TEST_PROFILE").is_none();
+    let receipts = |name| i64::from(name == "vkCreateBuffer" && !is_plain_cpu);
+
     // Other threads may still be letting go of things.
     let deadline = Instant::now() + Duration::from_secs(20);
     layer.set_fault(fault("vkCreateBuffer", 0, u32::MAX, OUT_OF_DEVICE_MEMORY));
@@ -184,7 +190,7 @@ fn check_for_leaks(layer: &Control, cl: Session) -> Fallible {
         cl.context.buffer(12_345_678).unwrap_err();
         let kept = |name| KEPT.iter().find(|(other, _)| *other == name).map_or(0, |(_, count)| *count);
         let mut leaks = layer.live_objects();
-        leaks.retain(|&(name, count)| !(0..=kept(name)).contains(&count));
+        leaks.retain(|&(name, count)| !(0..=kept(name) + receipts(name)).contains(&count));
         if leaks.is_empty() {
             break;
         }

@@ -6,6 +6,7 @@ mod float_mode;
 mod host;
 mod load;
 mod tour;
+mod watchdog;
 
 use std::{env, path::Path, process::ExitCode};
 
@@ -28,6 +29,8 @@ fn main() -> Fallible<ExitCode> {
         ["full-memory", of] => faults::fill_memory(library, of == "bytes")?,
         ["list-without-memory"] => faults::list_without_memory(library)?,
         ["import-without-memory"] => faults::import_without_memory(library)?,
+        ["outlast-watchdog"] => watchdog::outlast(library)?,
+        ["killed", how] => watchdog::be_killed(library, how == "softly")?,
         ["build-without-room"] => load::build_without_room(&open()?)?,
         ["static-destructors"] => host::release_from_static_destructors(library)?,
         ["exit-busy", thread] => host::exit_with_work_in_flight(open()?, thread == "main")?,

@@ -4,7 +4,7 @@ use std::{ffi::c_void, mem, ptr, sync::OnceLock};
 
 use ash::vk;
 
-use crate::{control::CLINKER_LAYER_CONTROL as CONTROL, loader, memory, profile, shaders};
+use crate::{control::CLINKER_LAYER_CONTROL as CONTROL, loader, memory, profile, shaders, watchdog};
 
 /// A call's arguments. None takes more than eight, or a float, and the 64-bit C conventions pass integers,
 /// handles and pointers alike and ignore what is left over. So one signature serves for all.
@@ -97,17 +97,23 @@ pub const CALLS: &[Call] = &[
     undoes("vkDestroyPipeline", "vkCreateComputePipelines"),
     // Batches, which keep their command buffers and pools for good.
     fails("vkAllocateCommandBuffers", OutOfMemory),
-    fails("vkBeginCommandBuffer", OutOfMemory),
+    Call { body: watchdog::begin, ..fails("vkBeginCommandBuffer", OutOfMemory) },
     fails("vkEndCommandBuffer", OutOfMemory),
     fails("vkResetCommandPool", OutOfMemory),
     fails("vkCreateDescriptorPool", OutOfMemory),
     fails("vkAllocateDescriptorSets", OutOfMemory),
     fails("vkCreateQueryPool", OutOfMemory),
-    fails("vkGetQueryPoolResults", OrLost),
+    Call { body: watchdog::results, ..fails("vkGetQueryPoolResults", OrLost) },
     fails("vkGetCalibratedTimestampsEXT", OutOfMemory),
-    fails("vkQueueSubmit", OrLost),
+    Call { body: watchdog::submit, ..fails("vkQueueSubmit", OrLost) },
     fails("vkGetSemaphoreCounterValue", OrLost),
     fails("vkWaitSemaphores", OrLost),
+    // What the watchdog counts.
+    edits("vkCmdDispatch", watchdog::dispatch::<1>),
+    edits("vkCmdDispatchBase", watchdog::dispatch::<4>),
+    edits("vkCmdCopyBuffer", watchdog::copy),
+    edits("vkCmdWriteTimestamp", watchdog::timestamp),
+    edits("vkCmdExecuteCommands", watchdog::execute),
     // What a profile changes.
     edits("vkGetPhysicalDeviceProperties", profile::properties::<false>),
     edits("vkGetPhysicalDeviceProperties2", profile::properties::<true>),

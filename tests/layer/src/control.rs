@@ -8,7 +8,10 @@ use std::{
 
 use ash::vk;
 
-use crate::calls::{CALLS, Fails, index_of};
+use crate::{
+    calls::{CALLS, Fails, index_of},
+    watchdog::{Jobs, Scheduler, Watchdog},
+};
 
 /// Some calls of one function fail.
 #[derive(Clone, Copy)]
@@ -32,6 +35,7 @@ struct State {
     most_allocations: u32,
     calls: [u32; CALLS.len()],
     objects: [i64; CALLS.len()],
+    scheduler: Scheduler,
 }
 
 /// The layer's state. The program and the layer are built together, so they agree on its layout.
@@ -47,6 +51,7 @@ pub(crate) static CLINKER_LAYER_CONTROL: Control = Control(Mutex::new(State {
     most_allocations: u32::MAX,
     calls: [0; CALLS.len()],
     objects: [0; CALLS.len()],
+    scheduler: Scheduler::new(),
 }));
 
 impl Control {
@@ -92,6 +97,20 @@ impl Control {
 
     pub(crate) fn most_allocations(&self) -> u32 {
         self.state().most_allocations
+    }
+
+    /// Starts the watchdog, which must come before any command is recorded, or changes it.
+    pub fn set_watchdog(&self, watchdog: Watchdog) {
+        self.state().scheduler.watchdog = Some(watchdog);
+    }
+
+    /// What the watchdog has seen.
+    pub fn jobs(&self) -> Jobs {
+        self.state().scheduler.jobs
+    }
+
+    pub(crate) fn with_scheduler<T>(&self, work: impl FnOnce(&mut Scheduler) -> T) -> T {
+        work(&mut self.state().scheduler)
     }
 
     /// How many errors have been injected.

@@ -1,5 +1,5 @@
 //! A Vulkan layer that stands between the library under test and the driver. It makes calls fail, counts
-//! live objects, and makes the device look like the one that `CLINKER_TEST_PROFILE` names.
+//! live objects, kills long jobs, and makes the device look like the one that `CLINKER_TEST_PROFILE` names.
 //!
 //! It goes beneath the validation layer, which then holds the library to the lesser device's limits. It
 //! serves one driver in a process.
@@ -10,6 +10,7 @@ mod loader;
 mod memory;
 mod profile;
 mod shaders;
+mod watchdog;
 
 use std::{
     env, fs,
@@ -19,6 +20,7 @@ use std::{
 pub use calls::{CALLS, Call, Fails};
 pub use control::{Control, Fault};
 pub use profile::{PROFILES, Profile};
+pub use watchdog::{Jobs, Kill, Watchdog};
 
 /// The layer's name in `VK_INSTANCE_LAYERS`.
 pub const NAME: &str = "VK_LAYER_CLINKER_test";

@@ -24,6 +24,8 @@ pub struct Mask {
     pub unified: bool,
     /// Report one compute unit, so that a small range is enough to fill the device, and unroll as for a GPU.
     pub units: bool,
+    /// Treat the driver as one that never kills a job.
+    pub watchdog: bool,
 }
 
 impl Mask {
@@ -36,6 +38,7 @@ impl Mask {
         limits: true,
         unified: true,
         units: false,
+        watchdog: false,
     };
 }
 
@@ -46,7 +49,7 @@ impl FromStr for Mask {
         let mut mask = Mask::default();
         for name in list.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             match name {
-                "minimal" => mask = Mask { units: mask.units, ..Mask::MINIMAL },
+                "minimal" => mask = Mask { units: mask.units, watchdog: mask.watchdog, ..Mask::MINIMAL },
                 "fp64" => mask.fp64 = true,
                 "narrow" => mask.narrow = true,
                 "layout" => mask.layout = true,
@@ -54,9 +57,10 @@ impl FromStr for Mask {
                 "limits" => mask.limits = true,
                 "unified" => mask.unified = true,
                 "units" => mask.units = true,
+                "watchdog" => mask.watchdog = true,
                 _ => {
                     return Err(Error::Invalid(
-                        "a mask is a list of minimal, fp64, narrow, layout, extras, limits, unified and units",
+                        "a mask is a list of minimal, fp64, narrow, layout, extras, limits, unified, units and watchdog",
                     ));
                 }
             }

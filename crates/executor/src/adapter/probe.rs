@@ -122,7 +122,8 @@ impl Adapter {
         // Across a bus, a copy of the application's memory is faster than the memory itself.
         let is_useful = |name: &CStr| unified_memory || name != ext::external_memory_host::NAME;
         let enabled = Enabled::choose(physical, |name| offered.has(name) && is_useful(name), mask);
-        let quirks = Quirks::of(offered.v12.driver_id, basic.driver_version, basic.vendor_id, mask);
+        let is_cpu = kind == DeviceKind::Cpu;
+        let quirks = Quirks::of(offered.v12.driver_id, basic.driver_version, basic.vendor_id, is_cpu, mask);
         for (feature, present) in [
             ("bufferDeviceAddress", enabled.v12.buffer_device_address),
             ("shaderInt64", enabled.core.shader_int64),
@@ -241,6 +242,13 @@ impl Adapter {
             pin_subgroup_size,
             enabled,
         })
+    }
+
+    /// About how many work-items the device runs at once. Many drivers do not tell their compute units.
+    pub fn filling_items(&self) -> u64 {
+        const PER_UNIT: u64 = 2048;
+        let fewest_units = if self.properties.kind == DeviceKind::DiscreteGpu { 32 } else { 8 };
+        PER_UNIT * u64::from(self.properties.compute_units.max(fewest_units))
     }
 
     /// Makes a logical device with one queue.

@@ -3,6 +3,8 @@
 //! A driver that is not named here gets only what Vulkan promises. A test is a path under `tests/kernels`, or a
 //! function in `tests/e2e` or in this crate's tests.
 
+use std::time::Duration;
+
 use ash::vk::{self, DriverId};
 
 use super::mask::Mask;
@@ -33,6 +35,13 @@ pub struct Quirks {
     /// for a barrier, which takes an H100 up to 3 µs. Reads through the aperture count on this.
     /// Test: `random_commands_agree_with_a_serial_model`.
     pub(crate) implicit_host_barrier: bool,
+    /// The kernel's driver may kill a job that takes this long, and signal its semaphore all the same. In Linux that
+    /// is 2 s for amdgpu (`lockup_timeout`), 5 s for xe (`job_timeout_ms`) and panthor (`JOB_TIMEOUT_MS`), and 500 ms
+    /// for panfrost (`JOB_TIMEOUT_MS`) and msm (`DRM_MSM_HANGCHECK_DEFAULT_PERIOD`). Every GPU but AMD's is given the
+    /// shortest. A CPU has no limit. Nor has NVIDIA's own driver on a GPU without a display, and as we cannot tell
+    /// those from the others, none of them is given one.
+    /// Tests: `long_work_is_cut_into_jobs_that_a_watchdog_lets_finish`, `a_killed_job_loses_the_device`.
+    pub(crate) job_time_limit: Option<Duration>,
 
     /// 5- and 6-bit channels are read through 8 bits, as on NVIDIA's GPUs, which is too inexact for OpenCL.
     /// Test: the conformance suite's image reads.
@@ -84,10 +93,12 @@ pub struct Quirks {
 }
 
 impl Quirks {
-    pub(super) fn of(driver: DriverId, version: u32, vendor: u32, mask: Mask) -> Quirks {
+    pub(super) fn of(driver: DriverId, version: u32, vendor: u32, is_cpu: bool, mask: Mask) -> Quirks {
         let (nvidia, lavapipe) = (driver == DriverId::NVIDIA_PROPRIETARY, driver == DriverId::MESA_LLVMPIPE);
         // lavapipe, masked as a discrete GPU, takes the routes that are meant for NVIDIA, so that they are tested.
         let like_nvidia = (nvidia || lavapipe) && !mask.extras;
+        // With its extras masked, any driver is taken to have a limit, so that those routes are tested.
+        let has_time_limit = (mask.extras || !nvidia && !is_cpu) && !mask.watchdog;
         Quirks {
             may_cut_long_loops: lavapipe && version < vk::make_api_version(0, 26, 2, 0),
             needs_global_libm: lavapipe,
@@ -95,6 +106,11 @@ impl Quirks {
             slow_copy_engine: like_nvidia,
             fast_aperture: like_nvidia,
             implicit_host_barrier: like_nvidia,
+            job_time_limit: has_time_limit.then_some(Duration::from_millis(if vendor == AMD {
+                2000
+            } else {
+                500
+            })),
 
             inexact_packed_channels: vendor == NVIDIA,
             independent_subgroups: matches!(vendor, AMD | NVIDIA),

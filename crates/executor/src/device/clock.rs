@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ash::{ext, vk};
 
 use super::logical::LogicalDevice;
-use crate::host::now;
+use crate::{adapter::Adapter, host::now};
 
 /// The two clocks drift apart by microseconds in this time.
 const RECALIBRATE_NS: u64 = 100_000_000;
@@ -40,10 +40,16 @@ impl Timing {
     }
 }
 
+/// The time from one timestamp to another, of a counter that may have wrapped.
+pub(crate) fn elapsed_ns(adapter: &Adapter, from: u64, to: u64) -> i64 {
+    let unused_bits = 64 - adapter.timestamp_bits.max(1);
+    let ticks = (to.wrapping_sub(from) << unused_bits) as i64 >> unused_bits;
+    (ticks as f64 * f64::from(adapter.limits.timestamp_period)) as i64
+}
+
 pub(crate) struct Clock {
     calibration: Option<ext::calibrated_timestamps::Device>,
-    tick_ns: f64,
-    unused_bits: u32,
+    adapter: &'static Adapter,
     /// One moment on the device's clock and on the host's.
     anchor: (u64, u64),
     last_end: u64,
@@ -64,8 +70,7 @@ impl Clock {
         Clock {
             calibration: calibrates
                 .then(|| ext::calibrated_timestamps::Device::new(physical.instance(), &device.raw)),
-            tick_ns: adapter.limits.timestamp_period.into(),
-            unused_bits: 64 - adapter.timestamp_bits.max(1),
+            adapter,
             anchor: (0, 0),
             last_end: 0,
         }
@@ -94,8 +99,7 @@ impl Clock {
     /// Stores one timestamp. Calibration is inexact, so a command is moved, keeping its length where
     /// possible, to lie after its submission and its predecessor, and before the present.
     pub fn record(&mut self, timing: &Timing, edge: Edge, ticks: u64) {
-        let elapsed = (ticks.wrapping_sub(self.anchor.0) << self.unused_bits) as i64 >> self.unused_bits;
-        let time = self.anchor.1.saturating_add_signed((elapsed as f64 * self.tick_ns) as i64);
+        let time = self.anchor.1.saturating_add_signed(elapsed_ns(self.adapter, self.anchor.0, ticks));
         if let Edge::Start = edge {
             timing.start.store(time, Relaxed);
             return;

@@ -5,12 +5,13 @@ mod logical;
 mod pipeline;
 mod pools;
 mod semaphore;
+mod throughput;
 
 pub(crate) use self::{
-    clock::{Clock, Edge, Timing},
+    clock::{Clock, Edge, Timing, elapsed_ns},
     logical::{LogicalDevice, Queue},
     pipeline::Compiled,
-    pools::{CommandPool, DescriptorPools},
+    pools::{CommandPool, DescriptorPools, timestamp_pool},
 };
 pub use self::{
     pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc},

@@ -7,7 +7,7 @@ use std::sync::{
 
 use ash::vk;
 
-use super::logical::LogicalDevice;
+use super::{logical::LogicalDevice, throughput::Throughput};
 use crate::{
     adapter::{Adapter, DeviceKind},
     error::{Error, Result},
@@ -42,6 +42,11 @@ pub struct PipelineDesc<'a> {
     pub bindings: &'a [Binding],
     /// Every sub-group must be whole. The work-group's width is a multiple of the sub-group size.
     pub full_subgroups: bool,
+    /// The work-items in a work-group, which tell how many groups fill the device.
+    pub group_items: u32,
+    /// A dispatch may be cut into several, which run one after another with the same ids: the work-groups never wait
+    /// for each other, and the shader does not read `NumWorkgroups`.
+    pub is_sliceable: bool,
     /// A cache to look in and add to.
     pub cache: Option<&'a PipelineCache>,
 }
@@ -63,6 +68,9 @@ pub(crate) struct Compiled {
     pub overflow_address_at: Option<usize>,
     /// The driver may have left the rest of compiling to the first dispatch, as lavapipe does.
     pub unfinished: AtomicBool,
+    /// Its dispatches can be cut, and the device's time limit may call for that.
+    pub is_sliceable: bool,
+    pub throughput: Throughput,
 }
 
 impl Binding {
@@ -118,7 +126,10 @@ impl Pipeline {
         if device.adapter.pin_subgroup_size {
             stage = stage.push_next(&mut subgroup);
         }
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(compiled.layout);
+        let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(compiled.layout);
+        if compiled.is_sliceable {
+            info = info.flags(vk::PipelineCreateFlags::DISPATCH_BASE);
+        }
         let cache = desc.cache.map_or(vk::PipelineCache::null(), |cache| cache.raw);
         // SAFETY: the caller vouches that the layout suits the shader. A pipeline outlives its module.
         let made = unsafe {
@@ -163,6 +174,8 @@ impl Compiled {
             push_bytes: desc.push_bytes as usize,
             overflow_address_at: desc.overflow_address_at.map(|at| at as usize),
             unfinished: AtomicBool::new(device.adapter.properties.kind == DeviceKind::Cpu),
+            is_sliceable: desc.is_sliceable && device.adapter.properties.quirks.job_time_limit.is_some(),
+            throughput: Throughput::untimed(desc.group_items, device.adapter.filling_items()),
         };
         let stage_flags = vk::ShaderStageFlags::COMPUTE;
         let push = [vk::PushConstantRange { stage_flags, offset: 0, size: desc.push_bytes }];

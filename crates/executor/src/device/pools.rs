@@ -1,4 +1,4 @@
-//! Command pools and descriptor pools.
+//! Command pools, descriptor pools and query pools.
 
 use ash::{prelude::VkResult, vk};
 
@@ -114,6 +114,17 @@ impl Drop for DescriptorPools {
             // SAFETY: the command buffer that used the sets has run, or never will.
             unsafe { self.device.raw.destroy_descriptor_pool(pool, None) };
         }
+    }
+}
+
+/// A pool of timestamp queries that have been reset.
+pub(crate) fn timestamp_pool(device: &LogicalDevice, count: u32) -> Result<vk::QueryPool> {
+    let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(count);
+    // SAFETY: `hostQueryReset` is enabled, and nothing uses the new pool yet.
+    unsafe {
+        let queries = device.retry_on_oom(|| device.raw.create_query_pool(&info, None))?;
+        device.raw.reset_query_pool(queries, 0, count);
+        Ok(queries)
     }
 }
 

@@ -7,12 +7,16 @@ use super::{
     fill,
     hazard::Epoch,
     launch::LaunchResources,
+    load::Load,
     recording::{Recording, Secondary, SecondaryPool},
     region::Side,
     tracker::ReplayTracker,
     work::Place,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    host::volume,
+};
 
 /// A [`Recording`] in the making.
 pub struct RecordingBuilder {
@@ -21,6 +25,8 @@ pub struct RecordingBuilder {
     secondary: Secondary,
     epoch: Epoch,
     commands: u32,
+    /// Empty unless the device has a time limit.
+    load: Load,
 }
 
 impl RecordingBuilder {
@@ -32,6 +38,7 @@ impl RecordingBuilder {
             secondary,
             epoch: Epoch::default(),
             commands: 0,
+            load: Load::default(),
         })
     }
 
@@ -50,6 +57,23 @@ impl RecordingBuilder {
     /// # Safety
     /// As for [`Device::submit`](crate::Device::submit), at each replay.
     pub unsafe fn add(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.encode(command) }?;
+        if self.context.device.adapter.properties.quirks.job_time_limit.is_some() {
+            match *command {
+                Command::Launch(launch) => self.load.add_dispatches(launch.dispatches),
+                Command::Copy { extent, .. } | Command::Fill { extent, .. } => {
+                    self.load.add_transfer(volume(extent))
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`RecordingBuilder::add`].
+    unsafe fn encode(&mut self, command: &Command<'_>) -> Result<()> {
         let refusal = Error::Invalid("a command that involves the host cannot be recorded");
         self.commands += 1;
         match *command {
@@ -89,6 +113,6 @@ impl RecordingBuilder {
 
     /// Ends the recording.
     pub fn finish(self) -> Result<Recording> {
-        self.secondary.finish(self.tracker, self.commands)
+        self.secondary.finish(self.tracker, self.load, self.commands)
     }
 }

@@ -6,6 +6,7 @@
 
 use ash::vk;
 
+use super::load::Slice;
 use crate::{
     device::{Compiled, LogicalDevice},
     error::Result,
@@ -25,6 +26,17 @@ enum Op {
         layout: vk::PipelineLayout,
         push_bytes: u32,
         groups: [u32; 3],
+    },
+    /// With the constants of the dispatch before it.
+    DispatchSlice(Slice),
+    Timestamp {
+        queries: vk::QueryPool,
+        query: u32,
+    },
+    FillWord {
+        buffer: vk::Buffer,
+        offset: u64,
+        word: u32,
     },
 }
 
@@ -50,6 +62,19 @@ impl CommandList {
         self.pushed.extend_from_slice(pushed);
     }
 
+    pub fn dispatch_slice(&mut self, slice: Slice) {
+        self.ops.push(Op::DispatchSlice(slice));
+    }
+
+    /// Writes the time at which all earlier commands are done, to a query that has been reset.
+    pub fn timestamp(&mut self, queries: vk::QueryPool, query: u32) {
+        self.ops.push(Op::Timestamp { queries, query });
+    }
+
+    pub fn fill_word(&mut self, buffer: vk::Buffer, offset: u64, word: u32) {
+        self.ops.push(Op::FillWord { buffer, offset, word });
+    }
+
     pub fn len(&self) -> usize {
         self.ops.len()
     }
@@ -66,7 +91,7 @@ impl CommandList {
     }
 
     /// # Safety
-    /// The command buffer is recording, the caller has its pool, and the list's pipeops are alive.
+    /// The command buffer is recording, the caller has its pool, and all that the list names is alive.
     pub unsafe fn write(&self, device: &LogicalDevice, commands: vk::CommandBuffer) {
         let (device, mut rest) = (&device.raw, &self.pushed[..]);
         for &op in &self.ops {
@@ -95,6 +120,23 @@ impl CommandList {
                         device.cmd_dispatch(commands, x, y, z);
                     }
                 }
+                // SAFETY: the pipeline allows a base, and the slice is part of a grid that is within the limits.
+                Op::DispatchSlice(Slice { first, groups: [x, y, z] }) => unsafe {
+                    device.cmd_dispatch_base(commands, first[0], first[1], first[2], x, y, z);
+                },
+                // SAFETY: the caller's contract.
+                Op::Timestamp { queries, query } => unsafe {
+                    device.cmd_write_timestamp(
+                        commands,
+                        vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                        queries,
+                        query,
+                    );
+                },
+                // SAFETY: the caller's contract.
+                Op::FillWord { buffer, offset, word } => unsafe {
+                    device.cmd_fill_buffer(commands, buffer, offset, 4, word);
+                },
             }
         }
     }
@@ -102,7 +144,7 @@ impl CommandList {
     /// Makes the list all that a command buffer holds.
     ///
     /// # Safety
-    /// The command buffer is not pending, the caller has its pool, and the list's pipeops are alive.
+    /// The command buffer is not pending, the caller has its pool, and all that the list names is alive.
     pub unsafe fn write_whole(
         &self,
         device: &LogicalDevice,

@@ -7,6 +7,7 @@ use ash::vk;
 use super::{
     command_buffer::CommandBuffer,
     hazard::Epoch,
+    load::Slice,
     shaders::ShaderCache,
     tracker::{Tracker, Use},
     work::Access,
@@ -176,6 +177,14 @@ impl<'a, T: Tracker> Encoder<'a, T> {
     pub(super) unsafe fn dispatch(&mut self, pipeline: &Compiled, pushed: &[u8], groups: [u32; 3]) {
         // SAFETY: the contract of `new`.
         unsafe { self.commands.append(|list| list.dispatch(pipeline, pushed, groups)) };
+    }
+
+    /// # Safety
+    /// It follows a dispatch of a sliceable pipeline, whose bindings and constants it takes. The slice is within the
+    /// limits.
+    pub(super) unsafe fn dispatch_slice(&mut self, slice: Slice) {
+        // SAFETY: the contract of `new`.
+        unsafe { self.commands.append(|list| list.dispatch_slice(slice)) };
     }
 
     /// Keeps something alive until the command buffer has run.

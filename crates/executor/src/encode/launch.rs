@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     encoder::Encoder,
+    load::Slice,
     shaders::Shader,
     tracker::{Tracker, Use},
     work::{Access, Dispatch, Launch},
@@ -105,6 +106,27 @@ impl<'a> LaunchResources<'a> {
         }
         // SAFETY: `gather` checked each dispatch, and the caller vouches for the shaders.
         launch.dispatches.iter().try_for_each(|each| unsafe { dispatch(encoder, each, &self.descriptors) })
+    }
+
+    /// Encodes some of a dispatch's groups.
+    ///
+    /// # Safety
+    /// As for [`LaunchResources::encode`]. The dispatch is the launch's and is sliceable, and the slice is part of it.
+    pub unsafe fn encode_slice(
+        &self,
+        encoder: &mut Encoder<'_, impl Tracker>,
+        launch: &Launch<'_>,
+        dispatch: &Dispatch<'_>,
+        slice: Slice,
+    ) -> Result<()> {
+        // An empty dispatch binds and pushes everything, which spares whole ones a test for a base.
+        let empty = Launch { dispatches: &[Dispatch { groups: [0; 3], ..*dispatch }], ..*launch };
+        // SAFETY: the caller's contract.
+        unsafe {
+            self.encode(encoder, &empty)?;
+            encoder.dispatch_slice(slice);
+        }
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ mod encoder;
 pub(crate) mod fill;
 mod hazard;
 mod launch;
+mod load;
 mod ownership;
 mod recording;
 mod region;
@@ -29,6 +30,7 @@ pub(crate) use self::{
     encoder::{Context, Encoder, SMALL_BYTES},
     hazard::Epoch,
     launch::{LaunchResources, run_shader},
+    load::{Load, Slicer, dispatch_budgets, needs_slicing, transfer_budgets},
     ownership::OwnershipTransfer,
     recording::SecondaryPool,
     region::{Region, Side},

@@ -13,6 +13,7 @@ use ash::vk;
 use super::{
     command_buffer::CommandBuffer,
     encoder::Encoder,
+    load::Load,
     tracker::{LiveTracker, ReplayTracker, Use},
 };
 use crate::{
@@ -32,6 +33,7 @@ struct Finished {
     raw: vk::CommandBuffer,
     commands: u32,
     tracker: ReplayTracker,
+    load: Load,
     _secondary: Secondary,
 }
 
@@ -73,10 +75,10 @@ impl Secondary {
     }
 
     /// Ends the recording of so many commands.
-    pub fn finish(mut self, tracker: ReplayTracker, commands: u32) -> Result<Recording> {
+    pub fn finish(mut self, tracker: ReplayTracker, load: Load, commands: u32) -> Result<Recording> {
         // SAFETY: the command buffer is recording, and nothing else has its pool.
         let raw = unsafe { self.commands().end() }?;
-        Ok(Recording(Arc::new(Finished { raw, commands, tracker, _secondary: self })))
+        Ok(Recording(Arc::new(Finished { raw, commands, tracker, load, _secondary: self })))
     }
 }
 
@@ -105,6 +107,16 @@ pub(crate) struct Replay<'a> {
 }
 
 impl Recording {
+    /// Whether a replay is known to be well within the device's time limit, if it has one. A replay cannot be cut,
+    /// so until then submit the commands one by one, which also times them.
+    pub fn fits_time_limit(&self) -> bool {
+        self.0.load.fits()
+    }
+
+    pub(crate) fn load(&self) -> &Load {
+        &self.0.load
+    }
+
     /// How many commands it has.
     pub(crate) fn commands(&self) -> u32 {
         self.0.commands

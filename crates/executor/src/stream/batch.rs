@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 
+use super::watchdog::{Watch, Watchdog};
 use crate::{
-    device::{Clock, CommandPool, Edge, LogicalDevice, Timing},
+    device::{Clock, CommandPool, Edge, LogicalDevice, Timing, timestamp_pool},
     encode::{CommandBuffer, Encoder, LiveTracker},
     error::Result,
     host::{HostCopy, lock},
@@ -25,6 +26,8 @@ pub(super) struct Batch {
     /// Copies out of staging memory that complete the batch's reads.
     pub readbacks: Vec<HostCopy>,
     pub timestamps: Timestamps,
+    /// Present if the device's jobs have a time limit.
+    pub watch: Option<Watch>,
 }
 
 #[derive(Default)]
@@ -35,9 +38,17 @@ pub(super) struct Timestamps {
 }
 
 impl Batch {
-    pub fn new(pool: &mut CommandPool) -> Result<Batch> {
+    pub fn new(pool: &mut CommandPool, watchdog: Option<&'static Watchdog>) -> Result<Batch> {
         let commands = CommandBuffer::new(pool, vk::CommandBufferLevel::PRIMARY)?;
-        Ok(Batch { commands, serial: 0, steps: 0, readbacks: Vec::new(), timestamps: Timestamps::default() })
+        let watch = watchdog.map(Watch::new).transpose()?;
+        Ok(Batch {
+            commands,
+            serial: 0,
+            steps: 0,
+            readbacks: Vec::new(),
+            timestamps: Timestamps::default(),
+            watch,
+        })
     }
 
     /// Hands over the results, and lets go of what the batch was holding.
@@ -45,6 +56,10 @@ impl Batch {
     /// # Safety
     /// The batch has run on this device, and its tickets are not yet complete.
     pub unsafe fn finish(&mut self, device: &LogicalDevice, clock: &Mutex<Clock>) -> Result<()> {
+        if let Some(watch) = &mut self.watch {
+            // SAFETY: the caller's contract.
+            unsafe { watch.confirm() }?;
+        }
         for readback in self.readbacks.drain(..) {
             // SAFETY: the batch holds the staging memory, and the submitter lends the destination until
             // the ticket completes, which is after this.
@@ -71,14 +86,7 @@ impl Timestamps {
         let device = encoder.device();
         if device.adapter.timestamp_bits != 0 {
             if self.queries == vk::QueryPool::null() {
-                let info = vk::QueryPoolCreateInfo::default()
-                    .query_type(vk::QueryType::TIMESTAMP)
-                    .query_count(MAX_STAMPS);
-                // SAFETY: `hostQueryReset` is enabled, and nothing uses the new pool yet.
-                unsafe {
-                    self.queries = device.retry_on_oom(|| device.raw.create_query_pool(&info, None))?;
-                    device.raw.reset_query_pool(self.queries, 0, MAX_STAMPS);
-                }
+                self.queries = timestamp_pool(device, MAX_STAMPS)?;
             }
             let (stage, query) = (vk::PipelineStageFlags::BOTTOM_OF_PIPE, self.stamps.len() as u32);
             // SAFETY: the batch is recording, and the query is in range and has been reset.

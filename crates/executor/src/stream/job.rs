@@ -22,7 +22,8 @@ use super::{
 use crate::{
     device::{Edge, Semaphore, Timing},
     encode::{
-        Dispatch, Encoder, External, Launch, LaunchResources, LiveTracker, OwnershipTransfer, Recording,
+        Dispatch, Encoder, External, Launch, LaunchResources, LiveTracker, Load, OwnershipTransfer,
+        Recording, Slicer, dispatch_budgets, needs_slicing, transfer_budgets,
     },
     error::Result,
     host::{HostCopy, lock, now},
@@ -75,19 +76,57 @@ impl Job {
     #[inline]
     pub fn step(&mut self, then: Then, record: impl FnOnce(&mut Step<'_>) -> Result<()>) -> Result<()> {
         let stream = self.stream;
+        self.step_in(then, |state| stream.open_batch(state), record)
+    }
+
+    /// A step that counts against the device's time limit. See [`Stream::reserve_time`].
+    #[inline(never)]
+    fn budgeted_step(
+        &mut self,
+        then: Then,
+        budgets: f64,
+        add: impl FnOnce(&mut Load),
+        record: impl FnOnce(&mut Step<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (stream, then) = (self.stream, Then { submit: then.submit || budgets >= 1.0, ..then });
+        self.step_in(then, |state| stream.reserve_time(state, budgets, add), record)
+    }
+
+    /// A step that copies or fills so many bytes.
+    #[inline]
+    pub fn transfer_step(
+        &mut self,
+        then: Then,
+        bytes: u64,
+        record: impl FnOnce(&mut Step<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.stream.watchdog.is_none() {
+            return self.step(then, record);
+        }
+        self.budgeted_step(then, transfer_budgets(bytes), |load| load.add_transfer(bytes), record)
+    }
+
+    #[inline]
+    fn step_in(
+        &mut self,
+        then: Then,
+        open_batch: impl FnOnce(&mut State) -> Result<()>,
+        record: impl FnOnce(&mut Step<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let stream = self.stream;
         stream.throttle()?;
         watcher::start(stream)?;
         let mut state = lock(&stream.state);
         if stream.separates_commands.load(Relaxed) {
             stream.submit_batch(&mut state)?;
         }
-        stream.open_batch(&mut state)?;
+        open_batch(&mut state)?;
         let State { open, epoch, pending_readbacks, .. } = &mut *state;
         // Once the host has seen every batch finish, a submission is itself a barrier.
         if stream.timeline.is_idle() {
             epoch.advance();
         }
-        let Batch { commands, serial, steps, readbacks, timestamps } =
+        let Batch { commands, serial, steps, readbacks, timestamps, .. } =
             open.as_deref_mut().expect("it was just opened");
         let (serial, first, staged_before) = (*serial, self.serial == 0, commands.staged_bytes);
         self.serial = serial;
@@ -128,15 +167,62 @@ impl Job {
                 }
             }
         }
+        if self.stream.watchdog.is_some() {
+            // SAFETY: the caller's contract.
+            return unsafe { self.launch_within_limit(launch, &resources) };
+        }
         self.step(Then::DONE, |step| record(step, launch))
+    }
+
+    /// Launches on a device with a time limit: in slices, if the launch may be long and allows that.
+    ///
+    /// # Safety
+    /// As for [`Job::launch`], and the resources are the launch's.
+    #[inline(never)]
+    unsafe fn launch_within_limit(
+        &mut self,
+        launch: &Launch<'_>,
+        resources: &LaunchResources<'_>,
+    ) -> Result<()> {
+        let all = launch.dispatches;
+        if !needs_slicing(all) {
+            // SAFETY: the caller's contract.
+            let record = |step: &mut Step<'_>| unsafe { resources.encode(&mut step.encoder, launch) };
+            return self.budgeted_step(
+                Then::DONE,
+                dispatch_budgets(all),
+                |load| load.add_dispatches(all),
+                record,
+            );
+        }
+        for (index, dispatch) in all.iter().enumerate() {
+            let mut slicer = Slicer::new(dispatch.groups);
+            while !slicer.is_done() {
+                // Slices grow as the earlier ones are retired, and so timed.
+                let slice = slicer.take(dispatch.pipeline.0.throughput.slice_groups());
+                let part = [Dispatch { groups: slice.groups, ..*dispatch }];
+                let then = Then { last: slicer.is_done() && index + 1 == all.len(), submit: true };
+                // SAFETY: the caller's contract, and only sliceable dispatches need slicing.
+                let record = |step: &mut Step<'_>| unsafe {
+                    resources.encode_slice(&mut step.encoder, launch, dispatch, slice)
+                };
+                self.budgeted_step(then, dispatch_budgets(&part), |load| load.add_dispatches(&part), record)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn replay(&mut self, recording: &Recording) -> Result<()> {
         let replay = recording.replay();
-        self.step(Then { last: true, submit: recording.commands() >= WORTH_SUBMITTING }, |step| {
+        let then = Then { last: true, submit: recording.commands() >= WORTH_SUBMITTING };
+        let record = |step: &mut Step<'_>| {
             replay.encode(&mut step.encoder);
             Ok(())
-        })
+        };
+        if self.stream.watchdog.is_none() {
+            return self.step(then, record);
+        }
+        self.budgeted_step(then, recording.load().budgets(), |load| load.add(recording.load()), record)
     }
 
     pub fn external(&mut self, external: External<'_>) -> Result<()> {

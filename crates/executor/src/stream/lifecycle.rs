@@ -25,11 +25,12 @@ use super::{
     pacing::{self, Pacing},
     submitter::Submitter,
     timeline::Timeline,
+    watchdog::Watchdog,
 };
 use crate::{
     adapter::DeviceKind,
     device::{Clock, CommandPool, LogicalDevice, Queue},
-    encode::{Context, Epoch},
+    encode::{Context, Epoch, Load},
     error::{Result, is_out_of_memory},
     host::{MIB, lock, now, try_lock},
 };
@@ -64,6 +65,8 @@ pub(crate) struct Stream {
     clock: Mutex<Clock>,
     pub background: Background,
     pub(super) submitter: Submitter,
+    /// Present if the device's jobs have a time limit. Like the stream, it is never destroyed.
+    pub(super) watchdog: Option<&'static Watchdog>,
 }
 
 pub(super) struct State {
@@ -83,7 +86,7 @@ pub(super) struct State {
 impl Stream {
     pub fn new(context: &'static Context, queue: Queue) -> Result<Stream> {
         let device = queue.device();
-        let state = State {
+        let mut state = State {
             pool: CommandPool::resettable(device)?,
             open: None,
             in_flight: VecDeque::new(),
@@ -93,9 +96,14 @@ impl Stream {
             list_cache: ListCache::default(),
             pending_readbacks: VecDeque::new(),
         };
+        let timeline = Timeline::new(queue)?;
+        let limit = device.adapter.properties.quirks.job_time_limit;
+        // SAFETY: nothing fails after this, and a stream keeps its pool for good.
+        let watchdog = limit.map(|limit| unsafe { Watchdog::new(context, queue, &mut state.pool, limit) });
+        let watchdog = watchdog.transpose()?.map(|watchdog| &*Box::leak(Box::new(watchdog)));
         Ok(Stream {
             context,
-            timeline: Timeline::new(queue)?,
+            timeline,
             state: Mutex::new(state),
             retiring: Mutex::new(()),
             staged_bytes: 0.into(),
@@ -109,6 +117,7 @@ impl Stream {
             clock: Mutex::new(Clock::new(device)),
             background: Background::default(),
             submitter: Submitter::default(),
+            watchdog,
         })
     }
 
@@ -126,7 +135,7 @@ impl Stream {
     fn open_new_batch(&self, state: &mut State) -> Result<()> {
         let mut batch = match state.spare.pop() {
             Some(batch) => batch,
-            None => Box::new(Batch::new(&mut state.pool)?),
+            None => Box::new(Batch::new(&mut state.pool, self.watchdog)?),
         };
         let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
@@ -134,8 +143,32 @@ impl Stream {
             state.spare.push(batch);
             return Err(error);
         }
+        if let Some(watch) = &mut batch.watch {
+            watch.open(&mut batch.commands.list);
+        }
         batch.serial = self.timeline.submitted.load(Relaxed) + 1;
         state.open = Some(batch);
+        Ok(())
+    }
+
+    /// Comes before a step that is expected to take so many budgets, on a device with a time limit. Opens a batch
+    /// that has time for it, or else is empty, and has the step's work added to its load.
+    pub(super) fn reserve_time(
+        &self,
+        state: &mut State,
+        budgets: f64,
+        add: impl FnOnce(&mut Load),
+    ) -> Result<()> {
+        let planned =
+            state.open.as_ref().and_then(|batch| batch.watch.as_ref()).map_or(0.0, |watch| watch.expected);
+        if planned > 0.0 && planned + budgets > 1.0 {
+            self.submit_batch(state)?;
+        }
+        self.open_batch(state)?;
+        if let Some(watch) = state.open.as_mut().and_then(|batch| batch.watch.as_mut()) {
+            watch.expected += budgets;
+            add(&mut watch.load);
+        }
         Ok(())
     }
 
@@ -161,7 +194,14 @@ impl Stream {
     /// Takes the open batch, if it has any steps, and ends it.
     fn close_batch(&self, state: &mut State) -> Option<Box<Batch>> {
         let mut batch = state.open.take_if(|batch| batch.steps != 0)?;
-        if batch.commands.writes_host_memory && !self.device().adapter.skips_host_barrier {
+        let mut needs_host_barrier =
+            batch.commands.writes_host_memory && !self.device().adapter.skips_host_barrier;
+        if let Some(watch) = &mut batch.watch {
+            // SAFETY: the batch is recording, and the state lock guards its pool.
+            unsafe { batch.commands.append(|list| watch.close(list)) };
+            needs_host_barrier = true;
+        }
+        if needs_host_barrier {
             // SAFETY: the batch is recording, and the state lock guards its pool.
             unsafe { batch.commands.append(|list| list.barrier(true)) };
             state.epoch.advance();

@@ -11,6 +11,7 @@ mod pacing;
 mod submitter;
 mod ticket;
 mod timeline;
+mod watchdog;
 mod watcher;
 
 pub use self::ticket::Ticket;

@@ -91,7 +91,7 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
     match (source, dest) {
         (Side::Device(from), Side::Device(to)) => {
             let then = Then { last: true, submit: job.borrows_host_memory && total >= MIB };
-            job.step(then, |step| copy::copy(&mut step.encoder, from, to, extent))
+            job.transfer_step(then, total, |step| copy::copy(&mut step.encoder, from, to, extent))
         }
         (Side::Host(from), Side::Device(to)) => {
             if imported {
@@ -132,7 +132,9 @@ pub(crate) unsafe fn fill(job: &mut Job, to: Place<'_>, extent: Extent, pattern:
             return job.on_host(|| unsafe { fill_host(bytes, extent, pattern) });
         }
     };
-    job.step(Then::DONE, |step| fill::fill(&mut step.encoder, region, extent, pattern))
+    job.transfer_step(Then::DONE, volume(extent), |step| {
+        fill::fill(&mut step.encoder, region, extent, pattern)
+    })
 }
 
 /// # Safety

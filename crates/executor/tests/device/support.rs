@@ -134,7 +134,14 @@ impl Mix {
     const GROUP: u32 = 64;
 
     pub fn desc(spirv: &[u32]) -> PipelineDesc<'_> {
-        PipelineDesc { spirv, constants: &[Mix::GROUP], push_bytes: 32, ..Default::default() }
+        PipelineDesc {
+            spirv,
+            constants: &[Mix::GROUP],
+            push_bytes: 32,
+            group_items: Mix::GROUP,
+            is_sliceable: true,
+            ..Default::default()
+        }
     }
 
     pub fn spirv() -> Vec<u32> {

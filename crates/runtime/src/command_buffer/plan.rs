@@ -57,7 +57,8 @@ pub(super) struct Plan {
 }
 
 enum Part {
-    Recorded(Recording),
+    /// With its commands, which are submitted one by one while the device's time limit calls for that.
+    Recorded(Recording, Vec<Arc<Submit>>),
     Live(Arc<Submit>),
 }
 
@@ -65,10 +66,11 @@ impl Plan {
     pub fn new(device: &'static Device, steps: &[&Step]) -> Result<Plan> {
         let mut parts = Vec::new();
         for run in steps.chunk_by(|one, next| one.is_recordable == next.is_recordable) {
+            let submits = run.iter().map(|step| step.submit.clone());
             if run[0].is_recordable {
-                parts.push(Part::Recorded(record(device, run)?));
+                parts.push(Part::Recorded(record(device, run)?, submits.collect()));
             } else {
-                parts.extend(run.iter().map(|step| Part::Live(step.submit.clone())));
+                parts.extend(submits.map(Part::Live));
             }
         }
         Ok(Plan { parts, _steps: steps.iter().copied().cloned().collect() })
@@ -83,8 +85,11 @@ impl Plan {
                 host_steps.drain(..).for_each(|step| step());
             }
             match part {
+                Part::Recorded(recording, submits) if !recording.fits_time_limit() => {
+                    submits.iter().try_for_each(|submit| submit(stream))?
+                }
                 // SAFETY: a recording uses no host memory.
-                Part::Recorded(recording) => unsafe { stream.submit(&Command::Replay(recording)) }?,
+                Part::Recorded(recording, _) => unsafe { stream.submit(&Command::Replay(recording)) }?,
                 Part::Live(submit) => submit(stream)?,
             }
             host_steps.extend(stream.take_host_step());

@@ -99,7 +99,7 @@ impl Variant {
         }
         let _span = trace::span(Kind::Build, format_args!("make a pipeline for {}", self.name));
         let start = Instant::now();
-        let pipeline = workers::run(|| self.create_pipeline(&constants))?;
+        let pipeline = workers::run(|| self.create_pipeline(&constants, group_size))?;
         log::debug!(
             "launching kernel {} ({}) in groups of {group_size:?}; its pipeline took {:.1?}",
             self.name,
@@ -113,7 +113,7 @@ impl Variant {
         Ok(pipeline)
     }
 
-    fn create_pipeline(&self, constants: &[u32]) -> Result<Pipeline> {
+    fn create_pipeline(&self, constants: &[u32], group_size: [u32; 3]) -> Result<Pipeline> {
         /// Vulkan's header, which is all that some drivers put in a pipeline cache.
         const EMPTY_CACHE_BYTES: usize = 32;
 
@@ -131,6 +131,9 @@ impl Variant {
             overflow_address_at: overflow.map(|&(_, offset)| offset),
             bindings: &self.bindings,
             full_subgroups: self.layout.full_subgroups,
+            group_items: group_size.iter().product(),
+            // A work-item finds its spilled memory by its place in the dispatch.
+            is_sliceable: !self.layout.synchronizes && self.layout.spilled_bytes == 0,
             cache: Some(&pipeline_cache),
         };
         // SAFETY: the translator made the module for this device's target, and the layout describes it.
