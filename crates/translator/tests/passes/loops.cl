@@ -212,3 +212,13 @@ kernel void branchy(global int *out, global const int *in, int m, int n)
 	}
 	*out = sum;
 }
+
+// case: a loop is unrolled no further than the range lets it run
+// pass: unroll_partly
+// facts: likely group=64 range=1024 arg2=5000
+// check: 5 Load
+kernel void strides(global float *out, global const float *in, uint n)
+{
+	for (uint i = get_global_id(0); i < n; i += get_global_size(0))
+		out[i] = in[i];
+}

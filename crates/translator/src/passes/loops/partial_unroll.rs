@@ -8,8 +8,10 @@ use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use super::{Nests, bytes_in_flight, hoist_invariants, starts_wide_vector};
-use crate::analysis::{Counter, NaturalLoop};
-use crate::ir::{BinOp, Block, Builder, CmpOp, Edge, Exit, Function, LoopHint, Op, Space, Ty, Value, Values};
+use crate::analysis::{Counter, NaturalLoop, Ranges};
+use crate::ir::{
+    BinOp, Block, Builder, CmpOp, Edge, Exit, Function, LoopHint, Op, Preds, Space, Ty, Value, Values,
+};
 use crate::passes::copy::Copier;
 use crate::passes::{Context, Kernel, Result, simplify};
 
@@ -44,12 +46,19 @@ struct Plan<'a> {
 pub(in crate::passes) fn unroll_partly(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let (budget, func) = (bytes_in_flight(cx, kernel), &mut kernel.func);
     let Some(Nests { loops, forest, dominators }) = Nests::new(func, 0)? else { return Ok(()) };
+    let preds = Preds::new(func);
+    let ranges = Ranges::new(kernel.env.facts, func, &preds);
     let mut wishes = Vec::new();
     for details in &loops {
         let variants = details.variants(func);
         let Some(counter) = details.counter(func, &dominators, &variants) else { continue };
-        let wish = wish(func, details, &variants, forest.loops[details.id].hint, budget);
-        wishes.extend(wish.map(|wish| (wish, details, counter, variants)));
+        let Some(mut wish) = wish(func, details, &variants, forest.loops[details.id].hint, budget) else {
+            continue;
+        };
+        if let Some(trips) = most_trips(func, &ranges, details, counter) {
+            wish.factor = wish.factor.min(1 << trips.clamp(1, MAX_FACTOR.into()).ilog2());
+        }
+        wishes.push((wish, details, counter, variants));
     }
     let growth = |most: u32| {
         wishes
@@ -78,6 +87,15 @@ pub(in crate::passes) fn unroll_partly(cx: Context, kernel: &mut Kernel) -> Resu
     let mut copier = Copier::new(&source);
     plans.iter().for_each(|plan| plan.apply(func, &mut copier));
     simplify::simplify(cx, func)
+}
+
+/// About the most trips that a rising counter allows, as in a loop that strides over a known range.
+fn most_trips(func: &Function, ranges: &Ranges, details: &NaturalLoop, counter: Counter) -> Option<u64> {
+    let position = func[details.header].params.iter().position(|&param| param == counter.value)?;
+    let [start, bound] =
+        [func[details.entry.0].edges[0].args[position], counter.bound].map(|end| ranges.of(func, end));
+    let step = func.constant(counter.step).filter(|_| counter.rises && start.min >= 0 && bound.min >= 0)?;
+    Some(bound.max.saturating_sub(start.min).max(0) as u64 / step + 1)
 }
 
 /// How far a loop is worth unrolling; `None` leaves that to the driver.
