@@ -188,7 +188,7 @@ impl Generator {
     /// The specification leaves a change in the number of lanes to the implementation. All little-endian
     /// ones keep the bytes in order, and real programs rely on it.
     fn reinterpretation(&mut self, ty: Number, depth: u32) -> Code {
-        let other = self.integer_where(|other| {
+        let other = self.integer_where(ty, |other| {
             other == ty || other.size() == ty.size() && other.lanes != 3 && ty.lanes != 3
         });
         code![format!("as_{ty}"), self.expression(other, depth)]

@@ -190,11 +190,12 @@ impl Generator {
         }
     }
 
-    /// At least one integer must pass the test.
-    fn integer_where(&mut self, wanted: impl Fn(Number) -> bool) -> Number {
+    /// An integer that passes the test, or else `fallback`: small kernels never draw the widest vectors.
+    fn integer_where(&mut self, fallback: Number, wanted: impl Fn(Number) -> bool) -> Number {
         std::iter::repeat_with(|| self.integer())
+            .take(1000)
             .find(|&number| wanted(number))
-            .expect("the search is endless")
+            .unwrap_or(fallback)
     }
 
     fn any_type(&mut self) -> Type {

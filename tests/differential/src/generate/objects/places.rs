@@ -103,7 +103,7 @@ impl Generator {
                 code![blob.code, format!(".of_{number}["), self.index(BLOB_BYTES / number.bytes, depth), "]"],
             )
         } else {
-            let number = self.integer_where(|number| number.lanes != 3 && number.size() <= BLOB_BYTES);
+            let number = self.integer_where(UINT, |number| number.lanes != 3 && number.size() <= BLOB_BYTES);
             let index = self.index(BLOB_BYTES / number.size(), depth);
             (number, code![format!("(({} any_{number} *)&", blob.space), blob.code, ")[", index, "]"])
         };
