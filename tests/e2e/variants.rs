@@ -479,8 +479,10 @@ struct Reshaped {
     group: [usize; 2],
     n: usize,
     /// The word that a work-item adds to, and what it adds.
-    model: fn(&[u32], [usize; 2], usize) -> (usize, u32),
+    model: Model,
 }
+
+type Model = fn(&[u32], [usize; 2], usize) -> (usize, u32);
 
 const RESHAPED: &[Reshaped] = &[
     // These groups are also merged, and the last invocation's work-items disagree.

@@ -79,6 +79,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("remove_dead_stores", |cx, kernel| unchecked(cx, kernel, memory::dead_stores::remove)),
     ("rebase_addresses", |cx, kernel| unchecked(cx, kernel, memory::rebase::rebase_addresses)),
     ("schedule_loads", |cx, kernel| unchecked(cx, kernel, memory::schedule::schedule_loads)),
+    ("skip_zero_adds", |cx, kernel| unchecked(cx, kernel, memory::zero_adds::skip)),
     ("mark_read_only", |cx, kernel| unchecked(cx, kernel, memory::read_only::mark)),
     ("lower_atomics", atomics::lower),
     ("keep_subnormals", subnormal::keep),

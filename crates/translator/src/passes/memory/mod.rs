@@ -9,3 +9,4 @@ pub(super) mod hoist;
 pub(super) mod read_only;
 pub(super) mod rebase;
 pub(super) mod schedule;
+pub(super) mod zero_adds;
