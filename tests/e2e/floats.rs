@@ -164,7 +164,7 @@ fn probes_leave_known_drivers_their_own_instructions() {
 #[test]
 fn a_narrowing_is_hidden_only_if_a_widening_can_follow() {
     if session().device.has_extension("cl_khr_fp16").unwrap() {
-        assert!(!final_ir("float", "h[0] = (float)h[1] * *p").contains("Or."));
-        assert!(final_ir("float", "h[0] = *p; *p = h[get_global_id(0)]").contains("Or."));
+        assert!(!final_ir("float", "h[0] = (float)h[1] * *p").contains("WorkDim"));
+        assert!(final_ir("float", "h[0] = *p; *p = h[get_global_id(0)]").contains("WorkDim"));
     }
 }
