@@ -155,8 +155,8 @@ fn probes_leave_known_drivers_their_own_instructions() {
     }
     for (real, body, operation) in cases {
         let ir = final_ir(real, body);
-        let is_alone =
-            ir.matches(operation).count() == 1 && !["FAdd", "FMul", "WorkDim"].iter().any(|op| ir.contains(op));
+        let is_alone = ir.matches(operation).count() == 1
+            && !["FAdd", "FMul", "WorkDim"].iter().any(|op| ir.contains(op));
         assert!(is_alone, "{ir}");
     }
 }
