@@ -29,7 +29,7 @@ pub use self::{
         Swizzle,
     },
     api::Device,
-    device::{Binding, Pipeline, PipelineCache, PipelineDesc, Semaphore},
+    device::{Binding, Pipeline, PipelineCache, PipelineDesc, Semaphore, Statistics},
     encode::{
         Access, BufferUse, Command, Dispatch, External, ImageUse, Launch, Place, Recording, RecordingBuilder,
         Resource,

@@ -41,7 +41,9 @@ pub use handle::{Handle, Object, Table, set_dispatch_table};
 pub use kernel::{AddressKind, Kernel, Launch, NdRange, Needs};
 pub use memory::Memory;
 pub use platform::Platform;
-pub use program::{Binary, BinaryKind, Build, CacheUsage, Executable, Program, cache_usage, clear_cache};
+pub use program::{
+    Binary, BinaryKind, Build, CacheUsage, Executable, Program, cache_usage, clear_cache, statistics,
+};
 pub use queue::{Blocking, Queue, Request};
 pub use sampler::Sampler;
 pub use semaphore::{Role, Semaphore};

@@ -262,6 +262,8 @@ pub struct Layout {
     pub uses_groups: bool,
     /// It has an atomic operation, a volatile access or a fence, so work-items may wait for each other.
     pub synchronizes: bool,
+    /// The size that its sub-groups must have. `None` if it cannot tell, so that the driver may choose.
+    pub subgroup_size: Option<u32>,
     /// It uses cooperative matrices, so its work-groups must be a whole number of sub-groups wide.
     pub full_subgroups: bool,
     /// In each dimension, how many work-items' work one invocation does. The dispatch has that many times fewer

@@ -56,6 +56,19 @@ fn a_source_is_shown_and_its_errors_name_its_file() {
 }
 
 #[test]
+fn statistics_are_for_a_work_group_that_can_be_launched() {
+    let scratch = Scratch::new();
+    let source =
+        "kernel void open(global int *p, local int *q) { *q = *p; barrier(CLK_LOCAL_MEM_FENCE); *p = q[1]; }
+        kernel __attribute__((reqd_work_group_size(8, 4, 1))) void fixed(global int *p) { *p = 1; }";
+    fs::write(scratch.path("k.cl"), source).unwrap();
+    let show = |more: &[&str]| scratch.run(&[&["compile", "k.cl", "--stats"], more].concat());
+    show(&[]).expect(0, &["instructions  registers  spills", "open", " 1024\n", "fixed   8x4x1"]);
+    show(&["-k", "open", "--group-size", "16,2"]).expect(0, &["open    16x2x1"]);
+    show(&["-k", "open", "--group-size", "1024,1024"]).expect(1, &["takes work-groups of up to"]);
+}
+
+#[test]
 fn the_variant_that_is_shown_can_be_chosen() {
     let scratch = Scratch::new();
     let source = "kernel void k(global float *p, int n, float by) { p[get_global_id(0) * n] *= by; }";

@@ -1,6 +1,7 @@
 //! `clinker compile`: builds a program as `clBuildProgram` would, for the first device.
 
 mod show;
+mod stats;
 mod variant;
 
 use std::{
@@ -39,6 +40,9 @@ pub struct Options {
     /// Show each kernel's Vulkan SPIR-V
     #[arg(long)]
     spirv: bool,
+    /// Show each kernel's instructions, registers and spills, as the driver's compiler counts them
+    #[arg(long)]
+    stats: bool,
     /// Show only this kernel
     #[arg(short, long, value_name = "NAME")]
     kernel: Option<String>,
@@ -49,12 +53,15 @@ pub struct Options {
 pub fn run(options: Options) -> Fallible {
     let bytes =
         read(&options.file).map_err(|error| format!("cannot read {}: {error}", options.file.display()))?;
-    let shows = options.layout || options.spirv || !options.ir.is_empty();
+    let shows = options.layout || options.spirv || options.stats || !options.ir.is_empty();
     if options.kernel.is_some() && !shows {
-        return Err("--kernel needs --layout, --ir or --spirv; a binary has every kernel".into());
+        return Err("--kernel needs --layout, --ir, --spirv or --stats; a binary has every kernel".into());
     }
     if options.variant != variant::Options::default() && !shows {
-        return Err("choosing a variant needs --layout, --ir or --spirv; a binary serves every launch".into());
+        return Err(
+            "choosing a variant needs --layout, --ir, --spirv or --stats; a binary serves every launch"
+                .into(),
+        );
     }
     let output = options.output.clone().or_else(|| (!shows).then(|| options.file.with_extension("bin")));
     if let Some(output) = &output
@@ -69,7 +76,7 @@ pub fn run(options: Options) -> Fallible {
         fs::write(&output, binary.encode())
             .map_err(|error| format!("cannot write {}: {error}", output.display()))?;
     }
-    if shows { show::kernels(&binary.link(device)?, &options) } else { Ok(()) }
+    if shows { show::kernels(device, &binary.link(device)?, &options) } else { Ok(()) }
 }
 
 fn read(path: &Path) -> io::Result<Vec<u8>> {

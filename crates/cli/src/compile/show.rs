@@ -3,18 +3,19 @@
 use std::io::{self, Write};
 
 use clinker_client::Fallible;
-use clinker_runtime::{process::printable, specialize::describe};
+use clinker_runtime::{Device, process::printable, specialize::describe};
 use clinker_translator::{Access, ArgKind, KernelInfo, Layout, Program};
 use rspirv::binary::Disassemble;
 
-use super::Options;
+use super::{Options, stats};
 use crate::text;
 
-pub fn kernels(program: &Program, options: &Options) -> Fallible {
+pub fn kernels(device: &'static Device, program: &Program, options: &Options) -> Fallible {
     let names: Vec<_> = program.kernels().iter().map(|info| &info.name).collect();
     if let Some(wanted) = options.kernel.as_ref().filter(|wanted| !names.contains(wanted)) {
         return Err(format!("there is no kernel {wanted:?}, only {names:?}").into());
     }
+    let mut table = options.stats.then(|| stats::Table::new(device));
     for (index, info) in program.kernels().iter().enumerate() {
         let name = &info.name;
         if options.kernel.as_ref().is_some_and(|wanted| wanted != name) {
@@ -34,7 +35,15 @@ pub fn kernels(program: &Program, options: &Options) -> Fallible {
             let module = rspirv::dr::load_words(&shader.spirv).map_err(|error| error.to_string())?;
             shown += &format!("; kernel {name}\n{}\n", module.disassemble());
         }
-        io::stdout().write_all(printable(&shown).as_bytes())?;
+        if options.layout || options.spirv || !options.ir.is_empty() {
+            io::stdout().write_all(printable(&shown).as_bytes())?;
+        }
+        if let Some(table) = &mut table {
+            table.add(info, &facts, &shader)?;
+        }
+    }
+    if let Some(table) = table {
+        io::stdout().write_all(printable(&table.text()).as_bytes())?;
     }
     Ok(())
 }

@@ -22,6 +22,7 @@ const OPTIONAL_EXTENSIONS: &[&CStr] = &[
     khr::format_feature_flags2::NAME,
     khr::maintenance4::NAME,
     khr::map_memory2::NAME,
+    khr::pipeline_executable_properties::NAME,
     khr::shader_clock::NAME,
     khr::shader_integer_dot_product::NAME,
     khr::shader_maximal_reconvergence::NAME,
@@ -75,6 +76,7 @@ pub(crate) struct Enabled {
     pub(super) dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
     pub(super) matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
     pub(super) fma: ShaderFmaFeatures,
+    statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
 }
 
 /// Chains the structures of an [`Enabled`] whose extensions it lists to the head of a Vulkan chain.
@@ -91,6 +93,7 @@ macro_rules! chain_features {
         chain_features!(head, $enabled, dot_product if khr::shader_integer_dot_product::NAME);
         chain_features!(head, $enabled, matrix if khr::cooperative_matrix::NAME);
         chain_features!(head, $enabled, fma if ShaderFmaFeatures::EXTENSION);
+        chain_features!(head, $enabled, statistics if khr::pipeline_executable_properties::NAME);
         head
     }};
     ($head:ident, $enabled:ident, $field:ident if $name:expr) => {
@@ -103,6 +106,11 @@ macro_rules! chain_features {
 impl Enabled {
     pub fn has(&self, extension: &CStr) -> bool {
         self.extensions.contains(&extension)
+    }
+
+    /// Whether pipelines can capture their compiler's statistics.
+    pub fn has_statistics(&self) -> bool {
+        self.statistics.pipeline_executable_info != 0
     }
 
     /// Picks the features that we use from those that are offered.
@@ -155,6 +163,7 @@ impl Enabled {
         all.placed.p_next = ptr::null_mut();
         all.maintenance4.p_next = ptr::null_mut();
         all.clock.p_next = ptr::null_mut();
+        all.statistics.p_next = ptr::null_mut();
         all.dot_product.p_next = ptr::null_mut();
         all.fma = ShaderFmaFeatures::new(all.fma.widths);
         all.float_atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT {

@@ -18,7 +18,7 @@ pub(super) struct Offered {
     extensions: Vec<vk::ExtensionProperties>,
     pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     pub v12: vk::PhysicalDeviceVulkan12Properties<'static>,
-    pub size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    size_control: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     pub maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     pub placed: vk::PhysicalDeviceMapMemoryPlacedPropertiesEXT<'static>,
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
@@ -72,6 +72,20 @@ impl Offered {
             .max(self.amd.active_compute_unit_count)
             .max(self.arm.shader_core_count)
             .max(1)
+    }
+
+    /// The sizes that a pipeline can have, and how many sub-groups a work-group may then hold.
+    pub fn subgroup_sizes(&self, enabled: &Enabled) -> (Vec<u32>, u32) {
+        let control = &self.size_control;
+        let sizes = control.min_subgroup_size..=control.max_subgroup_size;
+        let has_choice = enabled.size_control.subgroup_size_control != 0
+            && control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+            && sizes.start() != sizes.end();
+        if !has_choice {
+            return (vec![self.v11.subgroup_size], u32::MAX);
+        }
+        let powers = (0..u32::BITS).map(|power| 1 << power);
+        (powers.filter(|size| sizes.contains(size)).collect(), control.max_compute_workgroup_subgroups)
     }
 
     fn float_controls(&self) -> [FloatControls; 3] {

@@ -35,8 +35,6 @@ pub(crate) struct Adapter {
     pub aperture: Option<usize>,
     /// A batch that writes memory for the host ends with no barrier for it.
     pub skips_host_barrier: bool,
-    /// Pipelines must ask for the sub-group size, because the driver has a choice.
-    pub pin_subgroup_size: bool,
     pub enabled: Enabled,
 }
 
@@ -179,15 +177,10 @@ impl Adapter {
         let aperture = memory_type(&memory, !0, mapped)
             .filter(|_| quirks.fast_aperture && heap_bytes(mapped) == memory_bytes && !unified_memory);
 
-        let control = &offered.size_control;
-        let pin_subgroup_size = enabled.size_control.subgroup_size_control != 0
-            && control.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
-            && control.min_subgroup_size != control.max_subgroup_size;
-        let mut invocations = limits.max_compute_work_group_invocations;
-        if pin_subgroup_size {
-            let most = control.max_compute_workgroup_subgroups.saturating_mul(offered.v11.subgroup_size);
-            invocations = invocations.min(most);
-        }
+        let (subgroup_sizes, max_group_subgroups) = offered.subgroup_sizes(&enabled);
+        let invocations = limits
+            .max_compute_work_group_invocations
+            .min(max_group_subgroups.saturating_mul(offered.v11.subgroup_size));
         let (v12, pci) = (&offered.v12, &offered.pci);
         let properties = Properties {
             name: name.clone(),
@@ -215,6 +208,8 @@ impl Adapter {
             max_group_invocations: invocations,
             max_group_size: limits.max_compute_work_group_size.map(|size| size.min(invocations)),
             max_group_count: limits.max_compute_work_group_count,
+            subgroup_sizes,
+            max_group_subgroups,
             timer_resolution_ns: (limits.timestamp_period.ceil() as u64).max(1),
             images: image_limits(&enabled, &limits),
             external: ExternalSupport::probe(physical, &enabled),
@@ -239,7 +234,6 @@ impl Adapter {
             ),
             aperture,
             skips_host_barrier: quirks.implicit_host_barrier && aperture.is_some(),
-            pin_subgroup_size,
             enabled,
         })
     }

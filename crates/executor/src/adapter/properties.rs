@@ -57,6 +57,10 @@ pub struct Properties {
     pub max_group_size: [u32; 3],
     /// Work-groups in each dimension of a dispatch.
     pub max_group_count: [u32; 3],
+    /// The sizes of sub-group that a pipeline may ask for, smallest first. [`Features::subgroup_size`] is one.
+    pub subgroup_sizes: Vec<u32>,
+    /// Sub-groups in a work-group, for a pipeline that asks for their size.
+    pub max_group_subgroups: u32,
     /// The tick of the device's clock, rounded up.
     pub timer_resolution_ns: u64,
     /// Image limits; `None` if storage images cannot be written without a format.
@@ -127,7 +131,7 @@ pub struct Features {
     pub device_clock: bool,
     /// With `shaderIntegerDotProduct`: whether signed, unsigned and mixed bytes have an instruction.
     pub dot_product: Option<[bool; 3]>,
-    /// The size of every sub-group.
+    /// The usual size of a sub-group.
     pub subgroup_size: u32,
     /// The sub-group operations beyond the basic ones.
     pub subgroup: SubgroupOperations,
@@ -176,6 +180,12 @@ const MAX_ID_BOUND: u32 = (1 << 22) - 1;
 const OP_CAPABILITY: u32 = 2 << 16 | 17;
 
 impl Properties {
+    /// Work-items in a work-group, for a pipeline that asks for sub-groups of this size, or leaves that open.
+    pub fn group_invocations_at(&self, subgroup_size: Option<u32>) -> u32 {
+        let most = subgroup_size.map_or(u32::MAX, |size| size.saturating_mul(self.max_group_subgroups));
+        self.max_group_invocations.min(most)
+    }
+
     /// Fails if a shader is too large, or declares an optional operation that the device lacks. SPIR-V
     /// programs can use what OpenCL C would not offer. Drivers need not check, and many crash.
     pub fn check_shader(&self, spirv: &[u32]) -> Result<()> {

@@ -5,6 +5,7 @@ mod logical;
 mod pipeline;
 mod pools;
 mod semaphore;
+mod statistics;
 mod throughput;
 
 pub(crate) use self::{
@@ -16,4 +17,5 @@ pub(crate) use self::{
 pub use self::{
     pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc},
     semaphore::Semaphore,
+    statistics::Statistics,
 };

@@ -7,7 +7,7 @@ use std::sync::{
 
 use ash::vk;
 
-use super::{logical::LogicalDevice, throughput::Throughput};
+use super::{logical::LogicalDevice, statistics::Statistics, throughput::Throughput};
 use crate::{
     adapter::{Adapter, DeviceKind},
     error::{Error, Result},
@@ -40,6 +40,9 @@ pub struct PipelineDesc<'a> {
     pub overflow_address_at: Option<u32>,
     /// The bindings of set zero, from zero.
     pub bindings: &'a [Binding],
+    /// The size that sub-groups must have: one of [`Properties::subgroup_sizes`](crate::Properties::subgroup_sizes).
+    /// Without it the driver chooses, so the shader must be unable to tell.
+    pub subgroup_size: Option<u32>,
     /// Every sub-group must be whole. The work-group's width is a multiple of the sub-group size.
     pub full_subgroups: bool,
     /// The work-items in a work-group, which tell how many groups fill the device.
@@ -47,6 +50,8 @@ pub struct PipelineDesc<'a> {
     /// A dispatch may be cut into several, which run one after another with the same ids: the work-groups never wait
     /// for each other, and the shader does not read `NumWorkgroups`.
     pub is_sliceable: bool,
+    /// The pipeline is to have [`Pipeline::statistics`], if the driver gives any.
+    pub captures_statistics: bool,
     /// A cache to look in and add to.
     pub cache: Option<&'a PipelineCache>,
 }
@@ -71,6 +76,7 @@ pub(crate) struct Compiled {
     /// Its dispatches can be cut, and the device's time limit may call for that.
     pub is_sliceable: bool,
     pub throughput: Throughput,
+    statistics: Option<Box<Statistics>>,
 }
 
 impl Binding {
@@ -85,6 +91,11 @@ impl Binding {
 }
 
 impl Pipeline {
+    /// What the driver's compiler says of it, if that was asked for and the driver tells.
+    pub fn statistics(&self) -> Option<&Statistics> {
+        self.0.statistics.as_deref()
+    }
+
     /// Takes its bindings from `bindings`, since our own shaders also bind storage buffers.
     ///
     /// # Safety
@@ -94,12 +105,18 @@ impl Pipeline {
         desc: &PipelineDesc<'_>,
         bindings: &[vk::DescriptorType],
     ) -> Result<Pipeline> {
-        let features = &device.adapter.properties.features;
-        if desc.push_bytes > features.push_constant_bytes
+        let properties = &device.adapter.properties;
+        if desc.push_bytes > properties.features.push_constant_bytes
             || !desc.push_bytes.is_multiple_of(4)
             || desc.overflow_address_at.is_some_and(|at| at.saturating_add(8) > desc.push_bytes)
         {
             return Err(Error::Invalid("the push constants do not fit"));
+        }
+        if desc.subgroup_size.is_some_and(|size| !properties.subgroup_sizes.contains(&size)) {
+            return Err(Error::Unsupported("sub-groups of that size"));
+        }
+        if desc.group_items > properties.group_invocations_at(desc.subgroup_size) {
+            return Err(Error::Invalid("the work-group has too many sub-groups"));
         }
         check_bindings(device.adapter, bindings)?;
         let mut compiled = Compiled::with_layout(device, desc, bindings)?;
@@ -121,14 +138,22 @@ impl Pipeline {
         if desc.full_subgroups {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
-        let mut subgroup = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
-            .required_subgroup_size(features.subgroup_size);
-        if device.adapter.pin_subgroup_size {
-            stage = stage.push_next(&mut subgroup);
+        let mut subgroup = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+        match desc.subgroup_size {
+            _ if properties.subgroup_sizes.len() == 1 => {}
+            Some(size) => {
+                subgroup.required_subgroup_size = size;
+                stage = stage.push_next(&mut subgroup);
+            }
+            None => stage.flags |= vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE,
         }
         let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(compiled.layout);
         if compiled.is_sliceable {
             info = info.flags(vk::PipelineCreateFlags::DISPATCH_BASE);
+        }
+        let captures = desc.captures_statistics && device.adapter.enabled.has_statistics();
+        if captures {
+            info.flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
         }
         let cache = desc.cache.map_or(vk::PipelineCache::null(), |cache| cache.raw);
         // SAFETY: the caller vouches that the layout suits the shader. A pipeline outlives its module.
@@ -138,6 +163,12 @@ impl Pipeline {
             made
         };
         compiled.raw = made.map_err(|(_, error)| error)?[0];
+        if captures {
+            // SAFETY: the pipeline was just made to capture them.
+            let statistics = unsafe { Statistics::read(device, compiled.raw) }?;
+            log::debug!("the driver says of a pipeline: {:?}", statistics.all);
+            compiled.statistics = Some(Box::new(statistics));
+        }
         Ok(Pipeline(Arc::new(compiled)))
     }
 }
@@ -176,6 +207,7 @@ impl Compiled {
             unfinished: AtomicBool::new(device.adapter.properties.kind == DeviceKind::Cpu),
             is_sliceable: desc.is_sliceable && device.adapter.properties.quirks.job_time_limit.is_some(),
             throughput: Throughput::untimed(desc.group_items, device.adapter.filling_items()),
+            statistics: None,
         };
         let stage_flags = vk::ShaderStageFlags::COMPUTE;
         let push = [vk::PushConstantRange { stage_flags, offset: 0, size: desc.push_bytes }];

@@ -9,6 +9,7 @@ mod dump;
 mod exact;
 mod executable;
 mod history;
+mod pipeline;
 mod probe;
 mod source;
 mod variant;
@@ -26,6 +27,7 @@ pub use self::{
     binary::{Binary, BinaryKind},
     cache::{CacheUsage, cache_usage, clear_cache},
     executable::Executable,
+    pipeline::statistics,
 };
 pub(crate) use self::{
     compile::prestart_compiler,

@@ -5,10 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rspirv::spirv::Scope;
 use rustc_hash::FxHashMap;
 
 use super::{Context, Kernel, Result, images};
-use crate::ir::{Function, Input, Op, Space};
+use crate::ir::{Function, Input, Op, Space, Value};
 use crate::{Access, ArgKind, Implicit, refuse};
 
 /// Where in the block each argument part and implicit value is.
@@ -52,6 +53,7 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
         matches!(inst.op, Op::Atomic(..) | Op::Fence) || inst.op.mem().is_some_and(|mem| mem.volatile)
     });
     layout.full_subgroups = func.insts().any(|(_, inst)| inst.op.is_matrix());
+    layout.subgroup_size = observes_subgroups(func).then_some(cx.target.subgroup_size);
 
     let limit = cx.target.push_constant_bytes & !15;
     let mut offsets = assign(items.iter().map(|(&item, &align)| (item, align)));
@@ -128,4 +130,19 @@ fn bind_images(kernel: &mut Kernel) -> Result<()> {
     layout.images.sort_unstable();
     layout.images.dedup();
     Ok(())
+}
+
+/// Whether results may depend on the size of sub-groups. A volatile access to local memory counts: that is how
+/// programs exchange values within a sub-group whose size they have asked for, without a barrier.
+fn observes_subgroups(func: &Function) -> bool {
+    let asks = |value: Value| {
+        matches!(func[value].op, Op::Input(Input::SubgroupId | Input::SubgroupLane | Input::SubgroupCount))
+    };
+    func.uses().any(asks)
+        || func.insts().any(|(_, inst)| match inst.op {
+            Op::Subgroup(..) => true,
+            Op::Barrier => func.constant(inst.args[0]) != Some(Scope::Workgroup as u64),
+            Op::Load(mem) | Op::Store(mem) => mem.volatile && mem.space == Space::Local,
+            op => op.is_matrix(),
+        })
 }

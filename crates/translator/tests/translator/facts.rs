@@ -46,6 +46,28 @@ fn program_scope_variables_are_other_memory_unless_constant() {
 }
 
 #[test]
+fn only_a_kernel_that_can_tell_fixes_its_sub_group_size() {
+    let size = |body: &str| {
+        layout(&format!(
+            "kernel void k(global int *a) {{ local int s[9]; int i = get_local_id(0); {body}; }}"
+        ))
+        .subgroup_size
+    };
+    for body in ["*a = 1", "s[i] = *a; barrier(CLK_LOCAL_MEM_FENCE); *a = s[1]", "*a = atomic_inc(s)"] {
+        assert_eq!(size(body), None, "{body}");
+    }
+    for body in [
+        "*a = get_sub_group_local_id()",
+        "*a = sub_group_reduce_add(a[i])",
+        "*a = work_group_reduce_add(a[i])",
+        "s[i] = *a; sub_group_barrier(CLK_LOCAL_MEM_FENCE); *a = s[1]",
+        "volatile local int *v = s; v[i] = *a; *a = v[i ^ 1]",
+    ] {
+        assert_eq!(size(body), Some(32), "{body}");
+    }
+}
+
+#[test]
 fn only_what_is_used_takes_push_constants() {
     let layout = layout("kernel void k(long16 unused, global int *a) { a[get_global_id(1)] = 1; }");
     assert_eq!(layout.implicit, [(Implicit::FirstGlobalId(1), 0)]);
