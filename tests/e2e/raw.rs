@@ -3,6 +3,7 @@
 use std::{env, ffi::c_void, process::Command, ptr::null};
 
 use clinker_examples::{Context, Event, Memory, Queue, Result, Session, created, sys::*};
+pub use clinker_testkit::raw::{buffer, data, room};
 
 use crate::harness::{library_path, output_of};
 
@@ -18,32 +19,9 @@ macro_rules! enqueue {
 }
 pub(crate) use enqueue;
 
-pub fn data<T>(values: &[T]) -> *mut c_void {
-    values.as_ptr().cast_mut().cast()
-}
-
-pub fn room<T>(values: &mut [T]) -> *mut c_void {
-    values.as_mut_ptr().cast()
-}
-
 /// Bytes with no short period.
 pub fn noise(count: usize) -> Vec<u8> {
     (0..count as u32).map(|i| (i.wrapping_mul(0x9e37_79b9) >> 23) as u8).collect()
-}
-
-/// # Safety
-/// `host` is as `flags` require.
-pub unsafe fn buffer(
-    context: &Context,
-    flags: cl_mem_flags,
-    size: usize,
-    host: *mut c_void,
-) -> Result<Memory> {
-    // SAFETY: the caller's contract.
-    unsafe {
-        let raw = created!(context.library(), clCreateBuffer(context.raw(), flags, size, host))?;
-        Ok(Memory::from_raw(context.library(), raw))
-    }
 }
 
 /// The descriptor of an image with so many pixels in a row, rows and slices, where layers are the last.

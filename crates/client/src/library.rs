@@ -224,6 +224,16 @@ impl Device {
         Ok(self.info(CL_DEVICE_EXTENSIONS)?.text().split_whitespace().any(|listed| listed == name))
     }
 
+    /// Whether it has an optional feature of OpenCL C 3.0.
+    pub fn has_c_feature(self, name: &str) -> Result<bool> {
+        let features = self.info(CL_DEVICE_OPENCL_C_FEATURES)?.0;
+        let mut names =
+            features.chunks(size_of::<cl_name_version>()).map(|entry| &entry[size_of::<cl_version>()..]);
+        Ok(names.any(|listed| {
+            CStr::from_bytes_until_nul(listed).is_ok_and(|listed| listed.to_bytes() == name.as_bytes())
+        }))
+    }
+
     /// The SPIR-V extensions that it takes, if it has `cl_khr_spirv_queries`.
     pub fn spirv_extensions(self) -> Result<Vec<&'static CStr>> {
         let names = self.info(CL_DEVICE_SPIRV_EXTENSIONS)?.values::<usize>();

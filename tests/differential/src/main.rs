@@ -1,15 +1,6 @@
 //! Compares Clinker with an interpreter on random kernels: see `docs/testing.md`.
 
-mod case;
-mod code;
 mod engine;
-mod evaluate;
-mod features;
-mod file_test;
-mod generate;
-mod launch;
-mod number;
-mod shrink;
 mod tester;
 mod worker;
 
@@ -26,14 +17,10 @@ use std::{
 
 use clap::Parser;
 use clinker_examples::{Fallible, Library, built_library};
+use clinker_generator::{Case, Code, Feature, Features, build_options, specialize, whole};
 use clinker_tests::map_in_parallel;
 
-use crate::{
-    case::{Case, whole},
-    features::{Feature, Features},
-    generate::build_options,
-    tester::{Settings, Tally, Tester, specialize},
-};
+use crate::tester::{Settings, Tally, Tester};
 
 /// The most kernels in one program, and how many seeds are sorted into programs at a time.
 const BATCH: usize = 24;
@@ -106,7 +93,7 @@ fn run(options: Options) -> Fallible {
     let seeds = options.seed..options.seed.saturating_add(options.count);
     if options.print {
         let kernels = seeds.map(|seed| Case::new(seed, &features, 1).map(|case| case.code));
-        print!("{}", whole(&code::Code::Sequence(kernels.collect::<Result<_, _>>()?), &features));
+        print!("{}", whole(&Code::Sequence(kernels.collect::<Result<_, _>>()?), &features));
         return Ok(());
     }
     println!("Testing {}\nwith {}", device()?.describe()?, features.option());

@@ -8,18 +8,12 @@ use std::{
 };
 
 use clinker_examples::Fallible;
-
-use crate::{
-    case::{Case, whole},
-    code::Code,
-    engine::Engine,
-    features::Features,
-    file_test::file_test,
-    generate::build_options,
-    launch::Trial,
-    shrink::shrink,
-    worker::Request,
+use clinker_generator::{
+    Case, Code, Features, Trial, build_options, file_test, first_difference, inputs, shrink, specialize,
+    whole,
 };
+
+use crate::{engine::Engine, worker::Request};
 
 pub struct Settings {
     pub library: PathBuf,
@@ -37,12 +31,6 @@ impl Settings {
     pub fn is_past_deadline(&self) -> bool {
         self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
-}
-
-/// The value of `CLINKER_SPECIALIZE` for a seed. `off` runs the general variant, `on` those that know
-/// about buffers and offsets, and `eager` those that also know sizes and scalars.
-pub fn specialize(seed: u64) -> &'static str {
-    ["eager", "on", "off", "eager", "on"][(seed / 4 % 5) as usize]
 }
 
 #[derive(Default)]
@@ -171,22 +159,18 @@ impl Tester<'_> {
         let library = reference.as_ref().filter(|_| setting.is_none()).unwrap_or(library);
         let engine =
             self.engines.entry(setting).or_insert_with(|| Engine::new(library.clone(), setting, *timeout));
-        let inputs = |&(seed, trials)| {
-            (format!("k{seed}"), rounds(trials).map(|(_, trial)| trial.input.clone()).collect())
-        };
         let options = build_options(kernels[0].0, features);
         let reply = engine.run(&Request {
             source: source.into(),
             options,
-            kernels: kernels.iter().map(inputs).collect(),
+            kernels: kernels.iter().map(|&(seed, trials)| (format!("k{seed}"), inputs(trials))).collect(),
         })?;
         Ok(reply.map(|reply| {
             self.tally.times[1] += reply.building;
             self.tally.times[2] += reply.launching;
             let judge = |(&(_, trials), outputs): (_, &Vec<_>)| {
-                rounds(trials).zip(outputs).find_map(|((launch, trial), output)| {
-                    trial.difference(output).map(|difference| Failure::Wrong { launch, difference })
-                })
+                first_difference(trials, outputs)
+                    .map(|(launch, difference)| Failure::Wrong { launch, difference })
             };
             kernels.iter().zip(&reply.outputs).map(judge).collect()
         }))
@@ -276,9 +260,4 @@ impl Tester<'_> {
         fs::write(&path, file_test(seed, &build_options(seed, features), &case.trials, &note, source))?;
         Ok(path)
     }
-}
-
-/// The launches in order and numbered, and then the first again, when the kernel has other variants to choose from.
-fn rounds(trials: &[Trial]) -> impl Iterator<Item = (usize, &Trial)> {
-    trials.iter().enumerate().cycle().take(trials.len() + usize::from(trials.len() > 1))
 }

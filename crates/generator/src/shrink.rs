@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 
 use crate::code::Code;
 

@@ -1,10 +1,12 @@
 //! The optional abilities that generated kernels and launches may use.
 
 use clap::ValueEnum;
-use clinker_examples::{Device, Fallible, sys::*};
+use clinker_client::{Device, Fallible, sys::*};
 use serde::{Deserialize, Serialize};
 
+/// An optional ability of a device.
 #[derive(Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the names say it")]
 pub enum Feature {
     Double,
     Half,
@@ -23,6 +25,7 @@ pub enum Feature {
 pub struct Features(pub Vec<Feature>);
 
 impl Features {
+    /// All that a device has.
     pub fn of(device: Device) -> Fallible<Features> {
         // A device answers only the queries of its own version and extensions.
         let has_bits = |name, bits: u64| device.info(name).is_ok_and(|all| all.value::<u64>() & bits == bits);
@@ -50,7 +53,7 @@ impl Features {
         Ok(Features(all.into_iter().filter_map(|(feature, present)| present.then_some(feature)).collect()))
     }
 
-    pub fn has(&self, feature: Feature) -> bool {
+    pub(crate) fn has(&self, feature: Feature) -> bool {
         self.0.contains(&feature)
     }
 

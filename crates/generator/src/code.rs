@@ -8,7 +8,9 @@ macro_rules! code {
 }
 pub(crate) use code;
 
+/// Part of a program.
 #[derive(Clone, Default)]
+#[allow(missing_docs, reason = "the names say it")]
 pub enum Code {
     #[default]
     Empty,
@@ -36,11 +38,11 @@ impl From<String> for Code {
 }
 
 impl Code {
-    pub fn join(parts: impl IntoIterator<Item = Code>, separator: &str) -> Code {
+    pub(crate) fn join(parts: impl IntoIterator<Item = Code>, separator: &str) -> Code {
         Code::Sequence(parts.into_iter().flat_map(|part| [separator.into(), part]).skip(1).collect())
     }
 
-    pub fn reducible(self, kind: &str, simplest: &str) -> Code {
+    pub(crate) fn reducible(self, kind: &str, simplest: &str) -> Code {
         Code::Reducible { kind: kind.into(), simplest: simplest.into(), inner: Box::new(self) }
     }
 

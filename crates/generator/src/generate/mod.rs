@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Seeds from this one on give smaller kernels, which compile several times faster.
-const FIRST_SMALL_SEED: u64 = 1_000_000;
+pub const FIRST_SMALL_SEED: u64 = 1_000_000;
 
 /// A kernel `k<seed>` and what it uses. Names include the seed, so that kernels can share a program.
 pub struct Draft {
@@ -42,6 +42,7 @@ impl Dialect {
     }
 }
 
+/// What a seed's kernel is built with.
 pub fn build_options(seed: u64, features: &Features) -> String {
     let Dialect { modern, exact_division } = Dialect::of(seed, features);
     let division = if exact_division { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };

@@ -64,6 +64,7 @@ impl Allocation {
 /// A launch with its memory, as a library is given it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Input {
+    /// The range and the arguments.
     pub launch: Launch,
     /// The contents of each allocation.
     pub memory: Vec<Vec<u8>>,
@@ -77,13 +78,13 @@ pub type Output = Vec<Vec<u8>>;
 /// A launch, and the only right result.
 #[derive(Clone)]
 pub struct Trial {
-    pub input: Input,
-    pub wanted: Output,
+    pub(crate) input: Input,
+    pub(crate) wanted: Output,
 }
 
 impl Trial {
     /// Describes the first wrong element. Any NaN matches any other.
-    pub fn difference(&self, got: &Output) -> Option<String> {
+    fn difference(&self, got: &Output) -> Option<String> {
         let allocations = self.input.launch.allocations.iter().zip(got.iter().zip(&self.wanted));
         allocations.enumerate().find_map(|(which, (allocation, (got, wanted)))| {
             if !allocation.compared || got == wanted {
@@ -97,4 +98,21 @@ impl Trial {
             Some(format!("{ty} {index} of allocation {which} is {got:#x}, not {wanted:#x}"))
         })
     }
+}
+
+/// What a device is given to run, for a kernel with these trials.
+pub fn inputs(trials: &[Trial]) -> Vec<Input> {
+    rounds(trials).map(|(_, trial)| trial.input.clone()).collect()
+}
+
+/// The number of the first trial for which the outputs of [`inputs`] are wrong, and how.
+pub fn first_difference(trials: &[Trial], outputs: &[Output]) -> Option<(usize, String)> {
+    rounds(trials)
+        .zip(outputs)
+        .find_map(|((launch, trial), output)| Some((launch, trial.difference(output)?)))
+}
+
+/// The launches in order and numbered, and then the first again, when the kernel has other variants to choose from.
+fn rounds(trials: &[Trial]) -> impl Iterator<Item = (usize, &Trial)> {
+    trials.iter().enumerate().cycle().take(trials.len() + usize::from(trials.len() > 1))
 }

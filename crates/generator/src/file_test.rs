@@ -5,6 +5,7 @@ use crate::{
     number::{Number, lane_bits},
 };
 
+/// The text of a file test, with a note in a comment.
 pub fn file_test(seed: u64, options: &str, trials: &[Trial], note: &str, source: &str) -> String {
     let tests: String = trials.iter().map(test).collect();
     let note = note.replace("*/", "* /");

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 use half::f16;
 
 /// `INDEX TYPE VALUES`, `INDEX TYPE NULL` or `INDEX buffer TYPE[LENGTH] [repeat] VALUES [tolerance N [ulp]]`.
@@ -170,6 +170,14 @@ impl Lanes {
             bytes[self.ty.offset(lane)..][..width].copy_from_slice(&bits.to_le_bytes()[..width]);
         }
         bytes
+    }
+
+    /// Whether some lane of a buffer has every bit unlike this one's.
+    pub fn has_complement_in(&self, bytes: &[u8]) -> bool {
+        let (own, width) = (self.bytes(), self.ty.lane_bytes);
+        (0..self.bits.len())
+            .map(|lane| self.ty.offset(lane))
+            .any(|start| (start..start + width).all(|at| bytes.get(at) == Some(&!own[at])))
     }
 }
 

@@ -11,15 +11,19 @@ use crate::{
 /// How many drafts are tried for one whose launches are defined.
 const DRAFTS: usize = 50;
 
+/// A kernel whose results are known.
 #[derive(Clone)]
 pub struct Case {
+    /// The kernel's name is `k` and this number.
     pub seed: u64,
     /// The kernel, without the prelude.
     pub code: Code,
+    /// Its launches.
     pub trials: Vec<Trial>,
 }
 
 impl Case {
+    /// Fails, rarely, if no kernel that the seed gives is fully defined.
     pub fn new(seed: u64, features: &Features, most_launches: usize) -> Result<Case, String> {
         let mut reason = "";
         for Draft { code, launches } in generate::drafts(seed, features).take(DRAFTS) {

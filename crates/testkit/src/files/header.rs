@@ -1,6 +1,6 @@
 //! Reads the `/*! ... !*/` comment of a file test into sections of keys and values.
 
-use clinker_examples::Fallible;
+use clinker_client::Fallible;
 
 const CONFIG_KEYS: [&str; 9] = [
     "name",
@@ -15,8 +15,9 @@ const CONFIG_KEYS: [&str; 9] = [
 ];
 
 /// The keys of a test. `[config]` may give them too, for all tests.
-const TEST_KEYS: [&str; 9] = [
+const TEST_KEYS: [&str; 10] = [
     "name",
+    "cause",
     "kernel_name",
     "dimensions",
     "global_size",
