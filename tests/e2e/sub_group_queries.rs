@@ -1,4 +1,4 @@
-//! The sub-group counts belong to `clGetKernelSubGroupInfo`, not to `clGetKernelInfo`.
+//! The sub-group counts and sizes of kernels, which belong to `clGetKernelSubGroupInfo`.
 
 use std::ptr;
 
@@ -59,6 +59,37 @@ fn the_compiled_count_is_the_one_in_the_module() {
     let program = cl.context.program_from_il(&assemble(TWO_SUB_GROUPS, "1.1").unwrap()).unwrap();
     program.build("").unwrap();
     assert_eq!(ask(&cl, &program.kernel("two").unwrap(), CL_KERNEL_COMPILE_NUM_SUB_GROUPS), 2);
+}
+
+#[test]
+fn a_required_size_is_honoured_if_the_device_lists_it_and_otherwise_fails_the_build() {
+    let cl = session();
+    let listed = cl.device.info(CL_DEVICE_SUB_GROUP_SIZES_INTEL).unwrap().values::<usize>();
+    assert!(!listed.is_empty());
+    let free = cl.context.build(COUNT, "-cl-std=CL3.0").unwrap().kernel("count").unwrap();
+    assert_eq!(ask(&cl, &free, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL), 0);
+
+    for size in listed.iter().copied().chain([3, 16, 32]) {
+        let attribute = format!("intel_reqd_sub_group_size({size})");
+        let source = format!(
+            "__attribute__(({attribute})) kernel void k(global uint *out) {{
+                out[get_global_id(0)] = sub_group_reduce_add(1);
+            }}"
+        );
+        let program = cl.context.program_from_source(source.as_bytes()).unwrap();
+        if !listed.contains(&size) {
+            assert_eq!(program.build("-cl-std=CL3.0").unwrap_err().code, CL_BUILD_PROGRAM_FAILURE);
+            assert!(program.log().unwrap().contains(&format!("sub-groups of {size} are required")));
+            continue;
+        }
+        program.build("-cl-std=CL3.0").unwrap();
+        let (kernel, out) = (program.kernel("k").unwrap(), cl.context.buffer(8 * size).unwrap());
+        assert_eq!(ask(&cl, &kernel, CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL), size);
+        assert_eq!(kernel.info(CL_KERNEL_ATTRIBUTES).unwrap().text(), attribute);
+        kernel.set_arg(0, &out).unwrap();
+        cl.queue.launch(&kernel, &[2 * size], &[2 * size]).unwrap();
+        assert_eq!(cl.queue.read::<u32>(&out).unwrap(), vec![size as u32; 2 * size]);
+    }
 }
 
 #[test]

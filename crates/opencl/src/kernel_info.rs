@@ -95,6 +95,7 @@ fn attributes(kernel: &Kernel) -> String {
         sized("reqd_work_group_size", info.required_group_size),
         sized("work_group_size_hint", info.group_size_hint),
         info.vec_type_hint.as_ref().map(|name| format!("vec_type_hint({name})")),
+        info.required_subgroup_size.map(|size| format!("intel_reqd_sub_group_size({size})")),
     ];
     all.into_iter().flatten().filter(|_| kernel.program().source().is_some()).collect::<Vec<_>>().join(" ")
 }
@@ -141,6 +142,10 @@ fn group_info(needs: Needs<'_>, name: cl_kernel_work_group_info, out: InfoOut<'_
             out.put::<usize>(needs.device.target().subgroup_size as usize)
         }
         CL_KERNEL_PRIVATE_MEM_SIZE => out.put::<cl_ulong>(needs.private_bytes),
+        // Vulkan does not tell what the driver spills.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL if needs.device.has("cl_intel_required_subgroup_size") => {
+            out.put::<cl_ulong>(0)
+        }
         CL_KERNEL_GLOBAL_WORK_SIZE => bail!(CL_INVALID_VALUE, "only built-in kernels have a largest range"),
         _ => out.unknown(name),
     }
@@ -172,6 +177,9 @@ fn subgroup_info(
         (CL_KERNEL_MAX_NUM_SUB_GROUPS, _) => out.put::<usize>(subgroups_in(&[needs.max_group_items])),
         (CL_KERNEL_COMPILE_NUM_SUB_GROUPS, _) => {
             out.put::<usize>(needs.info.required_subgroups.unwrap_or(0) as usize)
+        }
+        (CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, _) => {
+            out.put::<usize>(needs.info.required_subgroup_size.unwrap_or(0) as usize)
         }
         _ => {
             bail!(CL_INVALID_VALUE, "there is no sub-group query {name:#x} that takes {} sizes", input.len())

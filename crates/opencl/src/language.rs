@@ -16,6 +16,9 @@ const FLOAT_ATOMICS: cl_bitfield = 0b110 | 0b110 << 16;
 pub(crate) fn extension_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Result<Written> {
     let if_present = |feature, bits: cl_bitfield| if device.has(feature) { bits } else { 0 };
     match name {
+        CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => {
+            out.put::<[usize; 1]>([device.target().subgroup_size as usize])
+        }
         CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT => out.put(FLOAT_ATOMICS),
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
             out.put(if_present("__opencl_c_ext_fp64_global_atomic_add", FLOAT_ATOMICS))

@@ -24,6 +24,8 @@ const OPTIONAL: &[Row] = &[
     ("__opencl_c_read_write_images", &[], &[ImageReadWrite]),
     ("__opencl_c_work_group_collective_functions", &[], &[Groups]),
     ("__opencl_c_subgroups", &[], &[Groups, SubgroupDispatch]),
+    ("__opencl_c_subgroups", &[c"SPV_INTEL_subgroups"], &[SubgroupShuffleINTEL, SubgroupBufferBlockIOINTEL]),
+    ("__opencl_c_subgroups", &[c"SPV_KHR_uniform_group_instructions"], &[GroupUniformArithmeticKHR]),
     ("cl_khr_subgroup_non_uniform_vote", &[], &[GroupNonUniform, GroupNonUniformVote]),
     ("cl_khr_subgroup_ballot", &[], &[GroupNonUniformBallot]),
     ("cl_khr_subgroup_non_uniform_arithmetic", &[], &[GroupNonUniformArithmetic]),

@@ -71,6 +71,7 @@ pub(crate) fn extensions(device: &Properties, target: &Target) -> Vec<Capability
         ("cl_khr_subgroup_shuffle_relative", family && features.subgroup.shuffle_relative),
         ("cl_khr_subgroup_clustered_reduce", family && features.subgroup.clustered),
         ("cl_khr_subgroup_rotate", family),
+        ("cl_intel_required_subgroup_size", subgroups),
     ];
     let mut extensions = those_present(&list, version(1, 0, 0));
     extensions.push(Capability { name: "cl_ext_buffer_device_address", version: version(1, 0, 2) });

@@ -35,7 +35,7 @@ impl Device {
     /// The alignment of every buffer and sub-buffer: the size of a `long16`.
     pub const BASE_ALIGNMENT: usize = 128;
     /// The versions of SPIR-V that programs may be given in.
-    pub const SPIRV_VERSIONS: [(u32, u32); 5] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4)];
+    pub const SPIRV_VERSIONS: [(u32, u32); 7] = [(1, 0), (1, 1), (1, 2), (1, 3), (1, 4), (1, 5), (1, 6)];
 
     pub(crate) fn new(executor: &'static executor::Device, has_svm: bool) -> Device {
         let properties = executor.properties();

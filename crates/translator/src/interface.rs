@@ -158,6 +158,8 @@ pub struct KernelInfo {
     pub vec_type_hint: Option<String>,
     /// The `SubgroupsPerWorkgroup` execution mode.
     pub required_subgroups: Option<u32>,
+    /// `intel_reqd_sub_group_size`, or the `SubgroupSize` execution mode.
+    pub required_subgroup_size: Option<u32>,
 }
 
 /// One declared argument.

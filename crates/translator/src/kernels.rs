@@ -109,6 +109,7 @@ fn apply_mode(unit: &Unit, inst: Instruction, info: &mut KernelInfo) -> Result<(
         Some(ExecutionMode::SubgroupsPerWorkgroup | ExecutionMode::SubgroupsPerWorkgroupId) => {
             info.required_subgroups = Some(operand(0)?);
         }
+        Some(ExecutionMode::SubgroupSize) => info.required_subgroup_size = Some(operand(0)?),
         Some(ExecutionMode::VecTypeHint) => {
             let (lanes, kind) = (operand(0)? >> 16, operand(0)? as usize & 0xffff);
             let name = ["char", "short", "int", "long", "half", "float", "double"].get(kind);

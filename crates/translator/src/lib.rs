@@ -147,6 +147,12 @@ impl Program {
         let env = Environment { linked: &self.linked, info: &self.kernels[kernel], facts };
         let source = self.sources[kernel];
         let locate = |error: Diagnostic| error.or_at(&self.linked.unit(source).module.place(source.id));
+        let size = self.target.subgroup_size;
+        if let Some(required) = env.info.required_subgroup_size.filter(|&required| required != size) {
+            let reason =
+                format!("sub-groups of {required} are required, and the device's have {size} work-items");
+            return Err(locate(Diagnostic(reason)));
+        }
         let mut lowered = passes::run(cx, env, source, observe).map_err(locate)?;
         let spirv = emit::emit(&mut lowered, &self.target).map_err(locate)?;
         Ok(Shader { spirv, layout: lowered.layout })

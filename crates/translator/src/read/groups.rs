@@ -62,7 +62,7 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
     lanes.map(Some)
 }
 
-fn subgroup(b: &mut Builder, op: Spv, ty: Ty, args: &[Value]) -> Value {
+pub(super) fn subgroup(b: &mut Builder, op: Spv, ty: Ty, args: &[Value]) -> Value {
     b.emit(Op::Subgroup(op, None), ty, args)
 }
 
@@ -161,6 +161,14 @@ fn combiner(op: Spv) -> Option<Spv> {
         Spv::GroupUMax => Spv::GroupNonUniformUMax,
         Spv::GroupSMax => Spv::GroupNonUniformSMax,
         Spv::GroupFMax => Spv::GroupNonUniformFMax,
+        Spv::GroupIMulKHR => Spv::GroupNonUniformIMul,
+        Spv::GroupFMulKHR => Spv::GroupNonUniformFMul,
+        Spv::GroupBitwiseAndKHR => Spv::GroupNonUniformBitwiseAnd,
+        Spv::GroupBitwiseOrKHR => Spv::GroupNonUniformBitwiseOr,
+        Spv::GroupBitwiseXorKHR => Spv::GroupNonUniformBitwiseXor,
+        Spv::GroupLogicalAndKHR => Spv::GroupNonUniformLogicalAnd,
+        Spv::GroupLogicalOrKHR => Spv::GroupNonUniformLogicalOr,
+        Spv::GroupLogicalXorKHR => Spv::GroupNonUniformLogicalXor,
         _ if (FIRST..=LAST).contains(&(op as u32)) => op,
         _ => return None,
     })
@@ -179,7 +187,22 @@ fn combine(r: &mut Reader, inst: Instruction, op: Spv) -> Result<Values> {
     })
 }
 
+/// What does a logical operation's work on integers, since memory holds no bools.
+fn bitwise(logical: Spv) -> Option<Spv> {
+    match logical {
+        Spv::GroupNonUniformLogicalAnd => Some(Spv::GroupNonUniformBitwiseAnd),
+        Spv::GroupNonUniformLogicalOr => Some(Spv::GroupNonUniformBitwiseOr),
+        Spv::GroupNonUniformLogicalXor => Some(Spv::GroupNonUniformBitwiseXor),
+        _ => None,
+    }
+}
+
 fn combine_in_work_group(r: &mut Reader, op: Spv, operation: GroupOperation, value: Value) -> Result<Value> {
+    if let Some(op) = bitwise(op).filter(|_| r.b.ty(value) == Ty::BOOL) {
+        let number = r.b.bool_to_int(value, Ty::I32);
+        let result = combine_in_work_group(r, op, operation, number)?;
+        return Ok(r.b.cmp_imm(CmpOp::Ne, result, 0));
+    }
     if operation == GroupOperation::Reduce || r.target.ordered_subgroups {
         return combine_by_lanes(r, op, operation, value);
     }
@@ -215,6 +238,11 @@ fn combine_by_lanes(r: &mut Reader, op: Spv, operation: GroupOperation, value: V
         _ if operation == GroupOperation::ClusteredReduce => refuse!("a work-group has no clusters"),
         Spv::GroupNonUniformIAdd => (Op::Bin(BinOp::Add), b.constant(ty, 0)),
         Spv::GroupNonUniformFAdd => (Op::Bin(BinOp::FAdd), b.constant(ty, 0)),
+        Spv::GroupNonUniformIMul => (Op::Bin(BinOp::Mul), b.constant(ty, 1)),
+        Spv::GroupNonUniformFMul => (Op::Bin(BinOp::FMul), b.float(ty, 1.0)),
+        Spv::GroupNonUniformBitwiseAnd => (Op::Bin(BinOp::And), b.constant(ty, u64::MAX)),
+        Spv::GroupNonUniformBitwiseOr => (Op::Bin(BinOp::Or), b.constant(ty, 0)),
+        Spv::GroupNonUniformBitwiseXor => (Op::Bin(BinOp::Xor), b.constant(ty, 0)),
         Spv::GroupNonUniformUMin => (Op::Glsl(GlslStd450Op::UMin), b.constant(ty, u64::MAX)),
         Spv::GroupNonUniformUMax => (Op::Glsl(GlslStd450Op::UMax), b.constant(ty, 0)),
         Spv::GroupNonUniformSMin => (Op::Glsl(GlslStd450Op::SMin), b.constant(ty, ty.mask() >> 1)),

@@ -12,6 +12,7 @@ mod constants;
 mod control;
 mod groups;
 mod images;
+mod intel_subgroups;
 mod matrices;
 mod memory;
 mod work_items;
@@ -234,7 +235,7 @@ impl<'a> Reader<'a> {
     /// Decodes an instruction that does not end a block, and checks its result against its type.
     fn instruction(&mut self, inst: Instruction) -> Result<Values> {
         type Family = fn(&mut Reader, Instruction) -> Result<Option<Values>>;
-        const FAMILIES: [Family; 10] = [
+        const FAMILIES: [Family; 11] = [
             builtins::read_wide,
             memory::read,
             matrices::read,
@@ -242,6 +243,7 @@ impl<'a> Reader<'a> {
             composites::read,
             atomics::read,
             groups::read,
+            intel_subgroups::read,
             images::read,
             builtins::read,
             assembly::read,
