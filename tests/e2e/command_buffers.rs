@@ -290,7 +290,7 @@ fn misuse_gets_its_code_and_a_refused_update_changes_nothing() {
 #[test]
 fn copies_from_the_host_read_it_at_each_replay() {
     let cl = session();
-    if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {
+    if !crate::raw::has_fine_svm(&cl) {
         return;
     }
     let mix = cl.kernel(MIX, "mix").unwrap();

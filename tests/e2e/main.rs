@@ -37,5 +37,6 @@ mod sub_group_queries;
 mod task;
 mod trial;
 mod typed_scalars;
+mod unified_memory;
 mod variants;
 mod versions;

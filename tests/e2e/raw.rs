@@ -65,6 +65,10 @@ pub fn has_images(cl: &Session) -> bool {
     cl.device.info(CL_DEVICE_IMAGE_SUPPORT).unwrap().value::<cl_bool>() != CL_FALSE
 }
 
+pub fn has_fine_svm(cl: &Session) -> bool {
+    cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0
+}
+
 /// Polls an event until it is over, with no flush, and returns its status.
 pub fn poll(event: &Event) -> cl_int {
     loop {

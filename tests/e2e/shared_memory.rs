@@ -1,12 +1,12 @@
 //! Memory that is named by address: shared virtual memory, and buffers with a fixed device address.
 
-use std::{ptr::null_mut, slice};
+use std::{ffi::c_void, ptr::null_mut, slice};
 
-use clinker_examples::{Memory, call, checked, created, sys::*};
+use clinker_examples::{Memory, Session, call, checked, created, sys::*};
 
 use crate::{
     harness::session,
-    raw::{self, data, enqueue, keep_busy, noise},
+    raw::{self, data, enqueue, has_fine_svm, keep_busy, noise, run_tests},
 };
 
 #[test]
@@ -16,9 +16,6 @@ fn commands_and_buffers_reach_the_memory_that_the_host_sees() {
     // SAFETY: every range lies within the allocation, which the host touches only while commands are idle.
     unsafe {
         let base = call!(cl.library, clSVMAlloc(cl.context.raw(), CL_MEM_READ_WRITE, 1000, 4096));
-        if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {
-            return assert!(base.is_null());
-        }
         assert!(!base.is_null() && base.addr().is_multiple_of(4096));
         enqueue!(cl, clEnqueueSVMMemFill(queue, base, data(&[0x0707u16]), 2, 1000)).unwrap();
         enqueue!(cl, clEnqueueSVMMemcpy(queue, CL_TRUE, base.byte_add(1), data(&noise(99)), 99)).unwrap();
@@ -41,7 +38,7 @@ fn commands_and_buffers_reach_the_memory_that_the_host_sees() {
 #[test]
 fn a_blocking_write_to_fine_grained_memory_is_there_on_return() {
     let cl = session();
-    if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {
+    if !has_fine_svm(&cl) {
         return;
     }
     // SAFETY: the allocation holds one word, which the host touches only while no command does.
@@ -67,7 +64,7 @@ kernel void walk(global node *at) {
 #[test]
 fn a_kernel_follows_pointers_that_the_host_stored() {
     let cl = session();
-    if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {
+    if !has_fine_svm(&cl) {
         return;
     }
     let kernel = cl.kernel(WALK, "walk").unwrap();
@@ -115,4 +112,146 @@ fn a_kernel_follows_the_device_address_of_a_sub_buffer() {
         .unwrap();
     cl.queue.task(&kernel).unwrap();
     assert_eq!(cl.queue.read::<u64>(&tail).unwrap(), [0, 42]);
+}
+
+/// A coarse-grained allocation that holds some words.
+fn coarse(cl: &Session, words: &[usize]) -> *mut c_void {
+    // SAFETY: the allocation has room for the words.
+    unsafe {
+        let pointer = call!(cl.library, clSVMAlloc(cl.context.raw(), 0, size_of_val(words), 0));
+        mapped(cl, CL_MAP_WRITE_INVALIDATE_REGION, pointer, words.len(), |room| room.copy_from_slice(words));
+        pointer
+    }
+}
+
+/// # Safety
+/// So many words of an allocation follow the pointer.
+unsafe fn mapped<T>(
+    cl: &Session,
+    flags: cl_map_flags,
+    pointer: *mut c_void,
+    count: usize,
+    visit: impl FnOnce(&mut [usize]) -> T,
+) -> T {
+    // SAFETY: the caller's contract, and the words are mapped meanwhile.
+    unsafe {
+        enqueue!(cl, clEnqueueSVMMap(cl.queue.raw(), CL_TRUE, flags, pointer, 8 * count)).unwrap();
+        let result = visit(slice::from_raw_parts_mut(pointer.cast(), count));
+        enqueue!(cl, clEnqueueSVMUnmap(cl.queue.raw(), pointer)).unwrap();
+        result
+    }
+}
+
+/// Each body leaves two words in `out`. `a` holds its own address, `b`'s and 7, and `b` holds 10 and 20.
+#[test]
+fn a_kernel_sees_the_pointers_that_the_host_sees() {
+    let cl = session();
+    type Wanted = fn(usize, usize) -> [usize; 2];
+    let cases: [(&str, Wanted); 9] = [
+        ("out[0] = a[2]; out[1] = b[1];", |_, _| [7, 20]),
+        ("out[0] = (ulong)a; out[1] = (ulong)(b + 1) + *b;", |a, b| [a, b + 18]),
+        ("((P global *)out)[0] = b + 1; ((P global *)out)[1] = none;", |_, b| [b + 8, 0]),
+        ("P p = ((P global *)a)[1]; out[0] = p[1]; out[1] = atomic_inc((global uint *)p);", |_, _| [20, 10]),
+        ("P global *p = (P global *)a; out[0] = p[0] == a; out[1] = p[1] == b ? b[1] : 0;", |_, _| [1, 20]),
+        ("P p = (P)a[1]; out[0] = p < b + 1; out[1] = p + 2 > b + 1;", |_, _| [1, 1]),
+        ("out[0] = out[b - out]; out[1] = b[out - b];", |_, _| [10, 10]),
+        ("out[0] = none == 0; out[1] = (a[2] & 1 ? b : out)[1] + (a < b);", |a, b| {
+            [1, 20 + usize::from(a < b)]
+        }),
+        (
+            "ulong own[2] = {1, 2}, *volatile p = a[2] ? (ulong *)b : own; out[0] = p[1]; p = own; out[1] = p[1];",
+            |_, _| [20, 2],
+        ),
+    ];
+    let kernel = |(index, (body, _)): (usize, &(&str, Wanted))| {
+        format!("kernel void k{index}(P a, P b, P out, P none) {{ {body} }}\n")
+    };
+    let source: String = cases.iter().enumerate().map(kernel).collect();
+    let program = cl.context.build(format!("typedef global ulong *P;\n{source}"), "-cl-std=CL3.0").unwrap();
+    for (index, (body, wanted)) in cases.iter().enumerate() {
+        for b_is_a_buffer in [false, true] {
+            let (kernel, out) =
+                (program.kernel(&format!("k{index}")).unwrap(), cl.context.buffer_from(&[0usize; 2]));
+            let (a, b, out) = (coarse(&cl, &[0; 3]), coarse(&cl, &[10, 20]), out.unwrap());
+            // SAFETY: the ranges are within the allocations, which outlast the buffer and the launch.
+            unsafe {
+                mapped(&cl, CL_MAP_WRITE, a, 3, |words| words.copy_from_slice(&[a.addr(), b.addr(), 7]));
+                let over = raw::buffer(&cl.context, CL_MEM_USE_HOST_PTR, 16, b).unwrap();
+                for (index, pointer) in [(0, a), (1, b), (3, null_mut())] {
+                    checked!(cl.library, clSetKernelArgSVMPointer(kernel.raw(), index, pointer)).unwrap();
+                }
+                b_is_a_buffer.then(|| kernel.set_arg(1, &over).unwrap());
+                kernel.set_arg(2, &out).unwrap();
+                cl.queue.task(&kernel).unwrap();
+                assert_eq!(cl.queue.read::<usize>(&out).unwrap(), wanted(a.addr(), b.addr()), "{body}");
+                drop(over);
+                [a, b]
+                    .into_iter()
+                    .for_each(|pointer| call!(cl.library, clSVMFree(cl.context.raw(), pointer)));
+            }
+        }
+    }
+}
+
+#[test]
+fn each_map_moves_only_its_own_range() {
+    let cl = session();
+    let (queue, base) = (cl.queue.raw(), coarse(&cl, &[1, 2, 3, 4]));
+    // SAFETY: the ranges are within the allocation, and the host touches only what is mapped.
+    unsafe {
+        let buffer = raw::buffer(&cl.context, CL_MEM_USE_HOST_PTR, 32, base).unwrap();
+        mapped(&cl, CL_MAP_READ | CL_MAP_WRITE, base.byte_add(8), 1, |second| {
+            cl.queue.fill(&buffer, 30usize, 16, 8).unwrap();
+            mapped(&cl, CL_MAP_WRITE, base.byte_add(24), 1, |fourth| fourth[0] *= 10);
+            second[0] *= 10;
+        });
+        // A map that is cancelled has nothing to write back.
+        let (gate, other) = (cl.context.user_event().unwrap(), cl.context.queue(cl.device, 0).unwrap());
+        enqueue!(cl, clEnqueueSVMMap(other.raw(), CL_FALSE, CL_MAP_WRITE, base, 32), after gate).unwrap();
+        gate.set_status(-1).unwrap();
+        enqueue!(cl, clEnqueueSVMUnmap(queue, base)).unwrap();
+        assert_eq!(mapped(&cl, CL_MAP_READ, base, 4, |words| words.to_vec()), [1, 20, 30, 40]);
+        drop(buffer);
+        call!(cl.library, clSVMFree(cl.context.raw(), base));
+    }
+}
+
+#[test]
+fn a_buffer_is_read_into_it_whether_it_is_mapped_or_not() {
+    let cl = session();
+    let (base, source) = (coarse(&cl, &[0; 2]), cl.context.buffer_from(&[5usize]).unwrap());
+    // SAFETY: the ranges are within the allocation, and the host touches only what is mapped.
+    unsafe {
+        let read =
+            |to| enqueue!(cl, clEnqueueReadBuffer(cl.queue.raw(), source.raw(), CL_TRUE, 0, 8, to)).unwrap();
+        enqueue!(cl, clEnqueueSVMMap(cl.queue.raw(), CL_TRUE, CL_MAP_WRITE, base, 8)).unwrap();
+        read(base);
+        read(base.byte_add(8));
+        *base.cast::<usize>() += 1;
+        enqueue!(cl, clEnqueueSVMUnmap(cl.queue.raw(), base)).unwrap();
+        assert_eq!(mapped(&cl, CL_MAP_READ, base, 2, |words| words.to_vec()), [6, 5]);
+        call!(cl.library, clSVMFree(cl.context.raw(), base));
+    }
+}
+
+/// A program must not look, but nothing else shows where the memory is.
+#[test]
+fn coarse_memory_is_on_a_discrete_device() {
+    let cl = session();
+    let is_unified = cl.device.info(CL_DEVICE_HOST_UNIFIED_MEMORY).unwrap().value::<cl_bool>() != CL_FALSE;
+    let base = coarse(&cl, &[1]);
+    // SAFETY: the allocation has one word, and host memory at its address.
+    unsafe {
+        enqueue!(cl, clEnqueueSVMMemcpy(cl.queue.raw(), CL_TRUE, base, data(&[2usize]), 8)).unwrap();
+        assert_eq!(base.cast::<usize>().read(), if is_unified && has_fine_svm(&cl) { 2 } else { 1 });
+        call!(cl.library, clSVMFree(cl.context.raw(), base));
+    }
+}
+
+/// lavapipe then keeps the memory apart from its mirror, and its addresses have a tag.
+#[test]
+fn it_all_holds_when_memory_is_not_unified() {
+    let filters = ["shared_memory::", "unified_memory::", "--skip", "it_all_holds", "--skip", "command::"];
+    run_tests(&filters, &[("CLINKER_MASK", "unified")]);
+    run_tests(&filters, &[("CLINKER_MASK", "minimal")]);
 }

@@ -223,7 +223,7 @@ fn any_change_may_follow_any_other() {
 #[test]
 fn svm_pointers_reach_their_whole_allocation() {
     if let Some(cl) = child_session() {
-        if cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>() == 0 {
+        if !crate::raw::has_fine_svm(&cl) {
             return;
         }
         let kernel = cl.kernel(SUM, "sum").unwrap();

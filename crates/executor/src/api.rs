@@ -83,7 +83,7 @@ impl Device {
 
     /// Makes a buffer with undefined contents. Released memory is recycled, so this is cheap.
     pub fn create_buffer(&'static self, size: u64, memory: Memory) -> Result<Buffer> {
-        let (stream, properties, on_host) = (self.stream()?, self.properties(), memory != Memory::Device);
+        let (stream, properties, on_host) = (self.stream()?, self.properties(), !memory.is_on_device());
         if size > if on_host { properties.max_host_buffer_bytes } else { properties.max_buffer_bytes } {
             return Err(Error::OutOfDeviceMemory);
         }
@@ -95,6 +95,12 @@ impl Device {
             stream.drain()?;
         }
         stream.retry_after_drain(|| Lease::new(heap, size, memory)).map(Buffer::new)
+    }
+
+    /// The bits that are set in every [`Buffer::address`], and that the host's address of the same [`Memory::Shared`]
+    /// or [`Memory::Mirrored`] may lack. There are none where the host can map the device's addresses.
+    pub fn address_tag(&'static self) -> Result<u64> {
+        self.stream()?.context.heap.address_tag()
     }
 
     /// What shaders can do with such an image.

@@ -141,7 +141,7 @@ entry!(
         let buffer = call.buffer(buffer)?;
         buffer.check_host_access(true, false)?;
         // SAFETY: the application keeps `size` bytes there until the command is complete.
-        let to = unsafe { Location::host(args::host_pointer(host)?, [0; 2]) };
+        let to = unsafe { Location::host(call.queue.context(), args::host_pointer(host)?, [0; 2]) };
         call.run(CL_COMMAND_READ_BUFFER, copy(range(buffer, offset, size)?, to, [size as u64, 1, 1]))
     }
 
@@ -163,7 +163,7 @@ entry!(
         buffer.check_host_access(false, true)?;
         call.block_write_if(blocking, &buffer);
         // SAFETY: the application keeps `size` bytes there until the command is complete, or we have read them.
-        let from = unsafe { Location::host(args::host_pointer(host)?, [0; 2]) };
+        let from = unsafe { Location::host(call.queue.context(), args::host_pointer(host)?, [0; 2]) };
         call.run(CL_COMMAND_WRITE_BUFFER, copy(from, range(buffer, offset, size)?, [size as u64, 1, 1]))
     }
 

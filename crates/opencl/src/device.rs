@@ -166,6 +166,11 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         }
         CL_DEVICE_LOCAL_MEM_SIZE => out.put::<cl_ulong>(properties.local_memory_bytes.into()),
         CL_DEVICE_SVM_CAPABILITIES => out.put::<cl_device_svm_capabilities>(device.svm_capabilities()),
+        CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL => {
+            // Memory that is shared between devices, and the system's own, come last.
+            let index = (name - CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL) as usize;
+            out.put::<cl_bitfield>(device.usm_capabilities().get(index).copied().unwrap_or(0))
+        }
         // Zero means the natural alignment.
         CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT
         | CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT

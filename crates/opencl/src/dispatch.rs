@@ -10,7 +10,7 @@ use crate::{
     absent::*, buffer::*, command_buffer::*, commands::*, context::*, device::*, entry::Address, event::*,
     external::*, gl::*, image::*, image_transfer::*, kernel::*, kernel_info::*, memory::*,
     mutable_dispatch::*, platform::*, prelude::*, program::*, queue::*, rect::*, sampler::*, semaphore::*,
-    svm::*,
+    svm::*, usm::*,
 };
 
 #[repr(transparent)]
@@ -124,6 +124,17 @@ unsafe fn extension_function(name: *const c_char) -> Result<Address> {
         b"clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as Address,
         b"clGetKernelSuggestedLocalWorkSizeKHR" => clGetKernelSuggestedLocalWorkSize as Address,
         b"clSetKernelArgDevicePointerEXT" => clSetKernelArgDevicePointerEXT as Address,
+        b"clHostMemAllocINTEL" => clHostMemAllocINTEL as Address,
+        b"clDeviceMemAllocINTEL" => clDeviceMemAllocINTEL as Address,
+        b"clSharedMemAllocINTEL" => clSharedMemAllocINTEL as Address,
+        b"clMemFreeINTEL" => clMemFreeINTEL as Address,
+        b"clMemBlockingFreeINTEL" => clMemBlockingFreeINTEL as Address,
+        b"clGetMemAllocInfoINTEL" => clGetMemAllocInfoINTEL as Address,
+        b"clSetKernelArgMemPointerINTEL" => clSetKernelArgMemPointerINTEL as Address,
+        b"clEnqueueMemFillINTEL" => clEnqueueMemFillINTEL as Address,
+        b"clEnqueueMemcpyINTEL" => clEnqueueMemcpyINTEL as Address,
+        b"clEnqueueMigrateMemINTEL" => clEnqueueMigrateMemINTEL as Address,
+        b"clEnqueueMemAdviseINTEL" => clEnqueueMemAdviseINTEL as Address,
         _ => {
             log::debug!("there is no extension function {name:?}");
             ptr::null_mut()

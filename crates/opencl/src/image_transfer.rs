@@ -41,7 +41,7 @@ impl Region {
     unsafe fn in_host(&self, host: *const c_void, pitch: [usize; 2]) -> Result<Location> {
         let pitch = self.layout.host_pitch(self.size, pitch)?;
         // SAFETY: the caller's contract.
-        Ok(unsafe { Location::host(args::host_pointer(host)?, pitch) })
+        Ok(unsafe { Location::host(self.image.context(), args::host_pointer(host)?, pitch) })
     }
 
     /// The same pixels, packed in a buffer.

@@ -51,20 +51,33 @@ pub(crate) unsafe fn set_exec_info(
     size: usize,
     value: *const c_void,
 ) -> Result<()> {
-    let kind =
-        if name == CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT { AddressKind::Device } else { AddressKind::Svm };
+    let kind = match name {
+        CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => AddressKind::Device,
+        CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => AddressKind::Usm,
+        _ => AddressKind::Svm,
+    };
     kernel.check_supported(kind)?;
 
     // SAFETY: `value` has `size` bytes.
     let bytes = if size == 0 { &[] } else { unsafe { args::bytes(value, size, "the value") }? };
     match (name, bytes.as_chunks()) {
-        (CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, (addresses, [])) => {
-            kernel.set_reachable(kind, addresses.iter().copied().map(u64::from_ne_bytes).collect())
-        }
+        (
+            CL_KERNEL_EXEC_INFO_SVM_PTRS
+            | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT
+            | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+            (addresses, []),
+        ) => kernel.set_reachable(kind, addresses.iter().copied().map(u64::from_ne_bytes).collect()),
         (CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, ([], flag @ [_, _, _, _])) => {
             ensure!(flag == [0; 4], CL_INVALID_OPERATION, "no device has fine-grained system SVM");
             Ok(())
         }
+        (
+            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL..=CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
+            ([], flag @ [_, _, _, _]),
+        ) => kernel.set_indirect_access(
+            (name - CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL) as usize,
+            flag != [0; 4],
+        ),
         _ => bail!(CL_INVALID_VALUE, "there is no execution information {name:#x} of {size} bytes"),
     }
 }

@@ -34,6 +34,7 @@ mod sampler;
 mod semaphore;
 mod spirv_queries;
 mod svm;
+mod usm;
 
 /// What nearly every entry point needs.
 mod prelude {

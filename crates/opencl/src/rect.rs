@@ -18,10 +18,14 @@ fn in_buffer(buffer: Arc<Memory>, rect: &Rect) -> Result<Location> {
 
 /// # Safety
 /// `host` is null or holds the box until the command is complete.
-unsafe fn in_host(host: *const c_void, rect: &Rect) -> Result<Location> {
+unsafe fn in_host(call: &Enqueue, host: *const c_void, rect: &Rect) -> Result<Location> {
     // SAFETY: the caller's contract.
     Ok(unsafe {
-        Location::host(args::host_range(host, rect.start + rect.span)?.plus(rect.start), rect.pitch)
+        Location::host(
+            call.queue.context(),
+            args::host_range(host, rect.start + rect.span)?.plus(rect.start),
+            rect.pitch,
+        )
     })
 }
 
@@ -78,7 +82,7 @@ entry!(
         // SAFETY: the application's pointers are null or valid, its data until the command is complete.
         let (from, to) = unsafe {
             let to = rect(host_origin, region, [host_row_pitch, host_slice_pitch])?;
-            (rect(origin, region, [row_pitch, slice_pitch])?, in_host(host, &to)?)
+            (rect(origin, region, [row_pitch, slice_pitch])?, in_host(&call, host, &to)?)
         };
         call.run(CL_COMMAND_READ_BUFFER_RECT, copy(in_buffer(buffer, &from)?, to, from.extent()))
     }
@@ -108,7 +112,7 @@ entry!(
         // SAFETY: the application's pointers are null or valid, its data until the command is complete.
         let (from, to) = unsafe {
             let from = rect(host_origin, region, [host_row_pitch, host_slice_pitch])?;
-            (in_host(host, &from)?, rect(origin, region, [row_pitch, slice_pitch])?)
+            (in_host(&call, host, &from)?, rect(origin, region, [row_pitch, slice_pitch])?)
         };
         call.run(CL_COMMAND_WRITE_BUFFER_RECT, copy(from, in_buffer(buffer, &to)?, to.extent()))
     }

@@ -1,8 +1,8 @@
-//! Shared virtual memory. It is coherent host memory, so mapping it only takes its turn in the queue.
+//! Shared virtual memory.
 
 use clinker_runtime::{
     Stream,
-    memory::{Location, check_map_flags, copy, fill},
+    memory::{Allocation, Location, check_map_flags, copy, fill},
 };
 
 use crate::{memory::check_migration_flags, prelude::*};
@@ -13,7 +13,7 @@ type FreeCallback = Option<unsafe extern "C" fn(cl_command_queue, cl_uint, *mut 
 ///
 /// # Safety
 /// As for that function.
-unsafe fn svm_call(
+pub(crate) unsafe fn svm_call(
     queue: cl_command_queue,
     wait_count: cl_uint,
     wait_list: *const cl_event,
@@ -26,18 +26,18 @@ unsafe fn svm_call(
 }
 
 /// # Safety
-/// `pointer` is null, in an SVM allocation, or holds `size` bytes until the command is complete.
+/// `pointer` is null, in an allocation of SVM or USM, or holds `size` bytes until the command is complete.
 unsafe fn location(call: &Enqueue, pointer: *const c_void, size: usize) -> Result<Location> {
     // SAFETY: the caller's contract.
-    unsafe { call.queue.context().svm_location(call.queue.device(), args::host_range(pointer, size)?, size) }
+    unsafe { Location::at_address(call.queue.context(), args::host_range(pointer, size)?, size) }
 }
 
-/// Fails with `CL_INVALID_VALUE` unless a range lies within one SVM allocation.
-fn check_allocated(call: &Enqueue, pointer: *const c_void, size: usize) -> Result<()> {
-    let allocation = call.queue.context().addresses().svm_at(HostPointer::new(pointer));
-    let fits = allocation.is_some_and(|(buffer, offset)| size as u64 <= buffer.size() - offset);
-    ensure!(fits, CL_INVALID_VALUE, "{size} bytes at {pointer:p} are not within an SVM allocation");
-    Ok(())
+/// The allocation that a range lies within, or `CL_INVALID_VALUE`.
+fn allocation(call: &Enqueue, pointer: *const c_void, size: usize) -> Result<Arc<Allocation>> {
+    let Some(allocation) = call.queue.context().addresses().allocation_at(HostPointer::new(pointer)) else {
+        bail!(CL_INVALID_VALUE, "{pointer:p} is not within an SVM allocation");
+    };
+    allocation.check_room(HostPointer::new(pointer), size).map(|()| allocation)
 }
 
 /// The work of a copy between addresses.
@@ -182,8 +182,10 @@ entry!(
         call.block_if(blocking, Blocking::UntilComplete);
         check_map_flags(flags)?;
         ensure!(size != 0, CL_INVALID_VALUE, "the range to map is empty");
-        check_allocated(&call, pointer, size)?;
-        call.mark(CL_COMMAND_SVM_MAP)
+        let (allocation, pointer) = (allocation(&call, pointer, size)?, HostPointer::new(pointer));
+        call.run(CL_COMMAND_SVM_MAP, move |stream: &mut Stream| {
+            allocation.map(stream, flags, pointer, size as u64)
+        })
     }
 
     #[version("2.0")]
@@ -196,8 +198,8 @@ entry!(
     ) -> Result<()> {
         // SAFETY: the application's wait list and event pointer are null or valid.
         let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
-        check_allocated(&call, pointer, 0)?;
-        call.mark(CL_COMMAND_SVM_UNMAP)
+        let (allocation, pointer) = (allocation(&call, pointer, 0)?, HostPointer::new(pointer));
+        call.run(CL_COMMAND_SVM_UNMAP, move |stream: &mut Stream| allocation.unmap(stream, pointer))
     }
 
     #[version("2.1")]
@@ -221,7 +223,7 @@ entry!(
         check_migration_flags(flags)?;
         let sizes = sizes.unwrap_or_default();
         for (index, &pointer) in pointers.iter().enumerate() {
-            check_allocated(&call, pointer, sizes.get(index).copied().unwrap_or(0))?;
+            allocation(&call, pointer, sizes.get(index).copied().unwrap_or(0))?;
         }
         call.mark(CL_COMMAND_SVM_MIGRATE_MEM)
     }

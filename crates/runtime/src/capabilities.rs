@@ -30,7 +30,7 @@ fn those_present(list: &[(&'static str, bool)], version: cl_version) -> Vec<Capa
     list.iter().filter(|(_, present)| *present).map(|&(name, _)| Capability { name, version }).collect()
 }
 
-pub(crate) fn extensions(device: &Properties, target: &Target) -> Vec<Capability> {
+pub(crate) fn extensions(device: &Properties, target: &Target, has_svm: bool) -> Vec<Capability> {
     let features = &device.features;
     let subgroups = has_subgroups(device);
     // Every extension of the family takes 8- and 16-bit operands.
@@ -78,6 +78,9 @@ pub(crate) fn extensions(device: &Properties, target: &Target) -> Vec<Capability
     extensions.push(Capability { name: "cl_khr_command_buffer", version: version(0, 9, 8) });
     extensions.push(Capability { name: "cl_khr_command_buffer_mutable_dispatch", version: version(0, 9, 5) });
     extensions.push(Capability { name: "cl_khr_integer_dot_product", version: version(2, 0, 0) });
+    extensions.extend(
+        has_svm.then_some(Capability { name: "cl_intel_unified_shared_memory", version: version(1, 2, 0) }),
+    );
     extensions.extend(crate::sharing::extensions(device));
     extensions
 }

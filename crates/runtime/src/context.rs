@@ -103,6 +103,13 @@ impl Context {
         (self.devices.len() > 1).then(|| self.migration.lock())
     }
 
+    /// Waits until the devices have finished all that they have been given.
+    pub(crate) fn wait_until_idle(&self) -> Result<()> {
+        // SAFETY: a marker touches no memory.
+        let wait = |device: &&Device| unsafe { device.executor().submit(&Command::Marker, false) }?.wait();
+        Ok(self.devices.iter().try_for_each(wait)?)
+    }
+
     /// Drops `value` on the callback thread, once the devices have finished all that they have been given.
     pub(crate) fn drop_when_idle(&self, value: impl Send + Sync + 'static) {
         let value = Arc::new(value);

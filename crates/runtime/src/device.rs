@@ -45,7 +45,7 @@ impl Device {
         Device {
             handle: Handle::default(),
             executor,
-            extensions: capabilities::extensions(properties, &target),
+            extensions: capabilities::extensions(properties, &target, has_svm),
             c_features: capabilities::c_features(properties),
             target,
             device_type: settings::device_type().unwrap_or(true_type),
@@ -116,8 +116,21 @@ impl Device {
 
     /// `CL_DEVICE_SVM_CAPABILITIES`.
     pub fn svm_capabilities(&self) -> cl_device_svm_capabilities {
-        let buffers = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER;
-        if self.has_svm { buffers } else { 0 }
+        let fine = if self.properties().shared_memory { CL_DEVICE_SVM_FINE_GRAIN_BUFFER } else { 0 };
+        if self.has_svm { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | fine } else { 0 }
+    }
+
+    /// What the device can do with host, device and shared USM.
+    pub fn usm_capabilities(&self) -> [cl_device_unified_shared_memory_capabilities_intel; 3] {
+        let own = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
+        let concurrent = own | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL;
+        let shared = if self.properties().shared_memory { concurrent } else { 0 };
+        if self.has_svm { [shared, own, shared] } else { [0; 3] }
+    }
+
+    /// [`Target::address_tag`]. This opens the device.
+    pub(crate) fn address_tag(&self) -> Result<u64> {
+        Ok(if self.has_svm { self.executor.address_tag()? } else { 0 })
     }
 
     /// Fails with `CL_INVALID_OPERATION` unless the device has shared virtual memory.

@@ -43,9 +43,8 @@ impl Platform {
         let devices =
             chosen_devices().inspect_err(|error| log::error!("cannot list the devices: {error}")).ok()?;
         // An allocation cannot be given the same address on two devices, yet all those in a context that
-        // advertise SVM must share it. So only one does.
-        let with_svm = devices.iter().position(|device| device.properties().shared_memory);
-        let publish = |(index, device)| published(Device::new(device, Some(index) == with_svm));
+        // advertise SVM must share it. So only the first does.
+        let publish = |(index, device)| published(Device::new(device, index == 0));
         Some(self.devices.get_or_init(|| devices.into_iter().enumerate().map(publish).collect()))
     }
 

@@ -46,6 +46,8 @@ pub(crate) fn describe(device: &Properties) -> Target {
         max_nesting: quirks.max_nesting,
         widens_subgroup_barriers: quirks.widens_subgroup_barriers,
         ordered_subgroups: quirks.ordered_subgroups,
+        // Only an open device can tell.
+        address_tag: 0,
         max_group_items: device.max_group_invocations,
         subgroup_size: features.subgroup_size,
         float_controls: features.float_controls.map(|controls| FloatControls {

@@ -81,6 +81,7 @@ struct World<'a> {
     /// The shared store, and an allocation that holds its address. Null without shared virtual memory.
     shared: *mut u32,
     table: *mut c_void,
+    is_fine: bool,
     /// The next command must wait for the last event, since its queue will not see to that.
     must_wait: bool,
     gate: Option<Event>,
@@ -106,10 +107,14 @@ impl World<'_> {
         let program = cl.context.build(SOURCE, "").unwrap();
         let profiled = CL_QUEUE_PROFILING_ENABLE;
         let flags = [0, profiled, profiled | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE];
+        let is_fine = cl.device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value::<u64>()
+            & CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+            != 0
+            && seed.is_multiple_of(2);
+        let grain = if is_fine { CL_MEM_SVM_FINE_GRAIN_BUFFER } else { 0 };
         // SAFETY: the context is live.
-        let [shared, table] = [4 * WORDS, 8].map(|size| unsafe {
-            call!(cl.library, clSVMAlloc(cl.context.raw(), CL_MEM_SVM_FINE_GRAIN_BUFFER, size, 0))
-        });
+        let [shared, table] = [4 * WORDS, 8]
+            .map(|size| unsafe { call!(cl.library, clSVMAlloc(cl.context.raw(), grain, size, 0)) });
         let mut world = World {
             cl,
             seed,
@@ -121,6 +126,7 @@ impl World<'_> {
             model: Vec::new(),
             shared: shared.cast(),
             table,
+            is_fine,
             must_wait: false,
             gate: None,
             events: Vec::new(),
@@ -134,7 +140,20 @@ impl World<'_> {
             // SAFETY: the allocations are large enough, and last as long as the world.
             unsafe {
                 world.add_store(raw::buffer(&cl.context, CL_MEM_USE_HOST_PTR, 4 * WORDS, shared).unwrap());
-                table.cast::<*mut c_void>().write(shared);
+                checked!(
+                    cl.library,
+                    clEnqueueSVMMemcpy(
+                        cl.queue.raw(),
+                        CL_TRUE,
+                        table,
+                        data(&[shared]),
+                        8,
+                        0,
+                        null(),
+                        null_mut()
+                    )
+                )
+                .unwrap();
                 let (kernel, name) = (world.kernels[4].raw(), CL_KERNEL_EXEC_INFO_SVM_PTRS);
                 checked!(cl.library, clSetKernelExecInfo(kernel, name, 8, data(&[shared]))).unwrap();
             }
@@ -300,10 +319,19 @@ impl World<'_> {
         self.open_gate();
         let [spot] = self.any_spots(WORDS);
         let (library, (buffer, offset, size), mut host) = (self.cl.library, self.in_buffer(spot), null_mut());
+        let address = self.by_address(spot);
         self.enqueue(false, |queue, (count, list, event)| {
             let flags = CL_MAP_READ | CL_MAP_WRITE;
             // SAFETY: the range is within the buffer.
             host = unsafe {
+                if let Some(address) = address {
+                    host = address;
+                    return checked!(
+                        library,
+                        clEnqueueSVMMap(queue, CL_TRUE, flags, host, size, count, list, event)
+                    )
+                    .unwrap();
+                }
                 call!(
                     library,
                     clEnqueueMapBuffer(
@@ -327,7 +355,10 @@ impl World<'_> {
         assert!(mapped == self.modelled(spot), "seed {}: a map is wrong", self.seed);
         mapped.iter_mut().for_each(|word| *word = !*word);
         self.modelled(spot).copy_from_slice(mapped);
-        next!(self, false, clEnqueueUnmapMemObject(buffer, host));
+        match address {
+            Some(_) => next!(self, false, clEnqueueSVMUnmap(host)),
+            None => next!(self, false, clEnqueueUnmapMemObject(buffer, host)),
+        }
     }
 
     /// A launch whose work-items do not race: its two spots are the same words, or have none in common.
@@ -402,7 +433,7 @@ impl World<'_> {
         }
     }
 
-    /// Waits for everything. Then the host sees shared memory, and no profiled command overlaps another.
+    /// Waits for everything. Then the host sees fine-grained memory, and no profiled command overlaps another.
     fn finish(&mut self) {
         self.open_gate();
         self.queues.iter().for_each(|queue| queue.finish().unwrap());
@@ -420,7 +451,7 @@ impl World<'_> {
             last_end = times[3];
         }
         self.sources.clear();
-        if let Some(wanted) = self.model.get(SHARED) {
+        if let Some(wanted) = self.model.get(SHARED).filter(|_| self.is_fine) {
             // SAFETY: the allocation has this many words, and no command is using it.
             let got = unsafe { slice::from_raw_parts(self.shared, WORDS) };
             assert!(got == wanted, "seed {}: shared memory is wrong", self.seed);

@@ -68,6 +68,8 @@ pub struct Target {
     pub widens_subgroup_barriers: bool,
     /// Sub-groups hold consecutive local ids, and only the last is partial. Vulkan promises neither.
     pub ordered_subgroups: bool,
+    /// The bits that are set in every address on the device, and that a pointer from the host may lack.
+    pub address_tag: u64,
     /// The most work-items in a work-group.
     pub max_group_items: u32,
     /// The size of every sub-group.
@@ -288,6 +290,8 @@ pub struct ArgLayout {
     pub local_align: u32,
     /// It is an integer scalar that decides a branch, an address or a divisor, so knowing its value gives better code.
     pub worth_knowing: bool,
+    /// The bits to set in a pointer that is not null: [`Target::address_tag`], unless the kernel can tell.
+    pub address_tag: u64,
 }
 
 /// Whether memory may be read or written.

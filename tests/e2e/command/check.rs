@@ -145,14 +145,39 @@ fn shared_memory() {
 
 #[test]
 fn shared_memory_is_bounded_by_its_allocations() {
-    let capabilities: cl_device_svm_capabilities =
-        session().device.info(CL_DEVICE_SVM_CAPABILITIES).unwrap().value();
-    if capabilities == 0 {
-        return eprintln!("skipped: the device has no shared virtual memory");
+    if !crate::raw::has_fine_svm(&session()) {
+        return eprintln!("skipped: the device has no fine-grained shared virtual memory");
     }
     let scratch = Scratch::new();
     let wanted = [PASSED, "offset -4 of argument 0", "<source>:5: ", "<source>:6: ", "3 stray accesses"];
     ended(&mut scratch.with_test(&["run", "--check"], "command::check::shared_memory")).expect(1, &wanted);
+}
+
+#[test]
+#[ignore = "a child of another test"]
+fn indirect_access() {
+    let cl = session();
+    let source = "kernel void k(global ulong *list) {
+        global int *inside = (global int *)list[0];
+        inside[3] = 1;
+        inside[4] = 1;
+    }";
+    let (kernel, pointer) =
+        (cl.kernel(source, "k").unwrap(), crate::unified_memory::allocate_on_device(&cl, 16));
+    let list = cl.context.buffer_from(&[pointer.addr()]).unwrap();
+    kernel.set_arg(0, &list).unwrap();
+    let (name, flag) = (CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, &CL_TRUE as *const cl_bool);
+    // SAFETY: the value is one flag.
+    unsafe { checked!(cl.library, clSetKernelExecInfo(kernel.raw(), name, 4, flag.cast())) }.unwrap();
+    cl.queue.task(&kernel).unwrap();
+    cl.queue.finish().unwrap();
+}
+
+#[test]
+fn indirect_access_is_bounded_by_every_allocation() {
+    let scratch = Scratch::new();
+    let mut command = scratch.with_test(&["run", "--check"], "command::check::indirect_access");
+    ended(command.env("CLINKER_MASK", "unified")).expect(1, &[PASSED, "<source>:4: ", "1 stray access"]);
 }
 
 /// The rows and columns of a matrix of floats that the device can load, if there is one.

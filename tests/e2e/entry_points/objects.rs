@@ -11,7 +11,10 @@ use clinker_examples::{
     CommandBuffer, Device, Semaphore, Session, assemble, call, checked, created, queried, sys::*,
 };
 
-use crate::raw::{noise, room};
+use crate::{
+    raw::{noise, room},
+    unified_memory::allocate_on_device,
+};
 
 /// The size of each buffer, and of the shared allocation.
 pub const BYTES: usize = 256;
@@ -33,6 +36,8 @@ pub struct Objects {
     pub mapped: usize,
     /// A shared allocation.
     pub shared: usize,
+    /// One of unified shared memory.
+    pub unified: usize,
     owners: Vec<Box<dyn Any>>,
     pub cl: Session,
 }
@@ -55,7 +60,7 @@ impl Objects {
             ("queue", CL_INVALID_COMMAND_QUEUE, cl.queue.raw() as usize),
         ];
         let mut objects =
-            Objects { handles, binary: Vec::new(), mapped: 0, shared: 0, owners: Vec::new(), cl };
+            Objects { handles, binary: Vec::new(), mapped: 0, shared: 0, unified: 0, owners: Vec::new(), cl };
         objects.add_memory();
         objects.add_events();
         objects.add_programs();
@@ -79,6 +84,7 @@ impl Objects {
             let sampler = created!(library, clCreateSamplerWithProperties(context, null())).unwrap();
             self.handles.push(("sampler", CL_INVALID_SAMPLER, sampler as usize));
         }
+        self.unified = allocate_on_device(&self.cl, BYTES).addr();
         keep!(self, CL_INVALID_MEM_OBJECT: buffer other_buffer image other_image);
     }
 

@@ -377,6 +377,17 @@ impl<'a> Parameters<'a> {
         right(&[16]).or([3, u32::MAX as usize], CL_INVALID_VALUE)
     }
 
+    /// An alignment that no type exceeds.
+    pub fn small_alignment(&mut self) -> Parameter {
+        self.alignment().or([256], CL_INVALID_VALUE)
+    }
+
+    /// The start of an allocation of unified shared memory, or null.
+    pub fn unified_or_null(&mut self) -> Parameter {
+        right(&[self.own.unified])
+            .or([self.own.unified + 1, self.foreign.unified, self.own.shared], CL_INVALID_VALUE)
+    }
+
     /// A pointer that may be to shared memory, and is.
     pub fn shared_data(&mut self) -> Parameter {
         right(&[self.own.shared]).or([0], CL_INVALID_VALUE)

@@ -140,6 +140,19 @@ pub const TABLE: &[Row] = table! {
     clEnqueueSVMUnmap(queue, shared, events);
     clEnqueueSVMMigrateMem(queue, shared_list, sizes, flags(0), events);
 
+    // Unified shared memory.
+    clHostMemAllocINTEL(context, properties, new_size, small_alignment, errcode);
+    clDeviceMemAllocINTEL(context, local("device"), properties, new_size, small_alignment, errcode);
+    clSharedMemAllocINTEL(context, kernel_device, properties, new_size, small_alignment, errcode);
+    clMemFreeINTEL(context, unified_or_null);
+    clMemBlockingFreeINTEL(context, unified_or_null);
+    clGetMemAllocInfoINTEL(context, any(&[8]), query(CL_MEM_ALLOC_TYPE_INTEL));
+    clSetKernelArgMemPointerINTEL(handle("kernel"), one_of(0) => CL_INVALID_ARG_INDEX, any(&[8]));
+    clEnqueueMemFillINTEL(queue, shared_data, pattern, size, events);
+    clEnqueueMemcpyINTEL(queue, blocking, data, shared_data, size, events);
+    clEnqueueMigrateMemINTEL(queue, shared_data, any(&[8]), flags(0), events);
+    clEnqueueMemAdviseINTEL(queue, shared_data, any(&[8]), one_of(0), events);
+
     // Programs.
     clCreateProgramWithSource(context, sources, errcode);
     clCreateProgramWithIL(context, spirv, errcode);

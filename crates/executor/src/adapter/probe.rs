@@ -163,7 +163,7 @@ impl Adapter {
         let memory_bytes = heap_bytes(vk::MemoryPropertyFlags::DEVICE_LOCAL);
         let host_bytes =
             heap_bytes(vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT);
-        let shared = if quirks.device_addresses_are_host_addresses {
+        let shared = if quirks.device_addresses_are_host_addresses && !mask.extras {
             Sharing::Natural
         } else if enabled.placed.memory_map_placed != 0 && cached {
             Sharing::Placed(offered.placed.min_placed_memory_map_alignment)

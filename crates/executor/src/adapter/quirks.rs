@@ -25,6 +25,9 @@ pub struct Quirks {
     /// A buffer's device address is the address of its mapping, since lavapipe's shaders run in this process.
     /// Each allocation is checked. Test: `shared_memory_has_one_address`.
     pub(crate) device_addresses_are_host_addresses: bool,
+    /// Device addresses are low enough for the host to map, as an H100's are, so no buffer is made to find out.
+    /// Test: `shared_memory_has_one_address`.
+    pub(crate) mappable_addresses: bool,
     /// The copy engines are made for the bus: within an H100's memory they are several times slower than a
     /// shader. Test: `large_copies_work_at_any_alignment`.
     pub(crate) slow_copy_engine: bool,
@@ -102,7 +105,8 @@ impl Quirks {
         Quirks {
             may_cut_long_loops: lavapipe && version < vk::make_api_version(0, 26, 2, 0),
             needs_global_libm: lavapipe,
-            device_addresses_are_host_addresses: lavapipe && !mask.extras,
+            device_addresses_are_host_addresses: lavapipe,
+            mappable_addresses: nvidia,
             slow_copy_engine: like_nvidia,
             fast_aperture: like_nvidia,
             implicit_host_barrier: like_nvidia,

@@ -17,7 +17,7 @@ use crate::{
     adapter::{Adapter, Shape},
     error::Result,
     host::{Extent, KIB, MIB, Strided, coalesce, pieces, volume},
-    memory::{BUFFER_ALIGNMENT, Block, Memory, SHADER_COPY_BYTES, Texture},
+    memory::{BUFFER_ALIGNMENT, Block, SHADER_COPY_BYTES, Texture},
 };
 
 /// Drivers are not all sound with larger copies and fills.
@@ -145,7 +145,7 @@ fn copy_bytes(
     coalesce(&mut from, &mut to, &mut extent);
     let (reads, writes) = (window(from, extent), window(to, extent));
     let few_rows = extent[1] * extent[2] <= FEW_ROWS || extent[0] >= LONG_ROW_BYTES;
-    let on_device = source.memory == Memory::Device && dest.memory == Memory::Device;
+    let on_device = source.memory.is_on_device() && dest.memory.is_on_device();
     if few_rows
         && !(encoder.device().adapter.copies_by_shader && on_device && volume(extent) >= SHADER_COPY_BYTES)
     {
@@ -200,7 +200,7 @@ fn suits_pixel_shader(
 ) -> bool {
     let window = window(bytes, extent);
     texture.has_bits()
-        && block.memory == Memory::Device
+        && block.memory.is_on_device()
         && volume(extent) >= SHADER_COPY_BYTES
         && (bytes.start | bytes.pitch[0] | bytes.pitch[1] | extent[0]).is_multiple_of(4)
         && window.end - window.start <= max_window(adapter)

@@ -11,7 +11,7 @@ use gpu_allocator::{
     vulkan::{self, Allocation, AllocationCreateDesc, AllocationScheme, AllocatorCreateDesc},
 };
 
-use super::count::AllocationCount;
+use super::{address::AddressTag, count::AllocationCount};
 use crate::{
     device::LogicalDevice,
     error::{Error, Result},
@@ -21,6 +21,7 @@ use crate::{
 pub(super) struct Allocator {
     pub device: &'static LogicalDevice,
     pub map_memory2: khr::map_memory2::Device,
+    pub tag: AddressTag,
     suballocator: Mutex<vulkan::Allocator>,
     count: AllocationCount,
 }
@@ -71,6 +72,7 @@ impl Allocator {
         Ok(Allocator {
             device,
             map_memory2: khr::map_memory2::Device::new(physical.instance(), &device.raw),
+            tag: AddressTag::new(device.adapter),
             suballocator: Mutex::new(suballocator),
             count: AllocationCount::new(&device.adapter.limits),
         })

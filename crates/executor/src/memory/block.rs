@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    mem,
     ops::Range,
     ptr,
     sync::{Arc, Mutex, Weak},
@@ -10,6 +11,7 @@ use std::{
 use ash::{ext, vk};
 
 use super::{
+    address::{Reservation, page_bytes},
     allocator::{Allocator, Backing},
     external::{Export, Origin},
     imported::{ImportedRange, ImportedRanges},
@@ -35,8 +37,19 @@ pub enum Memory {
     Device,
     /// In pinned, cached, coherent host memory that the device can reach.
     Host,
-    /// Like `Host`, at the same address for the host and the device.
+    /// Like `Host`, at the same address for the host and the device, but for the device's
+    /// [tag](crate::Device::address_tag).
     Shared,
+    /// Like `Device`, with as much ordinary host memory at such an address. Nothing keeps the two alike.
+    Mirrored,
+}
+
+impl Memory {
+    /// Whether it is the device's own.
+    #[inline]
+    pub(crate) fn is_on_device(self) -> bool {
+        matches!(self, Memory::Device | Memory::Mirrored)
+    }
 }
 
 /// Host and shared blocks by host address.
@@ -66,6 +79,8 @@ pub(crate) struct Block {
     /// Where the host can reach it slowly, across the bus.
     pub aperture_address: Option<u64>,
     pub usage: UsageCell,
+    /// The host's side of [`Memory::Mirrored`].
+    pub(super) mirror: Option<Reservation>,
     backing: Backing,
     /// The index that lists it, if one does.
     listed_in: Option<&'static PinnedBlocks>,
@@ -92,10 +107,12 @@ impl Block {
         let mut block = match (memory, device.adapter.shared) {
             (Memory::Shared, Sharing::None) => return Err(Error::Unsupported("shared memory")),
             (Memory::Shared, Sharing::Placed(granule)) => Block::placed(allocator, capacity, granule)?,
-            _ if capacity > device.adapter.max_allocation => Block::sparse(allocator, capacity)?,
-            _ => Block::ordinary(allocator, capacity, memory)?,
+            (Memory::Mirrored, _) => Block::mirrored(allocator, capacity)?,
+            _ => Block::anywhere(allocator, capacity, memory)?,
         };
-        if memory == Memory::Shared && block.host_address != Some(block.address) {
+        if memory == Memory::Shared
+            && block.host_address.map(|host| host | block.tag()) != Some(block.address)
+        {
             return Err(Error::Unsupported("shared memory"));
         }
         block.listed_in = Some(pinned);
@@ -117,7 +134,11 @@ impl Block {
     }
 
     fn pinned_address(&self) -> Option<u64> {
-        self.host_address.filter(|_| self.memory != Memory::Device)
+        self.host_address.filter(|_| !self.memory.is_on_device())
+    }
+
+    fn tag(&self) -> u64 {
+        self.backing.allocator.tag.get().expect("the block's own address has shown the tag")
     }
 
     fn unbound(
@@ -139,6 +160,9 @@ impl Block {
         // SAFETY: `raw` was just made.
         let mut needs = unsafe { device.raw.get_buffer_memory_requirements(raw) };
         needs.alignment = needs.alignment.max(BUFFER_ALIGNMENT);
+        if memory == Memory::Mirrored {
+            needs.alignment = needs.alignment.max(page_bytes());
+        }
         let block = Block {
             raw,
             memory,
@@ -147,6 +171,7 @@ impl Block {
             host_address: None,
             aperture_address: None,
             usage: UsageCell::default(),
+            mirror: None,
             backing: Backing::new(allocator),
             listed_in: None,
             imported: None,
@@ -155,32 +180,40 @@ impl Block {
         Ok((block, needs))
     }
 
-    fn read_address(&mut self) {
+    fn read_address(&mut self) -> Result<()> {
         let info = vk::BufferDeviceAddressInfo::default().buffer(self.raw);
         // SAFETY: the buffer is bound or sparse, and has the usage for this.
         self.address = unsafe { self.device().raw.get_buffer_device_address(&info) };
+        self.backing.allocator.tag.check(self.device().adapter, self.address)
+    }
+
+    fn anywhere(allocator: &'static Allocator, capacity: u64, memory: Memory) -> Result<Block> {
+        match capacity > allocator.device.adapter.max_allocation {
+            true => Block::sparse(allocator, capacity, memory),
+            false => Block::ordinary(allocator, capacity, memory),
+        }
     }
 
     fn ordinary(allocator: &'static Allocator, capacity: u64, memory: Memory) -> Result<Block> {
         let (mut block, needs) =
             Block::unbound(allocator, capacity, memory, vk::BufferCreateFlags::empty(), None)?;
         let device = allocator.device;
-        let in_aperture = device.adapter.aperture.filter(|_| memory == Memory::Device).and_then(|index| {
+        let in_aperture = device.adapter.aperture.filter(|_| memory.is_on_device()).and_then(|index| {
             let memory_type_bits = needs.memory_type_bits & 1 << index;
             block.backing.allocate(vk::MemoryRequirements { memory_type_bits, ..needs }, false, true).ok()
         });
         let has_aperture = in_aperture.is_some();
         let placement = match in_aperture {
             Some(placement) => placement,
-            None => block.backing.allocate(needs, memory != Memory::Device, true)?,
+            None => block.backing.allocate(needs, !memory.is_on_device(), true)?,
         };
         // SAFETY: the allocation meets the buffer's requirements, and is freed after the buffer.
         unsafe { device.raw.bind_buffer_memory(block.raw, placement.memory, placement.offset) }?;
-        let reachable = memory != Memory::Device
+        let reachable = !memory.is_on_device()
             || device.adapter.properties.unified_memory && placement.properties.contains(HOST_MEMORY);
         block.host_address = placement.host_address.filter(|_| reachable);
         block.aperture_address = placement.host_address.filter(|_| has_aperture);
-        block.read_address();
+        block.read_address()?;
         Ok(block)
     }
 
@@ -208,7 +241,7 @@ impl Block {
         let allocated = unsafe { origin.allocate(&mut block.backing, user) }?;
         // SAFETY: the memory meets the buffer's requirements, and the block frees it after the buffer.
         unsafe { device.raw.bind_buffer_memory(block.raw, block.backing.own(), 0) }?;
-        block.read_address();
+        block.read_address()?;
         // SAFETY: the memory was just allocated for this.
         let export = matches!(origin, Origin::Export).then(|| unsafe { allocated.export(&block.backing) });
         Ok((block, export.transpose()?))
@@ -256,40 +289,65 @@ impl Block {
             block.backing.adopt(device.raw.allocate_memory(&info, None)?)?;
             device.raw.bind_buffer_memory(block.raw, block.backing.own(), 0)?;
         }
-        block.read_address();
+        block.read_address()?;
         block.host_address = Some(start);
         block.imported = Some(imported.add(bytes));
         if block.address.is_multiple_of(BUFFER_ALIGNMENT) { Ok(block) } else { Err(REFUSAL) }
     }
 
     /// One run of addresses over several allocations.
-    fn sparse(allocator: &'static Allocator, capacity: u64) -> Result<Block> {
+    fn sparse(allocator: &'static Allocator, capacity: u64, memory: Memory) -> Result<Block> {
         let (mut block, needs) =
-            Block::unbound(allocator, capacity, Memory::Device, vk::BufferCreateFlags::SPARSE_BINDING, None)?;
+            Block::unbound(allocator, capacity, memory, vk::BufferCreateFlags::SPARSE_BINDING, None)?;
         let binds = block.backing.allocate_sparse(needs, true)?;
         let buffers = [vk::SparseBufferMemoryBindInfo::default().buffer(block.raw).binds(&binds)];
         // SAFETY: the buffer is sparse, and is destroyed before its allocations are freed.
         unsafe {
             allocator.device.queue().bind_sparse(vk::BindSparseInfo::default().buffer_binds(&buffers))
         }?;
-        block.read_address();
+        block.read_address()?;
         Ok(block)
     }
 
-    /// Memory mapped at its own device address. The host may be using that address already; then ever
-    /// larger blocks are held to push the next one past the obstacle.
+    /// Device memory whose address the host has too.
+    fn mirrored(allocator: &'static Allocator, capacity: u64) -> Result<Block> {
+        let make = |capacity| Ok((Block::anywhere(allocator, capacity, Memory::Mirrored)?, capacity));
+        Block::unobstructed(capacity, make, |block, size| {
+            block.mirror = block.reserve_own_address(size);
+            Ok(block.mirror.is_some())
+        })
+    }
+
+    /// Host memory that is mapped at its own device address.
     fn placed(allocator: &'static Allocator, capacity: u64, granule: u64) -> Result<Block> {
+        let make = |capacity| Block::with_own_memory(allocator, capacity, granule);
+        Block::unobstructed(capacity, make, |block, size| {
+            Ok(block.address.is_multiple_of(granule) && block.map_at_own_address(size)?)
+        })
+    }
+
+    /// Makes blocks, each with the size of its memory, until one's address can be claimed. The host may be using that
+    /// address already; then ever larger blocks are held to push the next one past the obstacle.
+    fn unobstructed(
+        capacity: u64,
+        make: impl Fn(u64) -> Result<(Block, u64)>,
+        claim: impl Fn(&mut Block, u64) -> Result<bool>,
+    ) -> Result<Block> {
         let mut obstructed = Vec::new();
         for attempt in 0..PLACEMENT_ATTEMPTS {
-            let (mut block, size) = Block::with_own_memory(allocator, capacity, granule)?;
-            if block.address.is_multiple_of(granule) && block.map_at_own_address(size)? {
+            let (mut block, size) = make(capacity)?;
+            if claim(&mut block, size)? {
                 return Ok(block);
             }
             obstructed.push(block);
-            obstructed.push(Block::with_own_memory(allocator, (MIB / 4) << attempt, granule)?.0);
+            obstructed.push(make((MIB / 4) << attempt)?.0);
         }
         log::warn!("the host is using every address that the driver offered for shared memory");
         Err(Error::OutOfHostMemory)
+    }
+
+    fn reserve_own_address(&self, size: u64) -> Option<Reservation> {
+        Reservation::at(self.address & !self.tag(), size)
     }
 
     fn with_own_memory(allocator: &'static Allocator, capacity: u64, granule: u64) -> Result<(Block, u64)> {
@@ -308,40 +366,28 @@ impl Block {
             block.backing.adopt(device.raw.allocate_memory(&info, None)?)?;
             device.raw.bind_buffer_memory(block.raw, block.backing.own(), 0)?;
         }
-        block.read_address();
+        block.read_address()?;
         Ok((block, size))
     }
 
     /// False if the address is taken.
     fn map_at_own_address(&mut self, size: u64) -> Result<bool> {
-        let (wanted, size) = (self.address as *mut libc::c_void, size as usize);
         // The driver replaces whatever is at the address, so claim it first.
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
-        // SAFETY: without `MAP_FIXED` no existing mapping is touched.
-        let claimed = unsafe { libc::mmap(wanted, size, libc::PROT_NONE, flags, -1, 0) };
-        if claimed == libc::MAP_FAILED {
-            return Ok(false);
-        }
-        let mut result = Ok(false);
-        if claimed == wanted {
-            let mut place = vk::MemoryMapPlacedInfoEXT::default().placed_address(wanted);
-            let info = vk::MemoryMapInfoKHR::default()
-                .flags(vk::MemoryMapFlags::PLACED_EXT)
-                .memory(self.backing.own())
-                .size(vk::WHOLE_SIZE)
-                .push_next(&mut place);
-            let (map, mut mapped) =
-                (self.backing.allocator.map_memory2.fp().map_memory2_khr, ptr::null_mut());
-            // SAFETY: the memory is host-visible and unmapped, and the aligned range is ours to replace.
-            result = unsafe { map(self.device().raw.handle(), &info, &mut mapped) }.result_with_success(true);
-        }
-        if result == Ok(true) {
-            self.host_address = Some(self.address);
-        } else {
-            // SAFETY: this is the mapping made above.
-            unsafe { libc::munmap(claimed, size) };
-        }
-        Ok(result?)
+        let Some(claim) = self.reserve_own_address(size) else { return Ok(false) };
+        let mut place =
+            vk::MemoryMapPlacedInfoEXT::default().placed_address(claim.start as *mut libc::c_void);
+        let info = vk::MemoryMapInfoKHR::default()
+            .flags(vk::MemoryMapFlags::PLACED_EXT)
+            .memory(self.backing.own())
+            .size(vk::WHOLE_SIZE)
+            .push_next(&mut place);
+        let (map, mut mapped) = (self.backing.allocator.map_memory2.fp().map_memory2_khr, ptr::null_mut());
+        // SAFETY: the memory is host-visible and unmapped, and the aligned range is ours to replace.
+        unsafe { map(self.device().raw.handle(), &info, &mut mapped) }.result()?;
+        self.host_address = Some(claim.start);
+        // The range is the driver's now.
+        mem::forget(claim);
+        Ok(true)
     }
 }
 

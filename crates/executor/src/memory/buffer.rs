@@ -101,9 +101,14 @@ impl Buffer {
         self.0.size
     }
 
-    /// Its address on the host, unless it is in [`Memory::Device`].
+    /// Its address on the host, unless it is in the device's own memory.
     pub fn host_pointer(&self) -> Option<NonNull<u8>> {
-        let address = self.0.block.host_address.filter(|_| self.0.block.memory != Memory::Device)?;
+        let address = self.0.block.host_address.filter(|_| !self.0.block.memory.is_on_device())?;
         NonNull::new(address as *mut u8)
+    }
+
+    /// The host's side of [`Memory::Mirrored`].
+    pub fn mirror(&self) -> Option<NonNull<u8>> {
+        NonNull::new(self.0.block.mirror.as_ref()?.start as *mut u8)
     }
 }

@@ -36,7 +36,7 @@ struct Cache {
 
 impl Cache {
     fn bytes(&mut self, memory: Memory) -> &mut u64 {
-        if memory == Memory::Device { &mut self.device_bytes } else { &mut self.host_bytes }
+        if memory.is_on_device() { &mut self.device_bytes } else { &mut self.host_bytes }
     }
 }
 
@@ -55,6 +55,14 @@ impl Heap {
     /// Says, once, whom to tell of released memory, so that it can be trimmed if it stays unused.
     pub fn on_release(&self, notify: impl Fn() + Send + Sync + 'static) {
         self.on_release.get_or_init(|| Box::new(notify));
+    }
+
+    /// The device's [tag](super::address), for which this may have to make a block.
+    pub fn address_tag(&'static self) -> Result<u64> {
+        if self.allocator.tag.get().is_none() {
+            self.allocate(1, Memory::Device)?;
+        }
+        Ok(self.allocator.tag.get().expect("a block has shown the tag"))
     }
 
     /// A new block. This never waits for a stream.
@@ -90,7 +98,7 @@ impl Heap {
     fn keep(&self, block: Arc<Block>) {
         let properties = &self.allocator.device.adapter.properties;
         let limit = match block.memory {
-            Memory::Device => properties.memory_bytes / 16,
+            Memory::Device | Memory::Mirrored => properties.memory_bytes / 16,
             Memory::Host | Memory::Shared => (properties.memory_bytes / 16).min(2048 * MIB),
         };
         if block.capacity > limit || block.other_family.is_some() || block.is_host_import() {

@@ -1,5 +1,6 @@
 //! Buffers and images, and the memory behind them. A resource holds the device, never a stream.
 
+mod address;
 mod allocator;
 mod block;
 mod buffer;

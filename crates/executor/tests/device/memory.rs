@@ -75,7 +75,7 @@ fn shared_memory_has_one_address() {
         let buffers = [8, 5000, 3 * MIB].map(|size| device.create_buffer(size, Memory::Shared).unwrap());
         for buffer in &buffers {
             let words = buffer.host_pointer().unwrap().cast::<[u32; 2]>();
-            assert_eq!(words.as_ptr() as u64, buffer.address());
+            assert_eq!(words.as_ptr() as u64 | device.address_tag().unwrap(), buffer.address());
             // SAFETY: no command is using the buffer.
             unsafe { words.write([5, 7]) };
             mix.launch((buffer, 0), (buffer, 4), 1, 100, How::default()).wait().unwrap();
@@ -156,6 +156,25 @@ fn large_copies_work_at_any_alignment() {
                 },
             );
             assert!(read(device, Place::buffer(&dest, to + tail), row(bytes.len())) == bytes);
+        }
+    });
+}
+
+#[test]
+fn mirrored_memory_has_other_bytes_at_its_address() {
+    validated(|devices| {
+        for device in [devices.discrete, devices.minimal] {
+            let tag = device.address_tag().unwrap();
+            let buffers =
+                [8, 8, 5000, 40 * MIB].map(|size| device.create_buffer(size, Memory::Mirrored).unwrap());
+            for buffer in &buffers {
+                let (mirror, last) = (buffer.mirror().unwrap(), buffer.size() - 1);
+                assert_eq!((mirror.as_ptr() as u64 | tag, buffer.host_pointer()), (buffer.address(), None));
+                write(device, Place::buffer(buffer, last), row(1), &[3]);
+                // SAFETY: the mirror is as large as the buffer.
+                unsafe { mirror.add(last as usize).write(4) };
+                assert_eq!(read(device, Place::buffer(buffer, last), row(1)), [3]);
+            }
         }
     });
 }

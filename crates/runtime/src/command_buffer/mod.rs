@@ -117,7 +117,7 @@ impl CommandBuffer {
             self.upgrade(&mut state);
         }
         let plan = self.plan(&mut state)?;
-        Ok(move |stream: &mut Stream| plan.run(stream))
+        Ok(self.queue.context().addresses().using_any(move |stream: &mut Stream| plan.run(stream)))
     }
 
     /// Takes up the exact variants that have become ready. This visits every launch, so it is done ever less often.

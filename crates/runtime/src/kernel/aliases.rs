@@ -46,7 +46,8 @@ impl Reach {
             let Some(arg) = bound.arg else { break };
             let footprint = match &bound.owner {
                 Owner::Memory(memory) => memory.footprint(),
-                Owner::Svm(buffer) => Footprint::of_svm(buffer),
+                Owner::Svm(allocation) => Footprint::of_svm(allocation),
+                Owner::Unknown => Footprint::ANY_ALLOCATION,
             };
             reach.push((bound.pointer.map_or(footprint, |pointer| footprint.seen_from(pointer)), arg));
         }

@@ -1,11 +1,13 @@
 //! Taking hold of a launch's arguments as they are now.
 
+use std::sync::Arc;
+
 use clinker_translator::{ArgKind, Layout};
 use opencl_sys::*;
 use smallvec::SmallVec;
 
 use super::{AddressKind, Kernel, Owner, State, Value};
-use crate::{Error, Result, bail, ensure, program::Code, specialize::is_pointer};
+use crate::{Error, Result, bail, ensure, memory::HeldUsers, program::Code, specialize::is_pointer};
 
 /// An allocation that the kernel may touch.
 #[derive(Clone)]
@@ -27,6 +29,8 @@ pub(super) struct Captured {
     gone: SmallVec<[u32; 4]>,
     /// An argument is an address, whose allocation can change while its value does not.
     pub has_addresses: bool,
+    /// Present if the launch may use allocations that it does not name.
+    indirect: Option<Arc<HeldUsers>>,
 }
 
 impl Kernel {
@@ -62,18 +66,32 @@ impl Kernel {
                 None => return Err(gone(&info.name, index)),
             }
         }
-        for (kind, addresses) in [AddressKind::Svm, AddressKind::Device].into_iter().zip(&state.reachable) {
+        for (kind, addresses) in AddressKind::ALL.into_iter().zip(&state.reachable) {
             for &address in addresses {
                 // Memory freed since it was listed is no longer the kernel's to reach.
                 let owner = self.owner(kind, address, self.context().index_of(device)?);
                 captured.bound.extend(owner.map(|owner| Bound { owner, arg: None, pointer: None }));
             }
         }
+        let is_unknown = |bound: &Bound| matches!(bound.owner, Owner::Unknown);
+        if state.indirect != [false; 3] || captured.has_addresses && captured.bound.iter().any(is_unknown) {
+            captured.indirect = Some(self.context().addresses().allow_indirect_access());
+        }
         Ok(())
     }
 }
 
 impl Captured {
+    /// Where the launch is listed while it is held.
+    pub fn held_users(&self) -> Vec<Arc<HeldUsers>> {
+        let allocations = self.bound.iter().filter_map(|bound| match &bound.owner {
+            Owner::Memory(memory) => memory.allocation(),
+            Owner::Svm(allocation) => Some(allocation),
+            Owner::Unknown => None,
+        });
+        allocations.map(|allocation| &allocation.held).chain(&self.indirect).cloned().collect()
+    }
+
     /// Fails if a variant uses an argument whose memory is gone.
     #[inline]
     pub fn check_present(&self, kernel: &str, layout: &Layout) -> Result<()> {
@@ -88,6 +106,7 @@ impl Captured {
         self.null.clear();
         self.gone.clear();
         self.has_addresses = false;
+        self.indirect = None;
     }
 }
 

@@ -73,10 +73,11 @@ impl Kernel {
             _ => (None, None),
         };
         let (address, size) = match owner {
-            Some(Owner::Svm(buffer)) => (buffer.address(), buffer.size()),
-            Some(Owner::Memory(memory)) if memory.layout().is_none() => {
-                (memory.device_address(device)?, memory.size() as u64)
-            }
+            Some(Owner::Svm(allocation)) => (allocation.address(), allocation.size()),
+            Some(Owner::Memory(memory)) if memory.layout().is_none() => (
+                memory.shared_pointer().map_or_else(|| memory.device_address(device), Ok)?,
+                memory.size() as u64,
+            ),
             _ => return Ok(Extent::default()),
         };
         Ok(Extent { address, size, start: pointer.map_or(0, |pointer| pointer - address) })
@@ -84,7 +85,7 @@ impl Kernel {
 
     /// The table for [`Implicit::Reachable`].
     fn reachable(&self, code: &Code, state: &State) -> Result<Buffer> {
-        let kinds = [AddressKind::Svm, AddressKind::Device].into_iter().zip(&state.reachable);
+        let kinds = AddressKind::ALL.into_iter().zip(&state.reachable);
         let listed = kinds.flat_map(|(kind, list)| list.iter().map(move |&at| Value::Address(kind, at)));
         let mut ranges = vec![[0, 0]];
         ranges.extend(code.data.iter().map(|data| [data.address, data.bytes.len() as u64]));
@@ -92,6 +93,7 @@ impl Kernel {
             let Extent { address, size, .. } = self.extent(code.source.device, &value)?;
             ranges.extend((address != 0).then_some([address, size]));
         }
+        ranges.extend(self.context().addresses().usm_extents(state.indirect));
         ranges.sort_unstable();
         // Sub-buffers may overlap.
         ranges.dedup_by(|&mut [address, size], [earlier, earlier_size]| {

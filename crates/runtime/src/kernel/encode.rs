@@ -30,7 +30,7 @@ impl<'a> Encoder<'a> {
         let output = (!layout.printf.is_empty()).then(|| printf::Output::new(device)).transpose()?;
         let spill = (layout.spilled_bytes != 0).then(|| self.spill_buffer()).transpose()?;
 
-        let mut uses = Uses::default();
+        let mut uses = Uses { buffers: SmallVec::new(), other_memory: access(layout.other_memory) };
         for bound in self.bound {
             uses.add(variant, bound, block)?;
         }
@@ -43,7 +43,7 @@ impl<'a> Encoder<'a> {
             let access = access(layout.args[arg as usize].access);
             images.push(ImageUse { image: self.image(arg).image(device, access.write)?, access });
         }
-        self.dispatch(block, &uses.0, &images, stream)?;
+        self.dispatch(block, &uses, &images, stream)?;
 
         drop((uses, images));
         if let Some(output) = output {
@@ -97,12 +97,12 @@ impl<'a> Encoder<'a> {
     fn dispatch(
         &self,
         block: &mut Block,
-        buffers: &[BufferUse<'_>],
+        uses: &Uses<'_>,
         images: &[ImageUse<'_>],
         stream: &mut Stream,
     ) -> Result<()> {
         let Plan { variant, range, tiling, pieces } = self.plan;
-        let (layout, other_memory) = (&variant.layout, access(variant.layout.other_memory));
+        let (layout, buffers, other_memory) = (&variant.layout, &uses.buffers[..], uses.other_memory);
         // Each dispatch has a copy of the block that says where it starts.
         let size = block.len();
         for _ in 1..pieces.len() {
@@ -151,8 +151,10 @@ impl<'a> Encoder<'a> {
 }
 
 /// The byte ranges that a launch declares, from which the executor works out its barriers.
-#[derive(Default)]
-struct Uses<'a>(SmallVec<[BufferUse<'a>; 8]>);
+struct Uses<'a> {
+    buffers: SmallVec<[BufferUse<'a>; 8]>,
+    other_memory: Access,
+}
 
 impl<'a> Uses<'a> {
     /// Declares a buffer, and writes its address in the block if it is an argument.
@@ -161,31 +163,37 @@ impl<'a> Uses<'a> {
         let (access, at) = match bound.arg.map(|arg| &variant.layout.args[arg as usize]) {
             // It is an image, or a pointer that the variant never uses.
             Some(place) if place.offset.is_none() => return Ok(()),
-            Some(place) => (access(place.access), place.offset),
+            Some(place) => (access(place.access), place.offset.map(|at| (at, place.address_tag))),
             None => (Access::NONE, None),
         };
         let start = match &bound.owner {
-            Owner::Svm(buffer) => {
+            Owner::Svm(allocation) => {
                 variant.device.check_svm()?;
-                self.add_whole(buffer, access);
-                buffer.address()
+                let (buffer, offset) = allocation.buffer_at(allocation.address());
+                self.buffers.push(BufferUse { buffer, offset, size: allocation.size(), access });
+                allocation.address()
+            }
+            Owner::Unknown => {
+                self.other_memory.read |= access.read;
+                self.other_memory.write |= access.write;
+                0
             }
             Owner::Memory(image) if image.layout().is_some() => return Ok(()),
             Owner::Memory(memory) => {
                 let may_write = access.write || variant.layout.other_memory.write;
                 let (buffer, offset) = memory.buffer(variant.device, may_write)?;
-                self.0.push(BufferUse { buffer, offset, size: memory.size() as u64, access });
-                buffer.address() + offset
+                self.buffers.push(BufferUse { buffer, offset, size: memory.size() as u64, access });
+                memory.shared_pointer().unwrap_or(buffer.address() + offset)
             }
         };
-        if let Some(at) = at {
-            put_u64(block, at, bound.pointer.unwrap_or(start));
+        if let Some((at, tag)) = at {
+            put_u64(block, at, bound.pointer.unwrap_or(start) | tag);
         }
         Ok(())
     }
 
     fn add_whole(&mut self, buffer: &'a Buffer, access: Access) {
-        self.0.push(BufferUse { buffer, offset: 0, size: buffer.size(), access });
+        self.buffers.push(BufferUse { buffer, offset: 0, size: buffer.size(), access });
     }
 
     /// Returns the data's address.

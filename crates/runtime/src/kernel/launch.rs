@@ -15,7 +15,7 @@ use super::{
     plan::{Plan, Planner, Request},
     range::{self, NdRange},
 };
-use crate::{BoxedWork, Device, Result, Stream, Work, program::Code};
+use crate::{BoxedWork, Device, Result, Stream, Work, memory::HeldUsers, program::Code};
 
 /// A launch with its arguments captured, ready to be enqueued.
 #[derive(Clone)]
@@ -153,7 +153,7 @@ impl Work for Launch {
     }
 
     fn defer(self) -> BoxedWork {
-        Box::new(|stream| self.submit(stream))
+        HeldUsers::enter(self.captured.held_users().iter(), Box::new(|stream| self.submit(stream)))
     }
 }
 

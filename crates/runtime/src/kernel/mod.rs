@@ -28,7 +28,10 @@ pub(crate) use self::{checked::fault_records, launch::Upgrade};
 pub use self::{launch::Launch, range::NdRange};
 use crate::{
     Context, Device, Error, Handle, Memory, Object, Program, Result, Sampler, bail, ensure,
-    memory::HostPointer, object, program::Code, specialize::is_pointer,
+    memory::{Allocation, HostPointer},
+    object,
+    program::Code,
+    specialize::is_pointer,
 };
 
 /// A kernel object.
@@ -45,7 +48,9 @@ object!(Kernel, CL_INVALID_KERNEL, "kernel");
 struct State {
     args: Vec<Value>,
     /// What `clSetKernelExecInfo` says that the kernel may reach, by [`AddressKind`].
-    reachable: [Vec<u64>; 2],
+    reachable: [Vec<u64>; AddressKind::ALL.len()],
+    /// Whether it may reach all host, device and shared USM.
+    indirect: [bool; 3],
     planner: Planner,
     /// Without its memory. A launch like it only fills in the arguments.
     last_launch: Option<Box<Launch>>,
@@ -68,6 +73,12 @@ pub enum AddressKind {
     Svm,
     /// An address within a buffer that `cl_ext_buffer_device_address` has fixed.
     Device,
+    /// Any pointer at all, but usually one into unified shared memory.
+    Usm,
+}
+
+impl AddressKind {
+    const ALL: [AddressKind; 3] = [AddressKind::Svm, AddressKind::Device, AddressKind::Usm];
 }
 
 /// What a kernel needs of a device, for `clGetKernelWorkGroupInfo` and `clGetKernelSubGroupInfo`.
@@ -252,11 +263,11 @@ impl Kernel {
         Ok(memory)
     }
 
-    /// `clSetKernelArgSVMPointer` and `clSetKernelArgDevicePointerEXT`.
+    /// `clSetKernelArgSVMPointer`, `clSetKernelArgDevicePointerEXT` and `clSetKernelArgMemPointerINTEL`.
     pub fn set_arg_address(&self, index: u32, kind: AddressKind, address: u64) -> Result<()> {
         self.check_supported(kind)?;
         let is_pointer = is_pointer(self.arg(index)?.kind);
-        let code = if matches!(kind, AddressKind::Svm) { CL_INVALID_ARG_VALUE } else { CL_INVALID_ARG_INDEX };
+        let code = if kind == AddressKind::Device { CL_INVALID_ARG_INDEX } else { CL_INVALID_ARG_VALUE };
         ensure!(is_pointer, code, "argument {index} is not a global or constant pointer");
         self.check_address(kind, address).map_err(|error| error.with_code(CL_INVALID_ARG_VALUE))?;
         self.state.lock().set_memory(index, Value::Address(kind, address));
@@ -268,6 +279,15 @@ impl Kernel {
         self.check_supported(kind)?;
         addresses.iter().try_for_each(|&address| self.check_address(kind, address))?;
         self.state.lock().reachable[kind as usize] = addresses;
+        Ok(())
+    }
+
+    /// Says whether the kernel may reach all of host, device or shared USM, by its place in that list.
+    pub fn set_indirect_access(&self, index: usize, allowed: bool) -> Result<()> {
+        let is_supported =
+            self.context().devices().iter().any(|device| device.usm_capabilities()[index] != 0);
+        ensure!(is_supported, CL_INVALID_OPERATION, "no device has this kind of USM");
+        self.state.lock().indirect[index] = allowed;
         Ok(())
     }
 
@@ -296,12 +316,11 @@ impl Kernel {
     /// The allocation that an address is in, or just past, on the context's device at an index.
     fn owner(&self, kind: AddressKind, address: u64, device: usize) -> Option<Owner> {
         let addresses = self.context().addresses();
-        [address, address.checked_sub(1)?].into_iter().find_map(|address| match kind {
-            AddressKind::Svm => {
-                addresses.svm_at(HostPointer::new(address as *const u8)).map(|(buffer, _)| Owner::Svm(buffer))
-            }
+        let found = [address, address.checked_sub(1)?].into_iter().find_map(|address| match kind {
             AddressKind::Device => addresses.buffer_at(device, address).map(Owner::Memory),
-        })
+            _ => addresses.allocation_at(HostPointer::new(address as *const u8)).map(Owner::Svm),
+        });
+        found.or((kind == AddressKind::Usm).then_some(Owner::Unknown))
     }
 }
 
@@ -309,7 +328,10 @@ impl Kernel {
 #[derive(Clone)]
 enum Owner {
     Memory(Arc<Memory>),
-    Svm(clinker_executor::Buffer),
+    /// SVM or USM.
+    Svm(Arc<Allocation>),
+    /// A pointer into no allocation. The kernel may only look at it, or add an offset that leads to one.
+    Unknown,
 }
 
 impl Drop for Kernel {

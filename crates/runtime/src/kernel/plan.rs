@@ -296,7 +296,8 @@ fn size(request: &Request<'_>) -> u64 {
     let items = request.range.global.into_iter().fold(1, u64::saturating_mul);
     let bytes = request.captured.bound.iter().map(|bound| match &bound.owner {
         Owner::Memory(memory) => memory.size() as u64,
-        Owner::Svm(buffer) => buffer.size(),
+        Owner::Svm(allocation) => allocation.size(),
+        Owner::Unknown => 0,
     });
     if items < FEW_ITEMS { items } else { items.max(bytes.sum::<u64>() / 4) }
 }

@@ -1,9 +1,9 @@
 //! Where a memory object's bytes are, as far as is needed to tell whether two objects share any.
 
-use clinker_executor::{BUFFER_ALIGNMENT, Buffer};
+use clinker_executor::BUFFER_ALIGNMENT;
 use clinker_translator::Facts;
 
-use super::{Memory, Storage};
+use super::{Allocation, Memory, Storage};
 use crate::Device;
 
 const _: () = assert!(
@@ -44,9 +44,14 @@ impl Footprint {
         }
     }
 
-    /// A whole allocation of shared virtual memory.
-    pub fn of_svm(buffer: &Buffer) -> Footprint {
-        Footprint::new(ADDRESSED, buffer.address(), buffer.size())
+    /// What a pointer outside every allocation may reach by an offset.
+    pub const ANY_ALLOCATION: Footprint =
+        Footprint { is_padded: false, ..Footprint::new(ADDRESSED, 0, u64::MAX) };
+
+    /// A whole allocation of SVM or USM.
+    pub fn of_svm(allocation: &Allocation) -> Footprint {
+        let (buffer, offset) = allocation.buffer_at(allocation.address());
+        Footprint::new(ADDRESSED, buffer.address() + offset, allocation.size())
     }
 
     /// The same memory, reached from an address within it.
@@ -86,7 +91,7 @@ impl Memory {
                 is_padded: (root.size as u64).is_multiple_of(Facts::ALIGNMENT),
                 ..own
             },
-            Storage::Visible { is_svm: false, .. } if let Some(host) = root.host_pointer => {
+            Storage::Visible { allocation: None, .. } if let Some(host) = root.host_pointer => {
                 Footprint::new(HOST, host.plus(start).get::<u8>().addr() as u64, size)
             }
             Storage::Visible { buffer, offset, .. } => {

@@ -1,6 +1,6 @@
 //! Mapping memory objects into the host's address space.
 //!
-//! A buffer that the host can see is mapped in place. Anything else is copied out by the map and back by
+//! A buffer that the host can see is mapped in place, and one in SVM as its allocation is. Anything else is copied out by the map and back by
 //! the unmap: to the application's memory with `CL_MEM_USE_HOST_PTR`, and otherwise to memory of
 //! our own, which is pinned unless it is too large for that.
 
@@ -63,7 +63,9 @@ impl Memory {
 
         let (memory, Mapping { copy: target, writes_back, .. }) = (self.clone(), mapping.clone());
         let event = queue.enqueue(request, move |stream: &mut Stream| {
-            if let Some(to) = target
+            if let Some(allocation) = memory.allocation() {
+                allocation.map(stream, flags, pointer, extent[0])?;
+            } else if let Some(to) = target
                 && !discards
                 && !memory.is_blank()
             {
@@ -100,7 +102,7 @@ impl Memory {
                 }
                 // Earlier commands may be reading through the mapped pointer.
                 Some(from) => stream.keep(from),
-                None => {}
+                None => memory.allocation().map_or(Ok(()), |allocation| allocation.unmap(stream, pointer))?,
             }
             Ok(())
         };
@@ -125,7 +127,7 @@ impl Memory {
         };
         if let Some(pointer) = self.host_pointer {
             // SAFETY: memory given with `CL_MEM_USE_HOST_PTR` holds the whole object and outlasts it.
-            return Ok((unsafe { Location::host(pointer.plus(offset), pitch) }, pitch));
+            return Ok((unsafe { Location::host(&self.context, pointer.plus(offset), pitch) }, pitch));
         }
         let (root, start) = self.root();
         let can_pin = |size: usize| size as u64 <= device.properties().max_host_buffer_bytes;

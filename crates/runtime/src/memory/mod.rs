@@ -1,11 +1,13 @@
 //! Buffers, images and shared virtual memory.
 
 mod address_space;
+mod allocation;
 mod flags;
 mod footprint;
 mod foreign;
 mod format;
 mod gl;
+mod held;
 mod image;
 mod map;
 mod rect;
@@ -23,6 +25,7 @@ use parking_lot::Mutex;
 
 pub use self::{
     address_space::AddressSpace,
+    allocation::{Allocation, AllocationKind},
     flags::check_access_flags,
     foreign::{Direction, Import, hand_over},
     format::{PixelFormat, supported_formats},
@@ -31,7 +34,7 @@ pub use self::{
     rect::Rect,
     transfer::{Location, Part, copy, fill},
 };
-pub(crate) use self::{footprint::Footprint, foreign::refused_import, transfer::upload};
+pub(crate) use self::{footprint::Footprint, foreign::refused_import, held::HeldUsers, transfer::upload};
 use self::{foreign::Foreign, map::Mapping, replicas::Replicas};
 use crate::{Context, Destructors, Device, Handle, Result, bail, ensure, object};
 
@@ -56,6 +59,12 @@ impl HostPointer {
     /// The pointer.
     pub fn get<T>(self) -> *mut T {
         self.0.cast()
+    }
+
+    /// Its address.
+    #[inline]
+    pub fn address(self) -> u64 {
+        self.0.addr() as u64
     }
 
     /// The pointer so many bytes further on.
@@ -91,12 +100,12 @@ pub struct Memory {
 object!(Memory, CL_INVALID_MEM_OBJECT, "memory object");
 
 enum Storage {
-    /// A buffer that the host maps in place: on a device with unified memory, or in shared virtual memory. With
+    /// A buffer that the host maps in place: on a device with unified memory, or in an allocation of SVM or USM. With
     /// `CL_MEM_USE_HOST_PTR` it is the application's own memory.
     Visible {
         buffer: Buffer,
         offset: u64,
-        is_svm: bool,
+        allocation: Option<Arc<Allocation>>,
     },
     /// A buffer in the devices' own memory. With `CL_MEM_ALLOC_HOST_PTR`, maps go through `pinned`.
     Buffer {
@@ -267,7 +276,22 @@ impl Memory {
 
     /// `CL_MEM_USES_SVM_POINTER`.
     pub fn uses_svm(&self) -> bool {
-        matches!(self.root().0.storage, Storage::Visible { is_svm: true, .. })
+        self.allocation().is_some_and(|allocation| allocation.kind.usm_index().is_none())
+    }
+
+    /// The SVM or USM that the object was made in.
+    #[inline]
+    pub(crate) fn allocation(&self) -> Option<&Arc<Allocation>> {
+        match &self.root().0.storage {
+            Storage::Visible { allocation, .. } => allocation.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The pointer to a buffer in SVM or USM, which kernels see as the host does.
+    #[inline]
+    pub(crate) fn shared_pointer(&self) -> Option<u64> {
+        self.host_pointer.filter(|_| self.allocation().is_some()).map(HostPointer::address)
     }
 
     /// Whether `CL_MEM_HOST_PTR` points to the object's own bytes, and not to a copy of them.
@@ -328,8 +352,8 @@ impl Memory {
     pub fn buffer(&self, device: &'static Device, write: bool) -> Result<(&Buffer, u64)> {
         let (root, start) = self.root();
         match &root.storage {
-            Storage::Visible { buffer, offset, is_svm } => {
-                if *is_svm {
+            Storage::Visible { buffer, offset, allocation } => {
+                if allocation.is_some() {
                     device.check_svm()?;
                 }
                 Ok((buffer, offset + start as u64))
@@ -382,10 +406,12 @@ unsafe fn buffer_storage(
     fixed_address: bool,
 ) -> Result<Storage> {
     if flags & CL_MEM_USE_HOST_PTR != 0 {
-        if let Some((buffer, offset)) = context.addresses().svm_at(host) {
-            let room = buffer.size() - offset;
-            ensure!(size <= room, CL_INVALID_BUFFER_SIZE, "the SVM allocation has only {room} bytes left");
-            return Ok(Storage::Visible { buffer, offset, is_svm: true });
+        if let Some(allocation) = context.addresses().allocation_at(host) {
+            allocation
+                .check_room(host, size as usize)
+                .map_err(|error| error.with_code(CL_INVALID_BUFFER_SIZE))?;
+            let (buffer, offset) = allocation.buffer_at(host.address());
+            return Ok(Storage::Visible { buffer: buffer.clone(), offset, allocation: Some(allocation) });
         }
         // Imports may overlap, and a fixed address must name one buffer.
         if let [device] = context.devices()
@@ -399,7 +425,7 @@ unsafe fn buffer_storage(
         {
             // SAFETY: the caller's contract.
             match unsafe { device.executor().import_host_memory(host.0, size) } {
-                Ok((buffer, offset)) => return Ok(Storage::Visible { buffer, offset, is_svm: false }),
+                Ok((buffer, offset)) => return Ok(Storage::Visible { buffer, offset, allocation: None }),
                 Err(error) => log::info!("a buffer with CL_MEM_USE_HOST_PTR is a copy: {error}"),
             }
         }
@@ -408,7 +434,7 @@ unsafe fn buffer_storage(
         && size <= device.properties().max_host_buffer_bytes
     {
         let buffer = device.executor().create_buffer(size, executor::Memory::Host)?;
-        return Ok(Storage::Visible { buffer, offset: 0, is_svm: false });
+        return Ok(Storage::Visible { buffer, offset: 0, allocation: None });
     }
     Ok(Storage::Buffer { replicas: Replicas::new(context), pinned: OnceLock::new() })
 }

@@ -6,8 +6,11 @@ use clinker_executor::{Buffer, Command, Place};
 use opencl_sys::CL_MAP_FAILURE;
 use smallvec::SmallVec;
 
-use super::{HostPointer, Memory, Storage};
-use crate::{Device, Error, Repeatable, Result, Stream};
+use super::{
+    Allocation, HostPointer, Memory, Storage,
+    held::{HeldUsers, Listed},
+};
+use crate::{Context, Device, Error, Repeatable, Result, Stream};
 
 /// Where a box starts in a memory object. The caller has checked that it fits.
 #[derive(Clone, Copy)]
@@ -26,6 +29,10 @@ pub struct Location(End);
 enum End {
     Object(Arc<Memory>, Part),
     Host(HostPointer, [usize; 2]),
+    /// SVM or USM, for a command that takes such pointers.
+    Allocated(Arc<Allocation>, HostPointer),
+    /// The same, given as host memory.
+    AllocatedHost(Arc<Allocation>, HostPointer, [usize; 2]),
     /// Host memory that one device reaches directly.
     Pinned {
         owner: &'static Device,
@@ -51,8 +58,25 @@ impl Location {
     ///
     /// # Safety
     /// The memory holds the box that is transferred, until the command is complete.
-    pub unsafe fn host(pointer: HostPointer, pitch: [usize; 2]) -> Location {
-        Location(End::Host(pointer, pitch))
+    #[inline]
+    pub unsafe fn host(context: &Context, pointer: HostPointer, pitch: [usize; 2]) -> Location {
+        Location(match context.addresses().allocation_at(pointer) {
+            Some(allocation) => End::AllocatedHost(allocation, pointer, pitch),
+            None => End::Host(pointer, pitch),
+        })
+    }
+
+    /// A range that lies either within one allocation of SVM or USM, or in ordinary host memory.
+    ///
+    /// # Safety
+    /// Ordinary memory holds `size` bytes until the command is complete.
+    pub unsafe fn at_address(context: &Context, pointer: HostPointer, size: usize) -> Result<Location> {
+        Ok(Location(match context.addresses().allocation_at(pointer) {
+            Some(allocation) => {
+                allocation.check_room(pointer, size).map(|()| End::Allocated(allocation, pointer))?
+            }
+            None => End::Host(pointer, [0; 2]),
+        }))
     }
 
     pub(super) fn pinned(
@@ -78,9 +102,22 @@ impl Location {
     pub(super) fn pointer(&self) -> Option<HostPointer> {
         match &self.0 {
             End::Object(..) => None,
-            End::Host(pointer, _) | End::Unpinned { pointer, .. } => Some(*pointer),
+            End::Host(pointer, _)
+            | End::Allocated(_, pointer)
+            | End::AllocatedHost(_, pointer, _)
+            | End::Unpinned { pointer, .. } => Some(*pointer),
             End::Pinned { buffer, offset, .. } => HostPointer::of(buffer).map(|base| base.plus(*offset)),
         }
+    }
+
+    #[inline]
+    fn held_users(&self) -> Option<Arc<HeldUsers>> {
+        let allocation = match &self.0 {
+            End::Object(memory, _) => memory.allocation(),
+            End::Allocated(allocation, _) | End::AllocatedHost(allocation, ..) => Some(allocation),
+            _ => None,
+        };
+        allocation.map(|allocation| allocation.held.clone())
     }
 
     #[inline]
@@ -103,6 +140,18 @@ impl Location {
                 Place::buffer(buffer, offset + (x * memory.image_layout()?.format.bytes()) as u64)
             }
             End::Host(pointer, pitch) => Place::Host { pointer: pointer.get(), pitch: widen(pitch) },
+            End::Allocated(allocation, pointer) => {
+                let (buffer, offset) = allocation.buffer_at(pointer.address());
+                Place::buffer(buffer, offset)
+            }
+            End::AllocatedHost(allocation, pointer, pitch) if allocation.is_on_host(*pointer) => {
+                Place::Host { pointer: pointer.get(), pitch: widen(pitch) }
+            }
+            End::AllocatedHost(allocation, pointer, pitch) => {
+                device.check_svm()?;
+                let (buffer, offset) = allocation.buffer_at(pointer.address());
+                Place::Buffer { buffer, offset, pitch: widen(pitch) }
+            }
             End::Pinned { owner, buffer, offset, pitch } if *owner == device => {
                 Place::Buffer { buffer, offset: *offset as u64, pitch: widen(pitch) }
             }
@@ -122,27 +171,27 @@ impl Location {
 /// Copies a box of bytes in a row, rows and slices. The two ends do not overlap.
 #[inline]
 pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Repeatable {
-    move |stream: &mut Stream| {
+    Listed([from.held_users(), to.held_users()], move |stream: &mut Stream| {
         if extent.contains(&0) {
             return Ok(());
         }
         let (from, to) = (from.place(stream, false)?, to.place(stream, true)?);
         // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
         unsafe { stream.submit(&Command::Copy { from, to, extent }) }
-    }
+    })
 }
 
 /// Repeats a pattern over a box.
 pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Repeatable + use<> {
     let pattern = SmallVec::<[u8; 16]>::from_slice(pattern);
-    move |stream: &mut Stream| {
+    Listed([to.held_users()], move |stream: &mut Stream| {
         if extent.contains(&0) {
             return Ok(());
         }
         let to = to.place(stream, true)?;
         // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
         unsafe { stream.submit(&Command::Fill { to, extent, pattern: &pattern }) }
-    }
+    })
 }
 
 /// Copies from the host outside any queue, and returns once the host memory is free again.

@@ -62,7 +62,7 @@ impl Executable {
     /// Translates every kernel now, so that any fault appears in the build log.
     pub(super) fn new(device: &'static Device, binary: &Binary) -> Result<Executable> {
         binary.units.iter().for_each(|unit| dump::input(&unit.spirv));
-        let settings = (binary.translator_options(), specialize::mode() == Mode::Off);
+        let settings = (binary.translator_options(), specialize::mode() == Mode::Off, device.address_tag()?);
         let key = Key::of(&("translation", &binary.units, probe::identity(device), settings));
         let translation = match cache::load(key) {
             Some(translation) => {

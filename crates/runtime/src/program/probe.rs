@@ -31,7 +31,7 @@ pub(super) fn identity(device: &Device) -> Key {
 
 /// What to translate these modules for.
 pub(super) fn target_for(device: &Device, objects: &[Object]) -> Result<Target> {
-    let mut target = device.target().clone();
+    let mut target = Target { address_tag: device.address_tag()?, ..device.target().clone() };
     if device.properties().features.beyond_vulkan {
         for probe in objects.iter().flat_map(|object| Probe::needed(&object.module, device.target())) {
             target::improve(&mut target, device.properties(), probe, findings(device, probe)?);

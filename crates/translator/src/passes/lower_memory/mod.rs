@@ -11,6 +11,7 @@
 
 mod elements;
 mod spill;
+mod tag;
 mod usage;
 
 use rustc_hash::FxHashMap;
@@ -44,6 +45,7 @@ pub(crate) struct Arrays {
 pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let provenance = Provenance::new(kernel.env, &kernel.func);
     usage::record(cx, kernel, &provenance);
+    let untagged = tag::plan(cx, kernel, &provenance);
     let mut addresses = FxHashMap::default();
     let array_of = place_private(cx, kernel, &provenance, &mut addresses)?;
     place_local(cx, kernel, &provenance, &mut addresses)?;
@@ -73,7 +75,7 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     func[Block::ENTRY].insts.extend(body);
 
     let arrays = &kernel.arrays;
-    ir::rewrite(func, |b, value| match b.func[value].op {
+    let lower = |b: &mut Builder, value: Value| match b.func[value].op {
         Op::Alias(_) => Ok(Rewrite::Remove),
         Op::PtrAdd => Ok(Rewrite::Replace(b.bin(BinOp::Add, b.func[value].args[0], b.func[value].args[1]))),
         op => match (op.mem().map(|mem| mem.space), private_accesses.get(&value)) {
@@ -91,6 +93,12 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
             (_, Some(None)) => Ok(Rewrite::Replace(b.undef(b.ty(value)))),
             _ => Ok(Rewrite::Keep),
         },
+    };
+    ir::rewrite(func, |b, value| {
+        if untagged.contains(&value) {
+            tag::set(cx, b, value);
+        }
+        lower(b, value)
     })
 }
 
