@@ -13,11 +13,13 @@ pub(crate) fn describe(device: &Properties) -> Target {
         && features.explicit_local_layout
         && features.int8
         && features.int16
+        && features.int64
         && features.float16;
     Target {
         push_constant_bytes: features.push_constant_bytes,
         int8: features.int8,
         int16: features.int16,
+        int64: features.int64,
         float16: features.float16,
         float64: features.float64,
         int64_atomics: features.int64_atomics,
@@ -42,6 +44,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         slow_compiler: quirks.slow_compiler,
         partial_f64_rounding: quirks.partial_f64_rounding,
         unflushed_min_max: quirks.unflushed_min_max,
+        rounds_unsigned_twice: quirks.rounds_unsigned_twice,
         busy_invocations: device.compute_units * 384,
         max_nesting: quirks.max_nesting,
         widens_subgroup_barriers: quirks.widens_subgroup_barriers,

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What the Vulkan device can do. Translation uses nothing beyond this, Vulkan 1.2,
-/// `bufferDeviceAddress` and `shaderInt64`.
+/// What the Vulkan device can do. Translation uses nothing beyond this, Vulkan 1.2 and
+/// `bufferDeviceAddress`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     /// `maxPushConstantsSize`.
@@ -12,6 +12,8 @@ pub struct Target {
     pub int8: bool,
     /// `shaderInt16` with `storageBuffer16BitAccess`.
     pub int16: bool,
+    /// `shaderInt64`.
+    pub int64: bool,
     /// `shaderFloat16`.
     pub float16: bool,
     /// `shaderFloat64`.
@@ -46,6 +48,8 @@ pub struct Target {
     pub partial_f64_rounding: bool,
     /// The driver's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
     pub unflushed_min_max: bool,
+    /// The driver rounds twice as it converts an unsigned word to a float.
+    pub rounds_unsigned_twice: bool,
     /// The driver rounds 64-bit division correctly. Otherwise it is corrected.
     pub exact_f64_divide: bool,
     /// Its 64-bit quotients and roots are within a few ULP. Otherwise they are as rough as floats, and are refined.

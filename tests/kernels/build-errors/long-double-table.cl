@@ -1,7 +1,8 @@
 /*!
 [config]
+require_device_extensions: cl_khr_fp64
 expect_build_fail: true
-build_log_contains: <source>:13
+build_log_contains: <source>:14
 !*/
 
 constant int fine[2] = {1, 2};

@@ -1,5 +1,6 @@
 /*!
 [config]
+require_device_extensions: cl_khr_fp64
 build_options: -w -cl-std=CL3.0
 
 [test]

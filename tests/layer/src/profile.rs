@@ -201,7 +201,7 @@ pub(crate) unsafe fn features<const CHAINED: bool>(words: Words, next: Next<'_>)
     core.shader_float64 &= u32::from(profile.float64);
     core.sparse_binding &= u32::from(profile.is_desktop);
     if profile.is_bare {
-        *core = vk::PhysicalDeviceFeatures::default().robust_buffer_access(true).shader_int64(true);
+        *core = vk::PhysicalDeviceFeatures::default().robust_buffer_access(true);
     }
     if CHAINED && !profile.is_desktop {
         // SAFETY: the answer starts a chain, in which each structure is of the type that it states.

@@ -130,10 +130,11 @@ impl Enabled {
         let extra = |feature: vk::Bool32| feature != 0 && !mask.extras;
         let int8 = v12.shader_int8 & v12.storage_buffer8_bit_access != 0 && !mask.narrow;
         let int16 = core.shader_int16 & v11.storage_buffer16_bit_access != 0 && !mask.narrow;
-        let atomics = extra(v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics);
+        let int64 = core.shader_int64 != 0 && !mask.int64;
+        let atomics = int64 && extra(v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics);
         let memory_model = extra(v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope);
         all.core = vk::PhysicalDeviceFeatures {
-            shader_int64: core.shader_int64,
+            shader_int64: int64.into(),
             shader_int16: int16.into(),
             shader_float64: (core.shader_float64 != 0 && !mask.fp64).into(),
             shader_storage_image_extended_formats: core.shader_storage_image_extended_formats,

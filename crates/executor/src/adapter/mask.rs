@@ -13,6 +13,8 @@ pub struct Mask {
     pub fp64: bool,
     /// Hide 8- and 16-bit types.
     pub narrow: bool,
+    /// Hide `shaderInt64`, and with it 64-bit atomics.
+    pub int64: bool,
     /// Hide explicit layout of workgroup memory.
     pub layout: bool,
     /// Hide every other optional feature and extension.
@@ -33,6 +35,7 @@ impl Mask {
     pub const MINIMAL: Mask = Mask {
         fp64: true,
         narrow: true,
+        int64: true,
         layout: true,
         extras: true,
         limits: true,
@@ -52,6 +55,7 @@ impl FromStr for Mask {
                 "minimal" => mask = Mask { units: mask.units, watchdog: mask.watchdog, ..Mask::MINIMAL },
                 "fp64" => mask.fp64 = true,
                 "narrow" => mask.narrow = true,
+                "int64" => mask.int64 = true,
                 "layout" => mask.layout = true,
                 "extras" => mask.extras = true,
                 "limits" => mask.limits = true,
@@ -60,7 +64,7 @@ impl FromStr for Mask {
                 "watchdog" => mask.watchdog = true,
                 _ => {
                     return Err(Error::Invalid(
-                        "a mask is a list of minimal, fp64, narrow, layout, extras, limits, unified, units and watchdog",
+                        "a mask is a list of minimal, fp64, narrow, int64, layout, extras, limits, unified, units and watchdog",
                     ));
                 }
             }

@@ -136,6 +136,7 @@ impl Offered {
             push_constant_bytes: limits.max_push_constants_size.min(256),
             int8: v12.shader_int8 != 0,
             int16: enabled.core.shader_int16 != 0,
+            int64: enabled.core.shader_int64 != 0,
             float16: v12.shader_float16 != 0,
             float64: enabled.core.shader_float64 != 0,
             int64_atomics: v12.shader_buffer_int64_atomics != 0,

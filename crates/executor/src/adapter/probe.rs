@@ -124,7 +124,6 @@ impl Adapter {
         let quirks = Quirks::of(offered.v12.driver_id, basic.driver_version, basic.vendor_id, is_cpu, mask);
         for (feature, present) in [
             ("bufferDeviceAddress", enabled.v12.buffer_device_address),
-            ("shaderInt64", enabled.core.shader_int64),
             ("timelineSemaphore", enabled.v12.timeline_semaphore),
             ("hostQueryReset", enabled.v12.host_query_reset),
         ] {

@@ -96,7 +96,7 @@ pub struct ImageLimits {
     pub read_write: bool,
 }
 
-/// What shaders may use beyond Vulkan 1.2, `bufferDeviceAddress` and `shaderInt64`.
+/// What shaders may use beyond Vulkan 1.2 and `bufferDeviceAddress`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Features {
     /// `maxPushConstantsSize`, at most 256.
@@ -105,6 +105,8 @@ pub struct Features {
     pub int8: bool,
     /// `shaderInt16` with `storageBuffer16BitAccess`.
     pub int16: bool,
+    /// `shaderInt64`.
+    pub int64: bool,
     /// `shaderFloat16`.
     pub float16: bool,
     /// `shaderFloat64`.

@@ -85,6 +85,9 @@ pub struct Quirks {
     /// lavapipe's `NMin` and `NMax` compare subnormal numbers as zeros, but return them unchanged.
     /// Test: `floats/extremes-of-subnormals.cl`, which Mesa 26.2 passes without this too.
     pub unflushed_min_max: bool,
+    /// SwiftShader converts an unsigned word's low 31 bits to a float, and then adds 2³¹, which rounds again.
+    /// Test: `longs/to-and-from-floats.cl`.
+    pub rounds_unsigned_twice: bool,
     /// 64-bit division is correctly rounded, if a probe agrees. A probe's few cases cannot prove a tight bound,
     /// so the evidence is the conformance suite. Test: `probes_leave_known_drivers_their_own_instructions`.
     pub exact_f64_divide: bool,
@@ -130,6 +133,7 @@ impl Quirks {
             folds_loosely: lavapipe,
             partial_f64_rounding: lavapipe,
             unflushed_min_max: lavapipe,
+            rounds_unsigned_twice: driver == DriverId::GOOGLE_SWIFTSHADER,
             exact_f64_divide: nvidia || lavapipe,
             accurate_exp2: nvidia,
             keeps_subnormal_doubles: nvidia,

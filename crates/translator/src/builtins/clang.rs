@@ -4,12 +4,12 @@ use rspirv::spirv::{Op as Spv, OpenclStd100Op as Cl};
 use smallvec::smallvec;
 
 use super::{
-    Lowering, Result, limbs,
+    Lowering, Result,
     lowering::{infinity_bits, precision, sign_bit},
     wide::limb_count,
 };
 use crate::{
-    ir::{BinOp, CmpOp, Kind, Ty, Value, Values},
+    ir::{BinOp, CmpOp, Kind, Ty, Value, Values, limbs},
     refuse,
     spirv::Instruction,
 };

@@ -6,14 +6,11 @@
 use rspirv::spirv::{Op as Spv, OpenclStd100Op as Cl};
 use smallvec::smallvec;
 
-use super::{
-    Lowering, Result,
-    limbs::{self, LIMB_BITS},
-};
+use super::{Lowering, Result, limbs::LIMB_BITS};
 use crate::{
     ir::{
         BinOp::{self, AShr, Add, And, LShr, Mul, Or, Shl, Sub, URem, Xor},
-        CmpOp, Ty, Value, Values,
+        CmpOp, Ty, Value, Values, limbs,
     },
     read, refuse,
     spirv::{Instruction, Shape},
@@ -75,7 +72,7 @@ impl Lowering<'_, '_> {
             (UConvert | SConvert, ..) => Some(x),
             (Not, ..) => Some(x.iter().map(|&limb| self.not(limb)).collect()),
             (SNegate, ..) => {
-                let zero = limbs::zero(self, count);
+                let zero = limbs::zero(self, &x);
                 Some(limbs::subtract(self, &zero, &x))
             }
             (ExtInst, _, Some(Cl::s_abs)) => Some(limbs::sign_and_magnitude(self, &x, true).1),

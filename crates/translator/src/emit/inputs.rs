@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::Emitter;
 use super::writer::{Id, Writer};
-use crate::Implicit;
 use crate::interface::LOCAL_BYTES_ID;
 use crate::ir::{Input, Op, Ty};
 use crate::passes::Kernel;
+use crate::{Implicit, Target};
 
 pub(super) struct Inputs {
     group_size: [Id; 3],
@@ -25,8 +25,12 @@ pub(super) fn specialized(w: &mut Writer, spec_id: u32, default: u32) -> Id {
     id
 }
 
+fn address_type(target: &Target) -> Ty {
+    if target.int64 { Ty::I64 } else { Ty::PAIR }
+}
+
 impl Inputs {
-    pub fn new(w: &mut Writer, kernel: &Kernel) -> Inputs {
+    pub fn new(w: &mut Writer, kernel: &Kernel, target: &Target) -> Inputs {
         let group_size = [0, 1, 2].map(|dimension| specialized(w, dimension, 1));
         let vector = w.ty(Ty::I32.with_lanes(3));
         let whole = w.global(Spv::SpecConstantComposite, vector, &group_size);
@@ -37,7 +41,9 @@ impl Inputs {
             func.uses().filter(|&value| matches!(func[value].op, Op::Argument { .. } | Op::Implicit(_)));
         let mut members: Vec<(u32, Ty)> =
             used.map(|value| (places[&func[value].op], func[value].ty)).collect();
-        members.extend(places.get(&Op::Implicit(Implicit::Overflow)).map(|&offset| (offset, Ty::I64)));
+        members.extend(
+            places.get(&Op::Implicit(Implicit::Overflow)).map(|&offset| (offset, address_type(target))),
+        );
         members.retain(|&(offset, _)| offset < kernel.layout.push_bytes);
         members.sort_unstable();
         members.dedup();
@@ -91,10 +97,8 @@ impl Emitter<'_> {
             let pointer = self.element(StorageClass::PushConstant, ty, &indices);
             return self.put(Spv::Load, ty, &[pointer]);
         }
-        let rest = self.argument(Op::Implicit(Implicit::Overflow), Ty::I64);
-        let within = self.w.constant(Ty::I64, (offset - self.kernel.layout.push_bytes).into());
-        let address = self.put(Spv::IAdd, Ty::I64, &[rest, within]);
-        let pointer = self.global_pointer(address, ty);
+        let rest = self.argument(Op::Implicit(Implicit::Overflow), address_type(self.target));
+        let pointer = self.global_pointer_past(rest, offset - self.kernel.layout.push_bytes, ty);
         self.put(Spv::Load, ty, &[pointer, MemoryAccess::ALIGNED.bits(), ty.size()])
     }
 }

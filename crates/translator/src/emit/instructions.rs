@@ -47,6 +47,11 @@ impl Emitter<'_> {
             Op::Relaxed(op) => self.put(binary(op, ty), ty, &args),
             Op::Cmp(op) => self.put(comparison(op, from), ty, &args),
             Op::Cast(_) if from == ty => args[0],
+            Op::Cast(CastOp::UToF)
+                if self.target.rounds_unsigned_twice && (from, ty) == (Ty::I32, Ty::F32) =>
+            {
+                self.unsigned_to_float(args[0])
+            }
             Op::Cast(op) => {
                 let id = self.put(conversion(op), ty, &args);
                 // Otherwise Mesa makes `(float)(int)x` a `trunc`, which can give -0, and merges roundings.
@@ -77,6 +82,12 @@ impl Emitter<'_> {
                 let flipped = self.put(Spv::BitwiseXor, Ty::I64, &[bits, sign]);
                 self.put(Spv::Bitcast, ty, &[flipped])
             }
+            Op::Core(Spv::UMulExtended) => {
+                let half = self.w.ty(ty);
+                let halves = self.w.shared(Spv::TypeStruct, &[half, half]);
+                let product = self.put_typed(Spv::UMulExtended, halves, &args);
+                self.put(Spv::CompositeExtract, ty, &[product, 1])
+            }
             Op::Core(op @ (Spv::FMul | Spv::FDiv)) => {
                 let id = self.put(op, ty, &args);
                 self.precise(id)
@@ -100,6 +111,17 @@ impl Emitter<'_> {
     fn precise(&mut self, id: Id) -> Id {
         self.w.decorate(id, Decoration::NoContraction, &[]);
         id
+    }
+
+    /// Converts each half of a word exactly, so that only their sum rounds.
+    fn unsigned_to_float(&mut self, word: Id) -> Id {
+        let [high, low] = [0xffff_0000, 0xffff].map(|mask| {
+            let operands = [word, self.w.u32(mask)];
+            let half = self.put(Spv::BitwiseAnd, Ty::I32, &operands);
+            self.put(Spv::ConvertUToF, Ty::F32, &[half])
+        });
+        let sum = self.put(Spv::FAdd, Ty::F32, &[high, low]);
+        self.precise(sum)
     }
 
     fn shift(&mut self, op: Spv, ty: Ty, value: Id, bytes: u32) -> Id {

@@ -145,12 +145,26 @@ impl Emitter<'_> {
 
     fn pointer_to(&mut self, address: Id, pointee: Id) -> Id {
         let pointer = self.w.pointer(StorageClass::PhysicalStorageBuffer, pointee);
-        self.put_typed(Spv::ConvertUToPtr, pointer, &[address])
+        self.put_typed(if self.target.int64 { Spv::ConvertUToPtr } else { Spv::Bitcast }, pointer, &[address])
     }
 
     pub(super) fn global_pointer(&mut self, address: Id, ty: Ty) -> Id {
         let pointee = self.buffer_type(ty);
         self.pointer_to(address, pointee)
+    }
+
+    /// A pointer to the `ty` that lies `offset` bytes past an address.
+    pub(super) fn global_pointer_past(&mut self, address: Id, offset: u32, ty: Ty) -> Id {
+        if self.target.int64 {
+            let offset = self.w.constant(Ty::I64, offset.into());
+            let address = self.put(Spv::IAdd, Ty::I64, &[address, offset]);
+            return self.global_pointer(address, ty);
+        }
+        // The driver does the addition, for a member at that offset.
+        let member = self.buffer_type(ty);
+        let wrapper = self.w.block(&[(offset, member)]);
+        let indices = [self.pointer_to(address, wrapper), self.w.u32(0)];
+        self.element(StorageClass::PhysicalStorageBuffer, ty, &indices)
     }
 
     /// Only a member of a struct can be marked as never written.

@@ -51,7 +51,7 @@ pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
     let (glsl, main, entry) = (w.id(), w.id(), w.id());
     let mut emitter = Emitter {
         func: &kernel.func,
-        inputs: inputs::Inputs::new(&mut w, kernel),
+        inputs: inputs::Inputs::new(&mut w, kernel, target),
         memory: memory::Memory::new(&kernel.func),
         kernel,
         target,
@@ -82,6 +82,7 @@ fn check_features(w: &Writer, target: &Target) -> Result<()> {
     let needs = [
         (Capability::Int8, target.int8, "8-bit integers"),
         (Capability::Int16, target.int16, "16-bit integers"),
+        (Capability::Int64, target.int64, "64-bit integers"),
         (Capability::Float16, target.float16, "half precision"),
         (Capability::Float64, target.float64, "double precision"),
     ];

@@ -16,12 +16,13 @@ use smallvec::smallvec;
 
 use super::Result;
 use crate::analysis::{Forest, LoopId};
-use crate::ir::{Block, Dominators, Exit, Function, Inst, Op, Preds, Space, Value};
+use crate::ir::{Block, Dominators, Exit, Function, Inst, Op, Preds, Space, Value, Values};
 
 /// How many further locks a critical section may take. The bound keeps the search linear.
 const MAX_INNER_LOCKS: usize = 4;
 
-type Address = (Space, Value);
+/// The operand that is an address, or the words that it is packed from.
+type Address = (Space, Values);
 
 /// A loop that decides what to do by reading memory that others may write.
 struct Spin {
@@ -92,8 +93,9 @@ fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<Release
     releases
 }
 
-fn address(inst: &Inst) -> Option<Address> {
-    inst.op.mem().map(|mem| (mem.space, inst.args[0]))
+fn address(func: &Function, inst: &Inst) -> Option<Address> {
+    let (space, operand) = (inst.op.mem()?.space, &func[inst.args[0]]);
+    Some((space, if operand.op == Op::Pack { operand.args.clone() } else { smallvec![inst.args[0]] }))
 }
 
 /// Whether an access is of the kind through which work-items signal to each other.
@@ -137,7 +139,7 @@ impl Spin {
             for &value in &func[block].insts {
                 let inst = &func[value];
                 let varies = inst.args.iter().any(|arg| own.get(arg).is_some_and(|&(varies, _)| varies));
-                *accesses.entry(address(inst)).or_default() += 1;
+                *accesses.entry(address(func, inst)).or_default() += 1;
                 own.insert(value, (varies || signals(inst.op), None));
                 if varies && signals(inst.op) {
                     changing.insert(value);
@@ -147,7 +149,7 @@ impl Spin {
         // An addition hands out work or counts events, unless the loop takes it back, as with a semaphore.
         let may_poll = |inst: &Inst| match inst.op {
             Op::Atomic(Spv::AtomicIAdd | Spv::AtomicISub, _) => {
-                only_reads(func, inst) || accesses[&address(inst)] > 1
+                only_reads(func, inst) || accesses[&address(func, inst)] > 1
             }
             op => signals(op),
         };
@@ -166,7 +168,7 @@ impl Spin {
             match own.remove(&value) {
                 None => {}
                 Some((_, None)) if may_poll(&func[value]) => {
-                    polled.extend(address(&func[value]));
+                    polled.extend(address(func, &func[value]));
                     only_waits &= !changing.contains(&value);
                 }
                 Some((_, None)) => pending.extend(func[value].args.iter().copied()),
@@ -225,7 +227,9 @@ impl Search<'_> {
                         .rposition(is_wanted)
                         .map(|at| (block, at))
                 };
-                sure.extend(last_write(&|inst| address(inst).is_some_and(|at| spin.polled.contains(&at))));
+                sure.extend(last_write(&|inst| {
+                    address(func, inst).is_some_and(|at| spin.polled.contains(&at))
+                }));
                 possible.extend(last_write(&|inst| spin.only_waits && locks == 0 && signals(inst.op)));
             }
             if convergent.is_none() {

@@ -141,6 +141,10 @@ impl Writer {
         let id = self.ty(ty);
         match ty {
             Ty::BOOL => self.shared(if bits == 0 { Spv::ConstantFalse } else { Spv::ConstantTrue }, &[id]),
+            Ty::PAIR => {
+                let [low, high] = [bits as u32, (bits >> 32) as u32].map(|word| self.u32(word));
+                self.shared(Spv::ConstantComposite, &[id, low, high])
+            }
             Ty { bytes: 8, .. } => self.shared(Spv::Constant, &[id, bits as u32, (bits >> 32) as u32]),
             _ => self.shared(Spv::Constant, &[id, bits as u32]),
         }

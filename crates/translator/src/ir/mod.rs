@@ -11,6 +11,7 @@ mod builder;
 mod cfg;
 mod eval;
 mod fold;
+pub(crate) mod limbs;
 mod op;
 #[cfg(test)]
 mod parse;

@@ -35,6 +35,8 @@ impl Ty {
     pub const I16: Ty = Ty::int(2);
     pub const I32: Ty = Ty::int(4);
     pub const I64: Ty = Ty::int(8);
+    /// The low and the high word of a long, for a device that has none.
+    pub const PAIR: Ty = Ty { lanes: 2, ..Ty::I32 };
     pub const F16: Ty = Ty::float(2);
     pub const F32: Ty = Ty::float(4);
     pub const F64: Ty = Ty::float(8);
@@ -294,7 +296,7 @@ pub(crate) enum Op {
     /// One lane of a vector, or one result of a call.
     Lane(u32),
     /// A Vulkan SPIR-V instruction whose operands are all values. `FDiv` here has a divisor that is constant in
-    /// every variant of the kernel, and `FMul` may flush a double.
+    /// every variant of the kernel, `FMul` may flush a double, and `UMulExtended` gives only the high half.
     Core(spirv::Op),
     /// `Fma` here rounds once.
     Glsl(spirv::GlslStd450Op),

@@ -17,7 +17,7 @@ pub(super) fn types_fit(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool
     let arg = |index: usize| func[args[index]].ty;
     let int = |ty: Ty| ty.is_int() && ty.lanes == 1;
     let stored = |ty: Ty| !matches!(ty.kind, Kind::Void | Kind::Bool);
-    let address = |ty: Ty| ty == Ty::PTR || int(ty);
+    let address = |ty: Ty| ty == Ty::PTR || ty == Ty::PAIR || int(ty);
     match (op, args.len()) {
         (Op::Bin(Shl | LShr | AShr), 2) => int(ty) && arg(0) == ty && int(arg(1)),
         (Op::Bin(op) | Op::Relaxed(op), 2) => {
@@ -34,7 +34,7 @@ pub(super) fn types_fit(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool
                 CmpOp::Eq | CmpOp::Ne => address(arg(0)) || arg(0) == Ty::BOOL,
                 _ => address(arg(0)),
             };
-            kind_fits && arg(0) == arg(1) && ty == Ty::BOOL
+            kind_fits && arg(0) == arg(1) && arg(0) != Ty::PAIR && ty == Ty::BOOL
         }
         (Op::Cast(op), 1) => match op {
             CastOp::ZExt | CastOp::SExt => int(arg(0)) && int(ty) && arg(0).bytes <= ty.bytes,

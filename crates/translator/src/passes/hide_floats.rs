@@ -5,7 +5,7 @@
 //! variant that knows an operand differ from one that does not. A value is hidden by mixing its bits with a zero
 //! that is only known at run time, which no driver can undo.
 //!
-//! Needs: memory lowered, and no later folding.
+//! Needs: memory lowered, and no later folding that could find such a zero.
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 use rustc_hash::FxHashSet;

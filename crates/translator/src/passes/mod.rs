@@ -19,7 +19,9 @@ mod memory;
 mod printf;
 mod simplify;
 mod simplify_cfg;
+mod split_longs;
 mod split_unaligned;
+mod subgroups;
 mod subnormal;
 #[cfg(test)]
 mod tests;
@@ -91,6 +93,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("widen_integers", widen_integers::widen),
     ("disguise", disguise::disguise),
     ("hide_floats", hide_floats::hide),
+    ("split_longs", split_longs::split),
     ("place_arguments", arguments::place),
 ];
 

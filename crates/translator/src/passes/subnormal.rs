@@ -6,12 +6,13 @@
 //!
 //! Needs: calls inlined, and float atomics lowered.
 
-use rspirv::spirv::{GlslStd450Op as Glsl, GroupOperation, Op as Spv};
-use smallvec::smallvec;
+use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
 
+use super::subgroups::combine_in_turn;
 use super::{Context, Kernel, Result, simplify};
-use crate::ir::{self, BinOp, Builder, CmpOp, Function, Input, Inst, Op, Rewrite, Ty, Value};
+use crate::ir::{self, BinOp, Builder, CmpOp, Function, Inst, Op, Rewrite, Ty, Value};
 use crate::link::LIBRARY;
+use crate::read::subgroup;
 
 /// Beside a number of this size, a subnormal one can change neither a sum nor a comparison.
 const SWAMPING: f64 = 1e-200;
@@ -49,7 +50,6 @@ pub(super) fn keep(cx: Context, kernel: &mut Kernel) -> Result<()> {
 fn spell_out(b: &mut Builder, inst: Inst, subgroup_size: u32) -> Option<Value> {
     let Op::Subgroup(op, operation) = inst.op else { return None };
     let value = *inst.args.first().filter(|&&arg| b.ty(arg) == Ty::F64)?;
-    let subgroup = |b: &mut Builder, op, ty, args: &[Value]| b.emit(Op::Subgroup(op, None), ty, args);
     let (step, identity) = match op {
         Spv::GroupNonUniformFAdd => (Op::Bin(BinOp::FAdd), 0.0),
         Spv::GroupNonUniformFMul => (Op::Bin(BinOp::FMul), 1.0),
@@ -62,30 +62,8 @@ fn spell_out(b: &mut Builder, inst: Inst, subgroup_size: u32) -> Option<Value> {
         }
         _ => return None,
     };
-    let (operation, own, always) = (operation?, b.input(Input::SubgroupLane), b.bool(true));
-    let active = subgroup(b, Spv::GroupNonUniformBallot, Ty::I32.with_lanes(4), &[always]);
-    let active = b.unpack(active);
-    // Every work-item takes every trip, since a shuffle needs its source to be active.
-    let add_lane = |b: &mut Builder, state: &[Value]| {
-        let (lane, so_far) = (state[0], state[1]);
-        let in_range = match operation {
-            GroupOperation::InclusiveScan => b.cmp(CmpOp::ULe, lane, own),
-            GroupOperation::ExclusiveScan => b.cmp(CmpOp::ULt, lane, own),
-            GroupOperation::ClusteredReduce => {
-                let difference = b.bin(BinOp::Xor, lane, own);
-                b.cmp(CmpOp::ULt, difference, inst.args[1])
-            }
-            _ => always,
-        };
-        let active = b.pack(&active);
-        let is_active = subgroup(b, Spv::GroupNonUniformBallotBitExtract, Ty::BOOL, &[active, lane]);
-        let part = subgroup(b, Spv::GroupNonUniformShuffle, Ty::F64, &[value, lane]);
-        let (counts, combined) =
-            (b.bin(BinOp::And, in_range, is_active), b.emit(step, Ty::F64, &[so_far, part]));
-        smallvec![b.bin_imm(BinOp::Add, lane, 1), b.select(counts, combined, so_far)]
-    };
-    let state = [b.u32(0), b.float(Ty::F64, identity)];
-    Some(b.repeat(&state, |b, state| b.cmp_imm(CmpOp::ULt, state[0], subgroup_size.into()), add_lane)[1])
+    let identity = b.float(Ty::F64, identity);
+    Some(combine_in_turn(b, operation?, &inst.args, step, identity, subgroup_size))
 }
 
 /// The library function that an instruction needs, if any.

@@ -54,6 +54,7 @@ fn link(source: &str) -> Program {
         push_constant_bytes: 256,
         int8: true,
         int16: true,
+        int64: true,
         float64: true,
         explicit_local_layout: true,
         fused_fma: [true; 3],

@@ -62,7 +62,7 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
     lanes.map(Some)
 }
 
-pub(super) fn subgroup(b: &mut Builder, op: Spv, ty: Ty, args: &[Value]) -> Value {
+pub(crate) fn subgroup(b: &mut Builder, op: Spv, ty: Ty, args: &[Value]) -> Value {
     b.emit(Op::Subgroup(op, None), ty, args)
 }
 

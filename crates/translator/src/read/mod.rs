@@ -22,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use arithmetic::{binary, comparison};
 pub(crate) use constants::{Initial, evaluate, initial_values};
+pub(crate) use groups::subgroup;
 pub(crate) use matrices::declare_matrix;
 pub(crate) use memory::Pointer;
 pub(crate) use work_items::{global_id, group_items};

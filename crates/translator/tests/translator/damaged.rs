@@ -123,7 +123,8 @@ fn fuzz_spirv() {
         |text: &str| spirv_tool("spirv-as", &["--target-env", "spv1.2", "-o", "-"], text.as_bytes()).unwrap();
     let modules = [&SOURCES.map(compile)[..], &ASSEMBLY.map(assemble)].concat();
     let without_narrow_types = Target { int8: false, int16: false, float16: false, ..plain_target() };
-    let targets = [full_target(), plain_target(), without_narrow_types];
+    let without_longs = Target { int64: false, int64_atomics: false, ..plain_target() };
+    let targets = [full_target(), plain_target(), without_narrow_types, without_longs];
     for module in &modules {
         targets[..2].iter().for_each(|target| validate(&translate(module, target).unwrap()[0]).unwrap());
     }

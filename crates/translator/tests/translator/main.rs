@@ -39,6 +39,7 @@ fn plain_target() -> Target {
         push_constant_bytes: 128,
         int8: true,
         int16: true,
+        int64: true,
         float16: true,
         float64: true,
         int64_atomics: true,
