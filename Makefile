@@ -6,6 +6,7 @@ PROFILE := release
 export BUILD := $(TARGET_DIR)/$(patsubst dev,debug,$(PROFILE))
 export PREFIX ?= /usr/local
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
+export SWIFTSHADER ?= /usr/lib/chromium/vk_swiftshader_icd.json
 LINTERS := $(TARGET_DIR)/linters
 PYTHON_SOURCES := --config pyproject.toml . ../examples/bench/programs ../examples/python
 TOOLS := $(or $(CLINKER_TOOLS_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clinker-tools)
@@ -58,6 +59,8 @@ checks:
 	cargo test --workspace --no-fail-fast
 	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
 	CLINKER_MASK=narrow,layout,extras cargo test --workspace --test e2e -- files::kernels
+	VK_DRIVER_FILES="$(SWIFTSHADER)" cargo test --workspace --test e2e -- files::kernels
+	CLINKER_MASK=int64 CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/longs" cargo test --workspace --test e2e -- files::kernels
 	CLINKER_SPECIALIZE=eager CLINKER_MASK=units cargo test --workspace --test e2e -- files::kernels
 	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels
 	__EGL_VENDOR_LIBRARY_FILENAMES="$(CLINKER_TEST_EGL_VENDOR)" cargo test --workspace --test e2e -- gl_sharing::egl_ gl_sharing::copies_
@@ -76,6 +79,7 @@ checks:
 	python3 -m unittest discover --start-directory conformance/applications
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
 	"$(DEBUG)/clinker-differential" --seed 1000000 --count 60 --shrink 20 --out "$(TARGET_DIR)/differential"
+	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker-differential" --seed 1000060 --count 20 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"
 
 lint:
