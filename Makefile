@@ -78,6 +78,7 @@ checks:
 	"$(DEBUG)/clinker-conformance" piglit "$(PIGLIT_DIR)" --subset smoke --out "$(TARGET_DIR)/conformance/piglit-smoke"
 	python3 -m unittest discover --start-directory conformance/applications
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
+	"$(DEBUG)/clinker" verify --output "$(TARGET_DIR)/clinker-verify.txt"
 	"$(DEBUG)/clinker-differential" --seed 1000000 --count 60 --shrink 20 --out "$(TARGET_DIR)/differential"
 	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker-differential" --seed 1000060 --count 20 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"

@@ -3,9 +3,11 @@
 mod cache;
 mod compile;
 mod doctor;
+mod output;
 mod run;
 mod text;
 mod trace;
+mod verify;
 
 use std::{
     env,
@@ -32,6 +34,8 @@ enum Command {
     Run(run::Options),
     /// List the devices, say why any is missing, check the compiler, and run a kernel
     Doctor,
+    /// Run tests with known answers on the first device, and write a file to attach to a report
+    Verify(verify::Options),
     /// Turn OpenCL C or SPIR-V into a program binary, or show how it is translated
     Compile(compile::Options),
     /// Show or clear the cache of built programs
@@ -47,6 +51,7 @@ fn main() -> ExitCode {
     let outcome = match Options::parse().command {
         Command::Run(options) => run::run(options),
         Command::Doctor => doctor::run(),
+        Command::Verify(options) => verify::run(options),
         Command::Compile(options) => compile::run(options).map(|()| ExitCode::SUCCESS),
         Command::Cache(options) => cache::run(options).map(|()| ExitCode::SUCCESS),
         Command::Completion { shell } => print_completion(shell).map(|()| ExitCode::SUCCESS),

@@ -92,7 +92,7 @@ pub struct Set {
 }
 
 /// Every set.
-pub const SETS: [Set; 6] = [
+pub static SETS: [Set; 6] = [
     Set { largest_bound: 1.0, ..Set::new("half-functions", &HALF, CASES) },
     Set::new("float-functions", &FLOAT, CASES),
     Set::new("double-functions", &DOUBLE, CASES),

@@ -4,6 +4,7 @@ mod check;
 mod compile;
 mod run;
 mod trace;
+mod verify;
 
 use std::{env, process::Command};
 

@@ -1,15 +1,17 @@
 //! A Vulkan layer that stands between the library under test and the driver. It makes calls fail, counts
-//! live objects, kills long jobs, and makes the device look like the one that `CLINKER_TEST_PROFILE` names.
+//! live objects, kills long jobs, plants bugs in shaders, and makes the device look like the one that `CLINKER_TEST_PROFILE` names.
 //!
 //! It goes beneath the validation layer, which then holds the library to the lesser device's limits. It
 //! serves one driver in a process.
 
+mod bugs;
 mod calls;
 mod control;
 mod loader;
 mod memory;
 mod profile;
 mod shaders;
+mod spirv;
 mod watchdog;
 
 use std::{

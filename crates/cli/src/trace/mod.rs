@@ -15,7 +15,7 @@ use clinker_runtime::trace::{self, Kind, Record, now};
 use serde_json::{Value, json};
 
 use self::summary::Summary;
-use crate::{say, text};
+use crate::{output, say, text};
 
 /// Devices are shown as threads, numbered past any real one.
 const FIRST_DEVICE_TRACK: u32 = 1 << 30;
@@ -33,14 +33,7 @@ impl Recording {
     /// Opens the file first, so that a bad path does not cost the user a run.
     pub fn start(path: PathBuf, dir: PathBuf, command: &mut Command) -> Fallible<Recording> {
         // `--trace ./app input` is an easy slip.
-        let earlier =
-            File::open(&path).ok().filter(|file| file.metadata().is_ok_and(|status| status.is_file()));
-        let first_byte = earlier.and_then(|file| io::Read::bytes(io::BufReader::new(file)).next());
-        if first_byte.transpose()?.is_some_and(|byte| byte != b'{') {
-            return Err(format!("{} is not a trace, so it will not be overwritten", path.display()).into());
-        }
-        let file =
-            File::create(&path).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        let file = output::create(&path, "trace", "{")?;
         fs::create_dir(&dir)?;
         command.env(clinker_runtime::settings::TRACE_DIR, &dir);
         Ok(Recording { path, file, dir, start: now() })
