@@ -30,7 +30,7 @@ struct Options {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a program on Clinker, and optionally check or trace its kernels
+    /// Run a program on Clinker, and optionally check, profile or trace its kernels
     Run(run::Options),
     /// List the devices, say why any is missing, check the compiler, and run a kernel
     Doctor,

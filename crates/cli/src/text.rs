@@ -1,6 +1,6 @@
 //! Numbers and tables for people.
 
-use std::iter;
+use std::{iter, time::Duration};
 
 use clinker_runtime::process::printable;
 
@@ -13,6 +13,16 @@ pub fn bytes(count: u64) -> String {
             format!("{:.1} {unit}", count as f64 / 1024f64.powi(power as i32))
         }
     }
+}
+
+/// A length of time.
+pub fn time(nanoseconds: u64) -> String {
+    format!("{:.1?}", Duration::from_nanos(nanoseconds))
+}
+
+/// A percentage.
+pub fn share(part: u64, whole: u64) -> String {
+    format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
 /// A number of things.

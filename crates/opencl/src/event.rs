@@ -43,7 +43,9 @@ entry!(
 
     #[version("1.1")]
     fn clSetUserEventStatus(event: cl_event, status: cl_int) -> Result<()> {
-        Event::from_handle(event)?.set_user_status(status)
+        let event = Event::from_handle(event)?;
+        clinker_runtime::trace::user_event_set(&event);
+        event.set_user_status(status)
     }
 
     #[version("1.1")]

@@ -21,6 +21,7 @@ use crate::{
     event::{Clearance, Effects, status_of},
     object,
     stream::Submission,
+    trace,
 };
 
 /// A command queue.
@@ -87,7 +88,9 @@ impl Queue {
     ) -> Result<Arc<Queue>> {
         context.index_of(device)?;
         let (handle, state) = Default::default();
-        Ok(Arc::new(Queue { handle, context, device, flags: flags.into(), properties, state }))
+        let queue = Arc::new(Queue { handle, context, device, flags: flags.into(), properties, state });
+        trace::queue_made(&queue);
+        Ok(queue)
     }
 
     /// The queue's context.
@@ -124,6 +127,13 @@ impl Queue {
     /// Enqueues a command, and returns its event if the request wants one.
     #[inline]
     pub fn enqueue(self: &Arc<Self>, request: Request<'_>, work: impl Work) -> Result<Option<Arc<Event>>> {
+        let tag = trace::enqueued(self, &request);
+        self.submit_or_hold(request, trace::Tagged(tag, work))
+            .inspect(|event| trace::event_made(tag, event.as_ref()))
+    }
+
+    #[inline]
+    fn submit_or_hold(self: &Arc<Self>, request: Request<'_>, work: impl Work) -> Result<Option<Arc<Event>>> {
         let queued_at = (request.wants_event && self.flags() & CL_QUEUE_PROFILING_ENABLE != 0).then(now);
         let mut state = self.state.lock();
         let is_free = state.gate.is_none()

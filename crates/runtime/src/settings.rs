@@ -14,6 +14,8 @@ pub const CHECK: &str = "CLINKER_CHECK";
 pub const CHECK_LOG: &str = "CLINKER_CHECK_LOG";
 /// Names an existing directory, in which each process keeps a file of [records](crate::trace::Record).
 pub const TRACE_DIR: &str = "CLINKER_TRACE_DIR";
+/// Has a traced process compile its pipelines afresh, for the driver's statistics.
+pub const PROFILE: &str = "CLINKER_PROFILE";
 
 /// How far kernels are fitted to their launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,6 +94,10 @@ pub(crate) fn check_log() -> Option<PathBuf> {
 
 pub(crate) fn trace_dir() -> Option<PathBuf> {
     path(TRACE_DIR)
+}
+
+pub(crate) fn profile() -> bool {
+    text(PROFILE) == "1"
 }
 
 pub(crate) fn dump_dir() -> Option<PathBuf> {

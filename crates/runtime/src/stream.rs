@@ -45,8 +45,9 @@ pub struct Stream {
     kept: Vec<Box<dyn Send>>,
     /// Takes the steps in place of the device.
     capture: Option<Box<Capture>>,
-    /// What a trace calls the launches' kernel and variant.
-    kernel: Option<Box<[String; 2]>>,
+    /// What a trace says of the command, and of its next launches.
+    tag: trace::Tag,
+    launch: Option<Box<trace::Launch<'static>>>,
 }
 
 /// A command that the device has been given.
@@ -78,7 +79,8 @@ impl Stream {
             host_step: None,
             kept: Vec::new(),
             capture: None,
-            kernel: None,
+            tag: trace::Tag::default(),
+            launch: None,
         }
     }
 
@@ -117,8 +119,13 @@ impl Stream {
         drop(pinned);
         let last = match stream.last {
             Some(ticket) => ticket,
-            // SAFETY: a marker touches no memory.
-            None => unsafe { device.executor().submit(&Command::Marker, timed) }?,
+            None => {
+                let traced = stream.trace(&Command::Marker);
+                // SAFETY: a marker touches no memory.
+                let ticket = unsafe { device.executor().submit(&Command::Marker, timed) }?;
+                traced.into_iter().for_each(|step| step.submitted(&ticket));
+                ticket
+            }
         };
         if !stream.kept.is_empty() {
             last.notify(move |_| drop(stream.kept))?;
@@ -132,12 +139,24 @@ impl Stream {
         self.device
     }
 
-    /// Says which kernel, and which variant of it, the next steps launch.
+    /// Says which command this is, for a trace.
     #[inline]
-    pub(crate) fn name_kernel(&mut self, name: &str, variant: &str) {
+    pub(crate) fn set_tag(&mut self, tag: trace::Tag) {
+        self.tag = tag;
+    }
+
+    /// Says what the next steps launch, if they are traced.
+    #[inline]
+    pub(crate) fn describe_launch(&mut self, describe: impl FnOnce() -> trace::Launch<'static>) {
         if self.timed && trace::is_on() {
-            self.kernel = Some(Box::new([name.into(), variant.into()]));
+            self.launch = Some(Box::new(describe()));
         }
+    }
+
+    #[inline]
+    fn trace(&self, step: &Command<'_>) -> Option<trace::Pending> {
+        (self.timed && trace::is_on())
+            .then(|| trace::step(self.device, self.tag, step, self.launch.as_deref()))
     }
 
     /// Adds a step to the command.
@@ -150,7 +169,7 @@ impl Stream {
             // SAFETY: the caller's contract.
             return unsafe { capture.add(step) };
         }
-        let executor = self.device.executor();
+        let (executor, traced) = (self.device.executor(), self.trace(step));
         // SAFETY: the caller's contract.
         let ticket = unsafe {
             if self.awaited {
@@ -159,9 +178,7 @@ impl Stream {
                 executor.submit(step, self.timed)
             }
         }?;
-        if self.timed && trace::is_on() {
-            trace::submitted(self.device, step, self.kernel.as_deref(), &ticket);
-        }
+        traced.into_iter().for_each(|step| step.submitted(&ticket));
         let previous = self.last.replace(ticket);
         if self.first.is_none() {
             self.first = previous;

@@ -2,6 +2,7 @@
 
 mod check;
 mod compile;
+mod profile;
 mod run;
 mod trace;
 mod verify;

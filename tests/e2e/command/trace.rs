@@ -64,6 +64,78 @@ fn the_timeline_has_all_that_killed_children_did() {
 }
 
 #[test]
+#[ignore = "a child of another test"]
+fn queues_that_wait_for_each_other() {
+    let cl = session();
+    let source =
+        "kernel void first(global int *p) { *p += 1; } kernel void second(global int *p) { *p *= 3; }";
+    let (program, buffer) = (cl.context.build(source, "").unwrap(), cl.context.buffer_from(&[1]).unwrap());
+    let [first, second] = ["first", "second"].map(|name| program.kernel(name).unwrap());
+    [&first, &second].iter().for_each(|kernel| kernel.set_args(&[&buffer]).unwrap());
+    // Each round's queue and events are released, so the next round's may take their addresses.
+    for _ in 0..2 {
+        let (other, gate) = (cl.context.queue(cl.device, 0).unwrap(), cl.context.user_event().unwrap());
+        let added = cl.queue.launch_after(&first, &[], &[1], &[], &[&gate]).unwrap();
+        let tripled = other.launch_after(&second, &[], &[1], &[], &[&added]).unwrap();
+        gate.set_status(0).unwrap();
+        cl.queue.marker(&[&tripled, &gate]).unwrap().wait().unwrap();
+        other.finish().unwrap();
+    }
+    assert_eq!(cl.queue.read::<i32>(&buffer).unwrap(), [21]);
+}
+
+#[test]
+fn each_queue_has_a_track_and_each_dependency_an_arrow() {
+    let scratch = Scratch::new();
+    let mut command =
+        scratch.with_test(&["run", "--trace", "t.json"], "command::trace::queues_that_wait_for_each_other");
+    let summary = ended(&mut command).expect(0, &["A kernel ran", "Something was built", "100%"]).stderr;
+    let trace: Value = serde_json::from_slice(&fs::read(scratch.path("t.json")).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let with =
+        |key: &'static str, value: &'static str| events.iter().filter(move |event| event[key] == value);
+    let start = |event: &Value| event["ts"].as_f64().unwrap();
+    let end = |event: &Value| start(event) + event["dur"].as_f64().unwrap();
+
+    // The last slice to start on the track, and the first two words of the track's name.
+    let place = |point: &Value| {
+        let earlier =
+            with("ph", "X").filter(|slice| slice["tid"] == point["tid"] && start(slice) <= start(point));
+        let slice = earlier.max_by(|one, other| start(one).total_cmp(&start(other))).unwrap();
+        let track = with("name", "thread_name").find(|name| name["tid"] == point["tid"]);
+        let track = track.map_or("a thread", |name| &name["args"]["name"].as_str().unwrap()[..7]);
+        format!("{} on {track}", slice["name"].as_str().unwrap())
+    };
+    let arrow = |from: &Value| {
+        let to = with("ph", "f").find(|to| to["id"] == from["id"]).unwrap();
+        assert!(start(from) <= start(to));
+        format!("{} to {}", place(from), place(to))
+    };
+    let mut arrows: Vec<_> = with("ph", "s").map(arrow).collect();
+    arrows.sort();
+    assert_eq!(
+        arrows,
+        [
+            "clSetUserEventStatus on a thread to first on queue 0",
+            "clSetUserEventStatus on a thread to first on queue 0",
+            "first on queue 0 to second on queue 1",
+            "first on queue 0 to second on queue 2",
+            "second on queue 1 to marker on queue 0",
+            "second on queue 2 to marker on queue 0",
+        ]
+    );
+
+    // lavapipe compiles when a pipeline first runs, which must not be a hole in the timeline.
+    if session().device.describe().unwrap().contains("llvmpipe") {
+        let (compiling, kernel) =
+            (with("name", "the driver compiles second").next(), with("name", "second").next());
+        let (compiling, kernel) = (compiling.expect(&summary), kernel.unwrap());
+        assert!(compiling["tid"] == kernel["tid"] && (end(compiling) - start(kernel)).abs() < 0.01);
+        assert!(start(compiling) >= end(with("name", "first").next().unwrap()) - 0.01);
+    }
+}
+
+#[test]
 fn a_bad_file_stops_the_run_before_it_starts() {
     let scratch = Scratch::new();
     fs::write(scratch.path("app"), "precious").unwrap();

@@ -29,6 +29,9 @@ pub struct Options {
     /// Write a timeline for ui.perfetto.dev to this file, and print where the time went
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     trace: Option<PathBuf>,
+    /// Print each kernel's time, registers and spills, with hints on what slows it
+    #[arg(long)]
+    profile: bool,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     #[arg(value_hint = ValueHint::CommandWithArguments)]
@@ -39,7 +42,8 @@ pub fn run(options: Options) -> Fallible<ExitCode> {
     let mut command = Command::new(&options.command[0]);
     command.args(&options.command[1..]);
     lead_to(&crate::library()?, &mut command)?;
-    if !options.check && options.trace.is_none() {
+    let records = options.trace.is_some() || options.profile;
+    if !options.check && !records {
         let error = command.exec();
         return Ok(cannot_start(&command, &error));
     }
@@ -48,7 +52,8 @@ pub fn run(options: Options) -> Fallible<ExitCode> {
     // The program may change its directory.
     let dir = std::path::absolute(scratch.path())?;
     let mut checks = options.check.then(|| Checks::start(&dir.join("check"), &mut command)).transpose()?;
-    let recording = options.trace.map(|file| trace::Recording::start(file, dir.join("trace"), &mut command));
+    let recording = records
+        .then(|| trace::Recording::start(options.trace, options.profile, dir.join("trace"), &mut command));
     let recording = recording.transpose()?;
     let child = match child::start(&mut command) {
         Ok(child) => child,

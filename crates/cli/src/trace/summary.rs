@@ -1,10 +1,11 @@
-//! Where a traced run's time went.
+//! A traced run's totals, by kernel, transfer, step of building and call.
 
-use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use clinker_runtime::trace::Kind;
+use clinker_runtime::trace::{Action, Kind};
 
-use crate::text;
+use super::process::{Process, classify, length, tier};
+use crate::text::{self, time};
 
 /// How many names of each kind are listed.
 const LISTED: usize = 5;
@@ -36,18 +37,34 @@ impl Total {
 }
 
 impl Summary {
-    pub fn add(&mut self, kind: Kind, name: &str, nanoseconds: u64, bytes: u64) {
+    pub fn add(&mut self, process: &Process<'_>) {
+        for span in &process.spans {
+            self.count(span.kind, span.name, length(span.times).saturating_sub(span.nested), 0);
+        }
+        process.driver_builds().for_each(|(_, name, times)| self.count(Kind::Build, &name, length(times), 0));
+        for step in &process.steps {
+            let (Some((kind, name)), time) = (classify(&step.action), length(step.times)) else { continue };
+            match &step.action {
+                Action::Launch { launch, .. } => {
+                    self.count(kind, &format!("{name} ({})", tier(&launch.variant)), time, 0)
+                }
+                Action::Transfer { bytes, .. } => self.count(kind, name, time, *bytes),
+                _ => self.count(kind, name, time, 0),
+            }
+        }
+    }
+
+    fn count(&mut self, kind: Kind, name: &str, nanoseconds: u64, bytes: u64) {
         let total = self.0.entry(kind).or_default().entry(name.to_owned()).or_default();
         *total = total.plus(Total { count: 1, nanoseconds, bytes });
     }
 
-    /// A table of each kind's total and its costliest names, for a run of this length.
-    pub fn text(&self, nanoseconds: u64) -> String {
+    /// A table of each kind's total and its costliest names, unless nothing happened.
+    pub fn text(&self) -> Option<String> {
         if self.0.is_empty() {
-            return "  The program made no call to Clinker.".into();
+            return None;
         }
-        let head = format!("In {}", time(nanoseconds));
-        let mut rows = vec![[head.as_str(), "count", "total", "each", "moved"].map(String::from)];
+        let mut rows = vec![["", "count", "total", "each", "moved"].map(String::from)];
         for (kind, names) in &self.0 {
             let title = match kind {
                 Kind::Kernel => "Kernels, on the device",
@@ -60,10 +77,6 @@ impl Summary {
             costliest.sort_by_key(|(_, total)| Reverse(total.nanoseconds));
             rows.extend(costliest.iter().take(LISTED).map(|(name, total)| total.row(format!("  {name}"))));
         }
-        text::table(&rows, &[1, 2, 3, 4])
+        Some(text::table(&rows, &[1, 2, 3, 4]))
     }
-}
-
-fn time(nanoseconds: u64) -> String {
-    format!("{:.1?}", Duration::from_nanos(nanoseconds))
 }

@@ -96,6 +96,11 @@ impl Pipeline {
         self.0.statistics.as_deref()
     }
 
+    /// Whether the driver will do more compiling before its first timed launch starts.
+    pub fn is_unfinished(&self) -> bool {
+        self.0.unfinished.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     /// Takes its bindings from `bindings`, since our own shaders also bind storage buffers.
     ///
     /// # Safety

@@ -26,7 +26,6 @@ impl<'a> Encoder<'a> {
     pub fn encode(&self, block: &mut Block, stream: &mut Stream) -> Result<()> {
         let variant = &self.plan.variant;
         let (device, layout) = (variant.device, &variant.layout);
-        stream.name_kernel(&variant.name, &variant.label);
         let output = (!layout.printf.is_empty()).then(|| printf::Output::new(device)).transpose()?;
         let spill = (layout.spilled_bytes != 0).then(|| self.spill_buffer()).transpose()?;
 
@@ -101,7 +100,7 @@ impl<'a> Encoder<'a> {
         images: &[ImageUse<'_>],
         stream: &mut Stream,
     ) -> Result<()> {
-        let Plan { variant, range, tiling, pieces } = self.plan;
+        let Plan { variant, range, tiling, pieces, .. } = self.plan;
         let (layout, buffers, other_memory) = (&variant.layout, &uses.buffers[..], uses.other_memory);
         // Each dispatch has a copy of the block that says where it starts.
         let size = block.len();

@@ -165,6 +165,7 @@ impl Work for &mut Launch {
         if plan.pieces.is_empty() {
             return Ok(());
         }
+        stream.describe_launch(|| super::traced::describe(code, plan, captured));
         Encoder { code, plan, bound: &captured.bound, checked: checked.as_deref() }.encode(block, stream)
     }
 

@@ -12,6 +12,7 @@ mod launch;
 mod plan;
 mod printf;
 mod range;
+mod traced;
 
 use std::{
     ffi::c_void,

@@ -20,6 +20,7 @@ use crate::{
     Result, bail,
     program::{Advice, Code, Occasion, Variant},
     specialize::{self, Mode},
+    trace,
 };
 
 /// A range that needs more dispatches than this would run for years.
@@ -45,6 +46,8 @@ pub(super) struct Plan {
     pub tiling: Tiling,
     /// None for an empty range.
     pub pieces: SmallVec<[(Piece, Pipeline); 1]>,
+    /// A work-group's local memory. It is worked out only for a trace.
+    pub local_bytes: u64,
 }
 
 /// What a plan is made from.
@@ -86,7 +89,13 @@ pub(super) struct Planner {
 impl Plan {
     /// A plan that does nothing.
     pub fn empty(code: &Code, range: NdRange) -> Plan {
-        Plan { variant: code.built.clone(), range, tiling: Tiling::given([1; 3]), pieces: SmallVec::new() }
+        Plan {
+            variant: code.built.clone(),
+            range,
+            tiling: Tiling::given([1; 3]),
+            pieces: SmallVec::new(),
+            local_bytes: 0,
+        }
     }
 }
 
@@ -176,6 +185,10 @@ impl Planner {
             if !Arc::ptr_eq(&plan.variant, &base) {
                 plan.variant = base.clone();
             }
+        }
+        if trace::is_on() {
+            plan.local_bytes =
+                plan.variant.layout.specialize(plan.tiling.size, &self.local_sizes).local_bytes;
         }
         self.base = Some(base);
         Ok(())

@@ -199,12 +199,12 @@ pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Repeatable +
 /// # Safety
 /// `from` holds the box for the length of this call.
 pub(crate) unsafe fn upload(device: &Device, from: Place<'_>, to: Place<'_>, extent: [u64; 3]) -> Result<()> {
-    let (command, traced) = (Command::Copy { from, to, extent }, crate::trace::is_on());
+    let command = Command::Copy { from, to, extent };
+    let traced =
+        crate::trace::is_on().then(|| crate::trace::step(device, Default::default(), &command, None));
     // SAFETY: the caller's contract, with the wait below.
-    let ticket = unsafe { device.executor().submit(&command, traced) }?;
-    if traced {
-        crate::trace::submitted(device, &command, None, &ticket);
-    }
+    let ticket = unsafe { device.executor().submit(&command, traced.is_some()) }?;
+    traced.into_iter().for_each(|step| step.submitted(&ticket));
     if ticket.borrows_host_memory() {
         ticket.wait()?;
     }

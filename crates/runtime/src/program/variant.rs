@@ -83,7 +83,10 @@ impl Variant {
         }
         let _span = trace::span(Kind::Build, format_args!("make a pipeline for {}", self.name));
         let start = Instant::now();
-        let pipeline = workers::run(|| recipe.pipeline())?;
+        let pipeline = workers::run(|| match trace::wants_statistics() {
+            true => recipe.pipeline_with_statistics(),
+            false => recipe.pipeline(),
+        })?;
         log::debug!(
             "launching kernel {} ({}) in groups of {group_size:?}; its pipeline took {:.1?}",
             self.name,

@@ -14,7 +14,7 @@ use std::{
     sync::atomic::{Ordering, compiler_fence},
 };
 
-use super::Record;
+use super::record::Record;
 
 /// The most that one process records.
 pub const MAX_BYTES: usize = 256 << 20;

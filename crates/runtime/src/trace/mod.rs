@@ -1,73 +1,46 @@
-//! Records calls, builds and device commands for `clinker run --trace`.
+//! Records calls, builds and device commands for `clinker run --trace` and `--profile`.
 //!
 //! When tracing is off, each hook is one load and a branch.
 
+mod commands;
 mod journal;
+mod record;
 
-use std::{cell::Cell, collections::VecDeque, sync::LazyLock};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, VecDeque},
+    sync::LazyLock,
+};
 
+use clinker_executor::Ticket;
 pub use clinker_executor::now;
-use clinker_executor::{Command, Place, Ticket};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
+pub(crate) use self::commands::{Pending, Tag, Tagged, enqueued, event_made, queue_made, step};
 use self::journal::Journal;
-pub use self::journal::{MAX_BYTES, records};
-use crate::{Device, Platform, settings};
-
-/// One entry of a process's trace. Times are nanoseconds on the monotonic clock.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are as their variants say")]
-pub enum Record<'a> {
-    /// The process that the file is of.
-    Process { id: u32, name: &'a str },
-    /// A thread starts on something. These nest.
-    Begin { thread: u32, time: u64, kind: Kind, name: &'a str },
-    /// It ends what it last began, perhaps with an OpenCL error code.
-    End { thread: u32, time: u64, error: Option<i32> },
-    /// A device, by its index and name, ran a command that moved so many bytes, or a variant of a kernel.
-    Command {
-        device: (u32, &'a str),
-        times: [u64; 2],
-        kind: Kind,
-        name: &'a str,
-        variant: &'a str,
-        bytes: u64,
-    },
-    /// The file has reached [`MAX_BYTES`], or its disk is full.
-    Full,
-}
-
-/// What time goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Kind {
-    /// A kernel on a device.
-    Kernel,
-    /// A copy or fill on a device.
-    Transfer,
-    /// A step of building a program, within a call.
-    Build,
-    /// An OpenCL call.
-    Call,
-}
+pub use self::{
+    commands::user_event_set,
+    journal::{MAX_BYTES, records},
+    record::{Action, Kind, Launch, Record, Step},
+};
+use crate::settings;
 
 struct Tracer {
     journal: Journal,
-    /// For each device, the commands whose times are not known yet, oldest first.
-    running: Vec<VecDeque<Running>>,
+    /// How many have been enqueued.
+    commands: u64,
+    /// For each busy queue, by address, the steps whose times are not known yet, oldest first.
+    running: BTreeMap<usize, VecDeque<Running>>,
 }
 
 struct Running {
     ticket: Ticket,
-    device: &'static Device,
-    kind: Kind,
-    name: String,
-    variant: String,
-    bytes: u64,
+    step: Step<'static>,
 }
 
 static TRACER: LazyLock<Option<Mutex<Tracer>>> = LazyLock::new(|| {
-    Some(Mutex::new(Tracer { journal: Journal::new(settings::trace_dir()?), running: Vec::new() }))
+    let journal = Journal::new(settings::trace_dir()?);
+    Some(Mutex::new(Tracer { journal, commands: 0, running: BTreeMap::new() }))
 });
 
 thread_local! {
@@ -79,6 +52,11 @@ thread_local! {
 #[inline]
 pub fn is_on() -> bool {
     TRACER.is_some()
+}
+
+/// Whether launches are to be recorded with the driver's statistics.
+pub(crate) fn wants_statistics() -> bool {
+    is_on() && settings::profile()
 }
 
 /// A stretch of this thread's time, which ends when this is dropped.
@@ -111,17 +89,16 @@ impl Drop for Span {
     #[cold]
     fn drop(&mut self) {
         let (Some(tracer), time) = (&*TRACER, now()) else { return };
-        let Tracer { journal, running } = &mut *tracer.lock();
+        let Tracer { journal, running, .. } = &mut *tracer.lock();
         journal.write(&Record::End { thread: THREAD.get(), time, error: self.error });
-        for (index, queue) in (0..).zip(running) {
-            while let Some(done) = queue.pop_front_if(|command| command.ticket.is_retired()) {
-                let Running { ticket, device, kind, ref name, ref variant, bytes } = done;
+        running.retain(|_, steps| {
+            while let Some(Running { ticket, step }) = steps.pop_front_if(|step| step.ticket.is_retired()) {
                 if let Some(times) = ticket.times() {
-                    let device = (index, device.properties().name.as_str());
-                    journal.write(&Record::Command { device, times, kind, name, variant, bytes });
+                    journal.write(&Record::Step(Step { times, ..step }));
                 }
             }
-        }
+            !steps.is_empty()
+        });
     }
 }
 
@@ -132,31 +109,4 @@ pub(crate) fn on_behalf<T>(job: impl FnOnce() -> T) -> impl FnOnce() -> T {
         thread.into_iter().for_each(|thread| THREAD.set(thread));
         job()
     }
-}
-
-/// Notes a command that was submitted as timed. `kernel` has its name and variant if it is a launch.
-#[cold]
-pub(crate) fn submitted(
-    device: &Device,
-    command: &Command<'_>,
-    kernel: Option<&[String; 2]>,
-    ticket: &Ticket,
-) {
-    let kernel = kernel.filter(|_| matches!(command, Command::Launch(_)));
-    let [kernel, variant] = kernel.cloned().unwrap_or_default();
-    let (kind, name, extent) = match command {
-        Command::Marker | Command::External(_) => return,
-        Command::Copy { from: Place::Host { .. }, extent, .. } => (Kind::Transfer, "write", *extent),
-        Command::Copy { to: Place::Host { .. }, extent, .. } => (Kind::Transfer, "read", *extent),
-        Command::Copy { extent, .. } => (Kind::Transfer, "copy", *extent),
-        Command::Fill { extent, .. } => (Kind::Transfer, "fill", *extent),
-        Command::Launch(_) => (Kind::Kernel, kernel.as_str(), [0; 3]),
-        Command::Replay(_) => (Kind::Kernel, "command buffer", [0; 3]),
-    };
-    let found = Platform::get().devices().enumerate().find(|&(_, other)| other == device);
-    let (Some(tracer), Some((index, device))) = (&*TRACER, found) else { return };
-    let running = &mut tracer.lock().running;
-    running.resize_with(running.len().max(index + 1), VecDeque::new);
-    let (ticket, name, bytes) = (ticket.clone(), name.to_owned(), extent.iter().product());
-    running[index].push_back(Running { ticket, device, kind, name, variant, bytes });
 }
