@@ -26,7 +26,7 @@ pub use self::{
     adapter::{
         Channel, DeviceKind, ExternalSupport, Features, FloatControls, Format, FormatSupport, ImageLimits,
         Mask, MatrixProduct, MemoryHandle, Properties, Quirks, SemaphoreHandle, Shape, SubgroupOperations,
-        Swizzle,
+        Swizzle, loader_errors,
     },
     api::Device,
     device::{Binding, Pipeline, PipelineCache, PipelineDesc, Semaphore, Statistics},
@@ -39,7 +39,7 @@ pub use self::{
         give_copy, in_default_float_mode, now,
         process::{delegate, is_forked, spawn},
     },
-    listing::{devices, try_devices},
+    listing::{Listing, devices, try_devices},
     memory::{BUFFER_ALIGNMENT, Buffer, Export, Image, ImageDesc, Memory},
     stream::Ticket,
 };

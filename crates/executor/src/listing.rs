@@ -1,7 +1,7 @@
 //! Choosing the devices to offer.
 
 use crate::{
-    adapter::{Adapter, Mask, Refusal, physical_devices},
+    adapter::{Adapter, Mask, Refusal, loader_errors, physical_devices},
     api::Device,
     encode::{Access, Shader, Use, run_shader},
     error::Error,
@@ -10,35 +10,46 @@ use crate::{
     stream::{Job, Stream, Then},
 };
 
-/// Starts Vulkan and lists the usable devices, best first. The log says why any other was left out.
+/// What Vulkan has.
+#[derive(Default)]
+pub struct Listing {
+    /// The usable devices, best first.
+    pub devices: Vec<&'static Device>,
+    /// Why each other device was left out. If none is usable, also why drivers did not load.
+    pub refusals: Vec<String>,
+}
+
+/// Starts Vulkan and lists the devices. The log has the refusals too.
 /// Each call makes new devices, so keep the list. It fails only if memory runs out.
-pub fn try_devices(mask: Mask) -> Result<Vec<&'static Device>, Error> {
+pub fn try_devices(mask: Mask) -> Result<Listing, Error> {
     let listed = process::in_driver(|| Ok(list(mask))).unwrap_or_else(|error| Err(error.to_string().into()));
-    listed.or_else(|refusal| match refusal {
+    let mut listing = listed.or_else(|refusal| match refusal {
         Refusal::OutOfMemory(error) => Err(error),
-        Refusal::Lasting(reason) => {
-            log::warn!("no Vulkan devices: {reason}");
-            Ok(Vec::new())
-        }
-    })
+        Refusal::Lasting(reason) => Ok(Listing { devices: Vec::new(), refusals: vec![reason] }),
+    })?;
+    if listing.devices.is_empty() {
+        listing.refusals.extend(process::in_driver(|| Ok(loader_errors())).unwrap_or_default());
+    }
+    listing.refusals.iter().for_each(|reason| log::warn!("{reason}"));
+    Ok(listing)
 }
 
-/// Like [`try_devices`], with no devices if memory runs out.
+/// The devices of [`try_devices`], or none if memory runs out.
 pub fn devices(mask: Mask) -> Vec<&'static Device> {
-    try_devices(mask).unwrap_or_default()
+    try_devices(mask).unwrap_or_default().devices
 }
 
-fn list(mask: Mask) -> Result<Vec<&'static Device>, Refusal> {
-    let mut devices = Vec::new();
+fn list(mask: Mask) -> Result<Listing, Refusal> {
+    let mut listing = Listing::default();
     for physical in physical_devices()? {
         match Adapter::probe(physical, mask).and_then(|adapter| Ok(admit(adapter)?)) {
-            Ok(device) => devices.push(device),
-            Err(Refusal::Lasting(reason)) => log::warn!("{reason}"),
+            Ok(device) => listing.devices.push(device),
+            Err(Refusal::Lasting(reason)) => listing.refusals.push(reason),
             Err(shortage) => return Err(shortage),
         }
     }
-    devices.sort_by_key(|device| device.properties().kind);
-    Ok(devices)
+    listing.devices.sort_by_key(|device| device.properties().kind);
+    Ok(listing)
 }
 
 /// Refuses a device that silently ends long loops. Those that are suspected are put to the test.

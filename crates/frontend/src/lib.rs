@@ -3,6 +3,7 @@
 //! The compilers run in child processes, so their crashes cannot harm the application. Every input and
 //! output is a pipe, a socket or an anonymous memory file: nothing is written to disk and no shell is involved.
 
+mod advice;
 mod arguments;
 mod assembly;
 mod attempts;
@@ -168,7 +169,8 @@ impl Compiler {
             .run_until_resolved(request)
             .map_err(|error| Error::Unavailable(format!("error: cannot run {self}: {error}\n")))?;
         if !outcome.succeeded() {
-            return Err(Error::Failed(with_source_names(&self.explain(&outcome))));
+            let notes = advice::notes(&outcome.clang_log, request, &self.toolchain);
+            return Err(Error::Failed(with_source_names(&self.explain(&outcome)) + &notes));
         }
         let log = with_source_names(&outcome.clang_log);
         let inputs = includes::inputs(&self.toolchain, request, &outcome.included, started);

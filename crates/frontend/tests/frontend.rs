@@ -299,3 +299,32 @@ fn broken_compilers_are_named() {
     };
     assert!(log.contains("/absent/clang does not exist"), "{log}");
 }
+
+#[test]
+fn a_group_function_names_what_it_needs() {
+    for (call, options, note) in [
+        ("get_sub_group_id()", "", Some("'get_sub_group_id' is not part of OpenCL C 1.x; add -cl-std=CL3.0")),
+        ("sub_group_reduce_add(1)", "-cl-std=CL1.1", Some("'sub_group_reduce_add' is not part of")),
+        (
+            "work_group_all(1)",
+            "-cl-std=CL3.0",
+            Some("__opencl_c_work_group_collective_functions, which the device lacks"),
+        ),
+        ("sub_group_reduce_add(1, 2)", "-cl-std=CL3.0", None),
+        ("sub_group_of_my_own(1)", "", None),
+    ] {
+        let source = format!("kernel void k(global int *p) {{ *p = {call}; }}");
+        let without_extension = Dialect { extensions: vec!["cl_khr_fp64".into()], ..dialect() };
+        let request = Request {
+            source: &[source.into_bytes()],
+            headers: &[],
+            options: &Options::parse(options.as_bytes(), Stage::Compile).unwrap(),
+            dialect: &without_extension,
+            line_tables: false,
+        };
+        let log = Compiler::system().unwrap().compile(&request).unwrap_err().to_string();
+        let notes: Vec<_> = log.lines().filter(|line| line.starts_with("note: ")).collect();
+        assert_eq!(notes.len(), usize::from(note.is_some()), "{log}");
+        assert!(log.contains(note.unwrap_or_default()), "{log}");
+    }
+}

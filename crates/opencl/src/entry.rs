@@ -89,7 +89,7 @@ fn guard<T>(name: &str, call: impl FnOnce() -> Result<T>) -> Result<T, cl_int> {
 #[cold]
 fn report(name: &str, error: &Error) -> cl_int {
     process::start_logging();
-    log::error!("{name}: {error}");
+    log::log!(error.level(), "{name}: {error}");
     error.code()
 }
 

@@ -4,6 +4,9 @@ use std::{marker::PhantomData, ptr, slice};
 
 use crate::prelude::*;
 
+/// The values that Khronos has given out to extensions and vendors. Programs try these to see what a device has.
+const EXTENSION_QUERIES: std::ops::Range<cl_uint> = 0x2000..0x8000;
+
 /// Proof that a query was answered. Only [`InfoOut`] makes one.
 pub(crate) struct Written(());
 
@@ -69,6 +72,7 @@ impl InfoOut<'_> {
 
     /// Refuses a query that does not exist.
     pub fn unknown(self, name: cl_uint) -> Result<Written> {
-        bail!(CL_INVALID_VALUE, "unknown query {name:#x}")
+        Err(Error::new(CL_INVALID_VALUE, format!("unknown query {name:#x}"))
+            .routine_if(EXTENSION_QUERIES.contains(&name)))
     }
 }

@@ -45,8 +45,26 @@ pub(crate) fn devices_of_type(device_type: cl_device_type) -> Result<Vec<&'stati
     };
     let devices: Vec<_> =
         platform().devices().enumerate().filter(is_wanted).map(|(_, device)| device).collect();
-    ensure!(!devices.is_empty(), CL_DEVICE_NOT_FOUND, "no usable Vulkan device is of type {device_type:#x}");
-    Ok(devices)
+    if devices.is_empty() { Err(not_found(device_type)) } else { Ok(devices) }
+}
+
+/// Says what there is in place of a device of some type, and why there is no more.
+fn not_found(device_type: cl_device_type) -> Error {
+    let describe = |device: &Device| {
+        let kind = if device.device_type() & CL_DEVICE_TYPE_CPU != 0 { "CPU" } else { "GPU" };
+        format!("{} is a {kind}", device.properties().name)
+    };
+    let others: Vec<_> = platform().devices().map(describe).collect();
+    let start = match others.is_empty() {
+        true => "there is no usable Vulkan device".into(),
+        false => {
+            format!("no device is of type {device_type:#x}, though CLINKER_DEVICE_TYPE can change one's")
+        }
+    };
+    // No Vulkan device is ever an accelerator or a custom one.
+    let is_routine = !others.is_empty() && device_type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU) == 0;
+    let lines = [vec![start], others, platform().refusals()].concat();
+    Error::new(CL_DEVICE_NOT_FOUND, lines.join("\n    ")).routine_if(is_routine)
 }
 
 /// Names, separated by spaces.

@@ -9,6 +9,7 @@ use opencl_sys::cl_int;
 pub struct Error {
     code: cl_int,
     reason: Cow<'static, str>,
+    is_routine: bool,
 }
 
 /// The result of an OpenCL operation.
@@ -18,7 +19,17 @@ impl Error {
     /// An error with one of the specification's codes.
     #[cold]
     pub fn new(code: cl_int, reason: impl Into<Cow<'static, str>>) -> Error {
-        Error { code, reason: reason.into() }
+        Error { code, reason: reason.into(), is_routine: false }
+    }
+
+    /// Marks the error as the answer that a correct program expects when it probes for something, if `is_routine`.
+    pub fn routine_if(self, is_routine: bool) -> Error {
+        Error { is_routine, ..self }
+    }
+
+    /// The level at which it is logged.
+    pub fn level(&self) -> log::Level {
+        if self.is_routine { log::Level::Info } else { log::Level::Error }
     }
 
     /// The code that the application gets.

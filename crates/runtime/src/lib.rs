@@ -33,6 +33,7 @@ mod versions;
 
 pub use callbacks::{Destructors, make_room_for_callback};
 pub use capabilities::{Capability, version};
+pub use clinker_executor::loader_errors;
 pub use context::{Context, Notify};
 pub use device::Device;
 pub use error::{Error, Result};
@@ -43,6 +44,7 @@ pub use memory::Memory;
 pub use platform::Platform;
 pub use program::{
     Binary, BinaryKind, Build, CacheUsage, Executable, Program, cache_usage, clear_cache, statistics,
+    try_cache,
 };
 pub use queue::{Blocking, Queue, Request};
 pub use sampler::Sampler;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use clinker_executor::{self as executor, DeviceKind};
+use clinker_executor::{self as executor, DeviceKind, Listing};
 use opencl_sys::CL_INVALID_PLATFORM;
 use parking_lot::Mutex;
 
@@ -13,8 +13,8 @@ use crate::{Capability, Device, Handle, Object, capabilities, object, process, s
 pub struct Platform {
     handle: Handle<Platform>,
     devices: OnceLock<Vec<Arc<Device>>>,
-    /// Held while the devices are listed.
-    listing: Mutex<()>,
+    /// Why devices are missing. It is held while they are listed.
+    refusals: Mutex<Vec<String>>,
 }
 object!(Platform, CL_INVALID_PLATFORM, "platform");
 
@@ -36,16 +36,25 @@ impl Platform {
 
     #[cold]
     fn list(&self) -> Option<&Vec<Arc<Device>>> {
-        let _turn = self.listing.lock();
+        let mut refusals = self.refusals.lock();
         if let Some(devices) = self.devices.get() {
             return Some(devices);
         }
-        let devices =
-            chosen_devices().inspect_err(|error| log::error!("cannot list the devices: {error}")).ok()?;
+        let listing = chosen_devices().inspect_err(|error| {
+            *refusals = vec![format!("cannot list the devices: {error}")];
+            log::error!("{}", refusals[0]);
+        });
+        let devices;
+        Listing { devices, refusals: *refusals } = listing.ok()?;
         // An allocation cannot be given the same address on two devices, yet all those in a context that
         // advertise SVM must share it. So only the first does.
         let publish = |(index, device)| published(Device::new(device, index == 0));
         Some(self.devices.get_or_init(|| devices.into_iter().enumerate().map(publish).collect()))
+    }
+
+    /// Why each device that Vulkan has, or might have had, is not among [`Platform::devices`].
+    pub fn refusals(&self) -> Vec<String> {
+        self.refusals.lock().clone()
     }
 
     /// The extensions that every device has.
@@ -63,12 +72,12 @@ fn published<T: Object>(object: T) -> Arc<T> {
     object
 }
 
-fn chosen_devices() -> executor::Result<Vec<&'static executor::Device>> {
+fn chosen_devices() -> executor::Result<Listing> {
     let mask = settings::mask();
-    let all = executor::try_devices(mask)?;
+    let Listing { devices: all, mut refusals } = executor::try_devices(mask)?;
     let setting = settings::devices();
     if setting.trim().is_empty() {
-        return Ok(all);
+        return Ok(Listing { devices: all, refusals });
     }
     let mut chosen: Vec<&executor::Device> = Vec::new();
     for term in setting.split(',').map(str::trim).filter(|term| !term.is_empty()) {
@@ -83,15 +92,17 @@ fn chosen_devices() -> executor::Result<Vec<&'static executor::Device>> {
                 chosen.push(device);
             } else if number.is_some() {
                 // A repeated number opens the device again, with memory and a stream of its own.
-                chosen.extend(executor::try_devices(mask)?.get(index));
+                chosen.extend(executor::try_devices(mask)?.devices.get(index));
             }
         }
         if !found {
             let names: Vec<_> = all.iter().map(|device| &device.properties().name).collect();
-            log::error!("CLINKER_DEVICES: {term:?} matches none of {names:?}");
+            let reason = format!("CLINKER_DEVICES: {term:?} matches none of {names:?}");
+            log::error!("{reason}");
+            refusals.push(reason);
         }
     }
-    Ok(chosen)
+    Ok(Listing { devices: chosen, refusals })
 }
 
 fn describes(term: &str, device: &executor::Device) -> bool {

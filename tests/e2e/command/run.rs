@@ -76,6 +76,62 @@ fn doctor_runs_a_kernel_or_says_what_to_fix() {
 }
 
 #[test]
+fn a_driver_that_does_not_load_is_named_with_the_reason() {
+    let scratch = Scratch::new();
+    fs::write(scratch.path("junk.so"), "not a library").unwrap();
+    for (library, reason) in
+        [("absent.so", "absent.so: cannot open shared object"), ("junk.so", "junk.so: file too short")]
+    {
+        let manifest = serde_json::json!({
+            "file_format_version": "1.0.0",
+            "ICD": {"library_path": scratch.path(library), "api_version": "1.3.0"},
+        });
+        fs::write(scratch.path("driver.json"), manifest.to_string()).unwrap();
+        let run = |args: &[&str]| {
+            ended(
+                scratch
+                    .clinker(args)
+                    .env("VK_DRIVER_FILES", scratch.path("driver.json"))
+                    .env("CLINKER_LOG", "error"),
+            )
+        };
+        run(&["run", "clinfo", "-l"]).expect(0, &["there is no usable Vulkan device", reason]);
+        assert!(run(&["doctor"]).expect(1, &[]).stdout.contains(reason));
+    }
+}
+
+#[test]
+fn probes_for_what_other_vendors_have_are_not_logged_as_errors() {
+    let scratch = Scratch::new();
+    let log = |level| {
+        let mut command = scratch.clinker(&["run", "clinfo", "--all-props"]);
+        ended(command.env("CLINKER_LOG", level).env("CLINKER_DEVICE_TYPE", "gpu")).expect(0, &[]).stderr
+    };
+    let errors = log("error");
+    // clinfo asks for a context of every type.
+    assert_eq!(errors.matches("clinker error").count(), 1, "{errors}");
+    assert!(errors.contains("no device is of type 0x2") && errors.contains("is a GPU"), "{errors}");
+    assert!(log("info").contains("clinker info: clGetDeviceInfo: CL_INVALID_VALUE: unknown query 0x4000"));
+}
+
+#[test]
+fn doctor_calls_only_a_working_cache_ok() {
+    let scratch = Scratch::new();
+    let verdict = |name, value: &str| {
+        let text = ended(scratch.clinker(&["doctor"]).env(name, value)).expect(0, &[]).stdout;
+        text.split_once("\nCache\n").unwrap().1.split_whitespace().next().unwrap().to_owned()
+    };
+    assert_eq!(verdict("CLINKER_CACHE_DIR", "cache"), "ok");
+    assert_eq!(verdict("CLINKER_CACHE_SIZE", "0"), "note");
+    // A directory that cannot be made, and then one whose entries cannot be written, even by root.
+    std::os::unix::fs::symlink("nowhere", scratch.path("link")).unwrap();
+    assert_eq!(verdict("CLINKER_CACHE_DIR", "link"), "note");
+    let ledger = fs::read_dir(scratch.path("cache")).unwrap().next().unwrap().unwrap().path().join("ledger");
+    fs::remove_file(&ledger).and_then(|()| fs::create_dir(&ledger)).unwrap();
+    assert_eq!(verdict("CLINKER_CACHE_DIR", "cache"), "note");
+}
+
+#[test]
 fn the_cache_is_shown_and_cleared() {
     let scratch = Scratch::new();
     scratch.run(&["cache"]).expect(0, &["0 entries, 0 B of 1.0 GiB"]);

@@ -12,7 +12,11 @@ Install your GPU's Vulkan driver. To run on the CPU instead, use lavapipe 26.2 o
   export VK_DRIVER_FILES=~/lavapipe/share/vulkan/icd.d/lvp_icd.x86_64.json";
 
 /// A phrase of each of the runtime's reasons, and its fix.
-const FIXES: [(&str, &str); 5] = [
+const FIXES: [(&str, &str); 6] = [
+    (
+        "loader says",
+        "If that is your GPU's driver, install the file that it misses, or install the driver again.",
+    ),
     ("loader is not installed", "Install it. On Debian or Ubuntu: apt install libvulkan1"),
     (
         "no Vulkan driver",
@@ -33,10 +37,10 @@ const MESA_FIX: &str = "\
 Install Mesa's Vulkan drivers. On Debian or Ubuntu: apt install mesa-vulkan-drivers
 In a container, also pass in /dev/dri.";
 
-/// Pairs one of the runtime's warnings with its fix.
-pub fn explain_warning(warning: String) -> (String, String) {
-    let fix = FIXES.iter().find(|(phrase, _)| warning.contains(phrase));
-    (warning, fix.map_or("VK_LOADER_DEBUG=error clinker doctor says more.", |(_, fix)| fix).into())
+/// Pairs one of the runtime's refusals with its fix.
+pub fn explain_refusal(refusal: String) -> (String, String) {
+    let fix = FIXES.iter().find(|(phrase, _)| refusal.contains(phrase));
+    (refusal, fix.map_or("VK_LOADER_DEBUG=error clinker doctor says more.", |(_, fix)| fix).into())
 }
 
 /// The GPUs on the PCI bus of the system at `root` whose vendor and device ids are not among the usable

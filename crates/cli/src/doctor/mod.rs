@@ -7,12 +7,11 @@ use std::{
     io::{self, Write},
     path::Path,
     process::ExitCode,
-    sync::{Mutex, PoisonError},
 };
 
 use clinker_client::{Device, Fallible, Library, Session, sys::CL_DEVICE_NAME};
 use clinker_frontend::Compiler;
-use clinker_runtime::{Platform, cache_usage, process::printable};
+use clinker_runtime::{Platform, cache_usage, loader_errors, process::printable, try_cache};
 
 use crate::{cache, text};
 
@@ -30,26 +29,7 @@ enum Finding {
 
 type Examination = fn() -> Vec<Finding>;
 
-/// Keeps the runtime's warnings, which say why devices are left out.
-struct Warnings(Mutex<Vec<String>>);
-
-static WARNINGS: Warnings = Warnings(Mutex::new(Vec::new()));
-
-impl log::Log for Warnings {
-    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
-        true
-    }
-
-    fn log(&self, record: &log::Record<'_>) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(record.args().to_string());
-    }
-
-    fn flush(&self) {}
-}
-
 pub fn run() -> Fallible<ExitCode> {
-    log::set_logger(&WARNINGS).map_err(|error| error.to_string())?;
-    log::set_max_level(log::LevelFilter::Warn);
     let sections: [(_, Examination); 5] = [
         ("Library", library),
         ("Devices", devices),
@@ -106,8 +86,7 @@ fn devices() -> Vec<Finding> {
         let memory = text::bytes(device.memory_bytes);
         findings.push(Finding::Good(format!("{index}: {}, {memory}, {}", device.name, device.driver.trim())));
     }
-    let warnings = std::mem::take(&mut *WARNINGS.0.lock().unwrap_or_else(PoisonError::into_inner));
-    let mut absent: Vec<_> = warnings.into_iter().map(missing::explain_warning).collect();
+    let mut absent: Vec<_> = Platform::get().refusals().into_iter().map(missing::explain_refusal).collect();
     match env::var("CLINKER_DEVICES").ok().filter(|terms| !terms.trim().is_empty()) {
         Some(terms) => absent.push((
             format!("CLINKER_DEVICES={terms} hides any other device"),
@@ -115,7 +94,12 @@ fn devices() -> Vec<Finding> {
         )),
         None => {
             let usable: Vec<_> = devices.iter().map(|device| [device.vendor_id, device.device_id]).collect();
-            absent.extend(missing::unused_gpus(Path::new("/"), &usable));
+            let unused = missing::unused_gpus(Path::new("/"), &usable);
+            // With no device at all, the refusals have these.
+            if !unused.is_empty() && !devices.is_empty() {
+                absent.extend(loader_errors().into_iter().map(missing::explain_refusal));
+            }
+            absent.extend(unused);
         }
     }
     findings.extend(absent.into_iter().map(|(why, fix)| Finding::Note(why, fix)));
@@ -136,10 +120,14 @@ fn compiler() -> Vec<Finding> {
 }
 
 fn disk_cache() -> Vec<Finding> {
-    vec![match cache_usage() {
+    vec![match try_cache().and_then(|()| cache_usage()) {
+        Ok(usage) if usage.limit == 0 => Finding::Note(
+            "every build is made afresh: CLINKER_CACHE_SIZE=0".into(),
+            "Unset that variable.".into(),
+        ),
         Ok(usage) => Finding::Good(cache::describe(&usage)),
         Err(error) => Finding::Note(
-            format!("every build is made afresh: {error}"),
+            format!("every build is made afresh, as the cache cannot be used: {error}"),
             "Mend that, or name another directory in CLINKER_CACHE_DIR.".into(),
         ),
     }]

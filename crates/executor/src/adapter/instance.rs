@@ -74,9 +74,7 @@ fn start() -> Result<(ash::Entry, ash::Instance), Refusal> {
     // SAFETY: `info` asks for no layer or extension.
     let instance = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
         vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
-            "no Vulkan driver is installed, or none would load (VK_LOADER_DEBUG=error says why)"
-                .to_owned()
-                .into()
+            "no Vulkan driver is installed, or none would load".to_owned().into()
         }
         other => Refusal::after(other, format!("vkCreateInstance returned {other:?}")),
     })?;

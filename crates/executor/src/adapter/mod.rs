@@ -5,6 +5,7 @@ mod features;
 mod format;
 mod format_support;
 mod instance;
+mod loader_errors;
 mod mask;
 mod matrices;
 mod offered;
@@ -21,6 +22,7 @@ pub(crate) use self::{
 pub use self::{
     external::{ExternalSupport, MemoryHandle, SemaphoreHandle},
     format::{Channel, Format, FormatSupport, Shape, Swizzle},
+    loader_errors::loader_errors,
     mask::Mask,
     matrices::MatrixProduct,
     properties::{DeviceKind, Features, FloatControls, ImageLimits, Properties, SubgroupOperations},

@@ -211,6 +211,16 @@ pub fn cache_usage() -> io::Result<CacheUsage> {
     Ok(CacheUsage { dir, entries: found.len(), bytes: found.iter().map(|(_, size, _)| size).sum(), limit })
 }
 
+/// Writes an entry to the cache that the settings name, reads it back and deletes it. A cache that is off passes.
+pub fn try_cache() -> io::Result<()> {
+    let Some(cache) = Cache::configured()? else { return Ok(()) };
+    let key = Key::of(&("trial", std::process::id()));
+    cache.write(key, b"trial")?;
+    let found = cache.read(key);
+    fs::remove_file(cache.dir.join(cache.name(key).to_string()))?;
+    found.map(drop).ok_or_else(|| io::Error::other("an entry that was written cannot be read"))
+}
+
 /// Deletes the cache's entries, and no other file. Returns what there was.
 pub fn clear_cache() -> io::Result<CacheUsage> {
     let usage = cache_usage()?;

@@ -25,7 +25,7 @@ use parking_lot::{Mutex, Once};
 use self::binary::Unit;
 pub use self::{
     binary::{Binary, BinaryKind},
-    cache::{CacheUsage, cache_usage, clear_cache},
+    cache::{CacheUsage, cache_usage, clear_cache, try_cache},
     executable::Executable,
     pipeline::statistics,
 };
