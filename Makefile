@@ -8,7 +8,7 @@ export PREFIX ?= /usr/local
 PIGLIT_DIR ?= $(firstword $(wildcard /usr/lib/*/piglit))
 export SWIFTSHADER ?= /usr/lib/chromium/vk_swiftshader_icd.json
 LINTERS := $(TARGET_DIR)/linters
-PYTHON_SOURCES := --config pyproject.toml . ../examples/bench/programs ../examples/python
+PYTHON_SOURCES := --config pyproject.toml . ../examples/bench/programs ../examples/python ../scripts/check_links.py
 TOOLS := $(or $(CLINKER_TOOLS_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clinker-tools)
 # Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
 WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
@@ -22,7 +22,7 @@ help:
 	@echo "make build      only build the library and the clinker command"
 	@echo "make run        build Clinker and run a kernel on the best device"
 	@echo "make test       run the tests"
-	@echo "make lint       check formatting and run clippy, ruff and mypy"
+	@echo "make lint       check formatting and links, and run clippy, ruff and mypy"
 	@echo "Each first installs the tools that it needs."
 
 build:
@@ -86,6 +86,8 @@ checks:
 lint:
 	@scripts/install-packages run
 	cargo fmt --all --check
+	python3 -m doctest scripts/check_links.py
+	scripts/check_links.py *.md docs/*.md
 	cargo clippy --workspace --all-targets -- -D warnings
 	@scripts/install-wheels "$(LINTERS)" ruff==0.17.8 mypy==2.5.0
 	cd conformance && "$(LINTERS)/bin/ruff" format --check $(PYTHON_SOURCES)
