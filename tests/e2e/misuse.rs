@@ -132,7 +132,7 @@ fn bad_image_calls_are_refused() {
         cl_image_desc { buffer: buffer.raw(), ..image_desc(CL_MEM_OBJECT_IMAGE1D_BUFFER, [16, 1, 1]) };
     let cases = [
         ((CL_RGB, CL_FLOAT), plane, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR),
-        ((CL_DEPTH, CL_FLOAT), plane, CL_IMAGE_FORMAT_NOT_SUPPORTED),
+        ((CL_RGx, CL_FLOAT), plane, CL_IMAGE_FORMAT_NOT_SUPPORTED),
         (RGBA8, cl_image_desc { image_type: CL_MEM_OBJECT_BUFFER, ..plane }, CL_INVALID_IMAGE_DESCRIPTOR),
         (RGBA8, cl_image_desc { image_row_pitch: 16, ..plane }, CL_INVALID_IMAGE_DESCRIPTOR),
         (RGBA8, cl_image_desc { num_mip_levels: 2, ..plane }, CL_INVALID_IMAGE_DESCRIPTOR),

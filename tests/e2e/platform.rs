@@ -138,3 +138,26 @@ fn a_forked_child_gets_an_error_and_the_parent_goes_on() {
     assert_eq!(libc::WEXITSTATUS(status), -CL_OUT_OF_RESOURCES);
     assert_eq!(cl.queue.read::<u32>(&buffer).unwrap(), [3]);
 }
+
+#[test]
+fn a_queue_takes_one_of_three_priorities() {
+    use clinker_examples::{call, created, queried};
+    let cl = crate::harness::session();
+    for priority in 0..6 {
+        let list = [CL_QUEUE_PRIORITY_KHR, priority, 0];
+        // SAFETY: the list ends with a zero, and the queue is live until it is released.
+        let given = unsafe {
+            created!(
+                cl.library,
+                clCreateCommandQueueWithProperties(cl.context.raw(), cl.device.raw(), list.as_ptr())
+            )
+            .map(|queue| {
+                let answer = queried!(cl.library, clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES_ARRAY));
+                call!(cl.library, clReleaseCommandQueue(queue));
+                answer.unwrap().value::<[u64; 3]>()
+            })
+        };
+        let wanted = if priority.is_power_of_two() { Ok(list) } else { Err(CL_INVALID_VALUE) };
+        assert_eq!(given.map_err(|error| error.code), wanted);
+    }
+}

@@ -30,6 +30,7 @@ pub(crate) fn copy_buffer(
     size: usize,
 ) -> Result<impl Repeatable + use<>> {
     let (source, target) = (call.buffer(source)?, call.buffer(target)?);
+    target.check_mutable()?;
     let starts = shared_starts(&source, &target);
     let (from, to) = (range(source, source_offset, size)?, range(target, target_offset, size)?);
     let apart = starts
@@ -51,7 +52,9 @@ pub(crate) unsafe fn fill_buffer(
     offset: usize,
     size: usize,
 ) -> Result<impl Repeatable + use<>> {
-    let to = range(call.buffer(buffer)?, offset, size)?;
+    let buffer = call.buffer(buffer)?;
+    buffer.check_mutable()?;
+    let to = range(buffer, offset, size)?;
     // SAFETY: the caller's contract.
     let pattern = unsafe { args::pattern(pattern, pattern_size, offset, size) }?;
     Ok(fill(to, [size as u64, 1, 1], pattern))

@@ -200,11 +200,12 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
         CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => {
             out.put::<usize>(image(|limits| limits.max_buffer_pixels) as usize)
         }
+        CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
+            out.put::<cl_uint>(image(|_| 1))
+        }
 
-        // What is absent: 2D images of buffers, sub-devices, device queues and pipes.
-        CL_DEVICE_IMAGE_PITCH_ALIGNMENT
-        | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES
+        // What is absent: sub-devices, device queues and pipes.
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES
         | CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE
         | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE
         | CL_DEVICE_MAX_ON_DEVICE_QUEUES

@@ -65,9 +65,11 @@ unsafe fn create_image(
         ImageShape::D2Array => [desc.image_width, desc.image_height, desc.image_array_size],
         ImageShape::D3 => [desc.image_width, desc.image_height, desc.image_depth],
     };
-    let source = if shape == ImageShape::D1Buffer {
+    let source = if shape == ImageShape::D1Buffer || shape == ImageShape::D2 && !desc.buffer.is_null() {
         let buffer =
             Memory::from_handle(desc.buffer).map_err(|error| error.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
+        let is_view = shape == ImageShape::D2 && buffer.layout().is_some();
+        ensure!(!is_view, CL_INVALID_OPERATION, "an image cannot be made from another image");
         let is_own_buffer = buffer.layout().is_none() && Arc::ptr_eq(buffer.context(), &context);
         ensure!(
             is_own_buffer,
@@ -75,10 +77,13 @@ unsafe fn create_image(
             "the descriptor does not name a buffer of this context"
         );
         ensure!(host.is_null(), CL_INVALID_HOST_PTR, "an image of a buffer takes no host_ptr");
-        ImageSource::Buffer(buffer)
+        ImageSource::Buffer(buffer, if shape == ImageShape::D2 { desc.image_row_pitch } else { 0 })
     } else {
-        let code = if shape == ImageShape::D2 { CL_INVALID_OPERATION } else { CL_INVALID_IMAGE_DESCRIPTOR };
-        ensure!(desc.buffer.is_null(), code, "only a 1D buffer image can be made from another memory object");
+        ensure!(
+            desc.buffer.is_null(),
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "only 1D buffer images and 2D images are made from buffers"
+        );
         let is_layered = matches!(shape, ImageShape::D1Array | ImageShape::D2Array | ImageShape::D3);
         let pitch = [desc.image_row_pitch, if is_layered { desc.image_slice_pitch } else { 0 }];
         ensure!(
@@ -101,7 +106,7 @@ unsafe fn create_image(
                     fd,
                 )
             }
-            (Some(_), ImageSource::Buffer(_)) => {
+            (Some(_), ImageSource::Buffer(..)) => {
                 bail!(CL_INVALID_IMAGE_DESCRIPTOR, "import the buffer, and make the image from that")
             }
         }

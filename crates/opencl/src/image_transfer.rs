@@ -1,6 +1,7 @@
 //! Images: reads, writes, copies, fills and maps.
 
-use clinker_runtime::memory::{ImageLayout, Location, Part, copy, fill};
+use clinker_runtime::memory::{ImageLayout, Location, Part, Rect, copy, fill};
+use clinker_translator::ImageShape;
 
 use crate::{args::Triple, buffer::shared_starts, entry::Mapped, prelude::*};
 
@@ -46,36 +47,39 @@ impl Region {
 
     /// The same pixels, packed in a buffer.
     fn in_buffer(&self, buffer: Arc<Memory>, offset: usize) -> Result<Location> {
-        let is_own = self.image.parent().is_some_and(|(parent, _)| Arc::ptr_eq(parent, &buffer));
+        let is_own = self.layout.shape == ImageShape::D1Buffer
+            && self.image.parent().is_some_and(|(parent, _)| Arc::ptr_eq(parent, &buffer));
         ensure!(!is_own, CL_INVALID_MEM_OBJECT, "the image was made from that very buffer");
         let pitch = self.layout.host_pitch(self.size, [0; 2])?;
         let bytes = pitch[1] * self.size[2];
         buffer.check_range(offset, bytes)?;
-        self.check_apart(&buffer, offset)?;
+        self.check_apart(&buffer, || self.rect([offset, 0, 0], 0))?;
         Ok(Location::object(buffer, Part::Bytes(offset, pitch)))
     }
 
     /// An image of a buffer can share bytes with other objects.
-    fn check_apart(&self, other: &Memory, offset: usize) -> Result<()> {
+    fn check_apart(&self, other: &Memory, other_rect: impl FnOnce() -> Result<Rect>) -> Result<()> {
         let starts = shared_starts(&self.image, other).filter(|_| self.image.parent().is_some());
-        let distance = starts.map(|[own, other]| (own + self.first_byte()).abs_diff(other + offset) as u64);
-        ensure!(
-            distance.is_none_or(|bytes| bytes >= self.extent()[0]),
-            CL_MEM_COPY_OVERLAP,
-            "the source and the destination overlap"
-        );
+        let Some([own_start, other_start]) = starts else { return Ok(()) };
+        let overlap = self.own_rect()?.moved(own_start).overlaps(&other_rect()?.moved(other_start));
+        ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
         Ok(())
     }
 
-    fn first_byte(&self) -> usize {
-        self.origin[0] * self.layout.format.bytes()
+    /// The region's bytes in an image of a buffer.
+    fn own_rect(&self) -> Result<Rect> {
+        self.rect([self.origin[0] * self.layout.format.bytes(), self.origin[1], 0], self.layout.pitch[0])
+    }
+
+    fn rect(&self, origin: [usize; 3], row_pitch: usize) -> Result<Rect> {
+        Rect::new(origin, self.extent().map(|count| count as usize), [row_pitch, 0])
     }
 }
 
 /// The work of filling part of an image.
 ///
 /// # Safety
-/// The pointers are null or readable.
+/// The pointers are null or readable. The colour of a depth image is one float.
 pub(crate) unsafe fn fill_image(
     call: &Enqueue,
     (image, origin): (cl_mem, Triple),
@@ -83,8 +87,15 @@ pub(crate) unsafe fn fill_image(
     colour: *const [u32; 4],
 ) -> Result<impl Repeatable + use<>> {
     // SAFETY: the caller's contract.
-    let (to, colour) =
-        unsafe { (Region::new(call, image, origin, region)?, args::required(colour, "the colour")?) };
+    let to = unsafe { Region::new(call, image, origin, region) }?;
+    to.image.check_mutable()?;
+    // SAFETY: the caller's contract.
+    let colour = unsafe {
+        match to.layout.format.order {
+            CL_DEPTH => [args::required(colour.cast::<u32>(), "the depth")?; 4],
+            _ => args::required(colour, "the colour")?,
+        }
+    };
     Ok(fill(to.location(), to.extent(), &to.layout.format.pack(colour)?))
 }
 
@@ -106,7 +117,8 @@ pub(crate) unsafe fn copy_image(
     let overlap =
         source == target && (0..3).all(|axis| from.origin[axis].abs_diff(to.origin[axis]) < from.size[axis]);
     ensure!(!overlap, CL_MEM_COPY_OVERLAP, "the source and the destination overlap");
-    from.check_apart(&to.image, to.first_byte())?;
+    to.image.check_mutable()?;
+    from.check_apart(&to.image, || to.own_rect())?;
     Ok(copy(from.location(), to.location(), from.extent()))
 }
 
@@ -122,7 +134,9 @@ pub(crate) unsafe fn image_to_buffer(
 ) -> Result<impl Repeatable + use<>> {
     // SAFETY: the caller's contract.
     let from = unsafe { Region::new(call, image, origin, region) }?;
-    Ok(copy(from.location(), from.in_buffer(call.buffer(buffer)?, offset)?, from.extent()))
+    let buffer = call.buffer(buffer)?;
+    buffer.check_mutable()?;
+    Ok(copy(from.location(), from.in_buffer(buffer, offset)?, from.extent()))
 }
 
 /// The work of a copy from a buffer to an image.
@@ -137,6 +151,7 @@ pub(crate) unsafe fn buffer_to_image(
 ) -> Result<impl Repeatable + use<>> {
     // SAFETY: the caller's contract.
     let to = unsafe { Region::new(call, image, origin, region) }?;
+    to.image.check_mutable()?;
     Ok(copy(to.in_buffer(call.buffer(buffer)?, offset)?, to.location(), to.extent()))
 }
 
@@ -284,6 +299,7 @@ entry!(
         call.block_if(blocking, Blocking::UntilComplete);
         // SAFETY: the application's pointers are null or readable.
         let Region { image, layout, origin, size } = unsafe { Region::new(&call, image, origin, region) }?;
+        image.check_map(flags)?;
         let has_slices = layout.reported_pitch(layout.pitch)[1] != 0;
         let is_missing = row_pitch_ret.is_null() || (has_slices && slice_pitch_ret.is_null());
         ensure!(!is_missing, CL_INVALID_VALUE, "there is nowhere to return a pitch");

@@ -14,6 +14,20 @@ fn check_flags(flags: cl_command_queue_properties) -> Result<()> {
     Ok(())
 }
 
+fn check_property(&[name, value]: &[cl_queue_properties; 2]) -> Result<()> {
+    if name == CL_QUEUE_PRIORITY_KHR {
+        let levels = [CL_QUEUE_PRIORITY_HIGH_KHR, CL_QUEUE_PRIORITY_MED_KHR, CL_QUEUE_PRIORITY_LOW_KHR];
+        ensure!(levels.map(u64::from).contains(&value), CL_INVALID_VALUE, "there is no priority {value:#x}");
+    } else {
+        ensure!(
+            name == CL_QUEUE_PROPERTIES.into(),
+            CL_INVALID_VALUE,
+            "a host queue has no property {name:#x}"
+        );
+    }
+    Ok(())
+}
+
 entry!(
     #[version("1.0")]
     fn clCreateCommandQueue(
@@ -36,12 +50,10 @@ entry!(
         // SAFETY: the application's list is null or ends with a zero.
         let properties = unsafe { args::properties(properties) };
         let pairs = args::pairs(&properties, CL_INVALID_VALUE)?;
-        let is_flags = |[name, _]: &&[cl_queue_properties; 2]| *name == CL_QUEUE_PROPERTIES.into();
-        let flags = pairs.iter().find(is_flags).map_or(0, |[_, flags]| *flags);
+        let flags =
+            pairs.iter().find(|[name, _]| *name == CL_QUEUE_PROPERTIES.into()).map_or(0, |[_, flags]| *flags);
         check_flags(flags)?;
-        if let Some([name, _]) = pairs.iter().find(|pair| !is_flags(pair)) {
-            bail!(CL_INVALID_VALUE, "a host queue has no property {name:#x}");
-        }
+        pairs.iter().try_for_each(check_property)?;
         Ok(Queue::new(context, device, flags, properties)?.into_handle())
     }
 

@@ -40,6 +40,7 @@ pub(crate) unsafe fn copy_rect(
     region: Triple,
 ) -> Result<impl Repeatable + use<>> {
     let (source, target) = (call.buffer(source)?, call.buffer(target)?);
+    target.check_mutable()?;
     // SAFETY: the caller's contract.
     let (from, to) =
         unsafe { (rect(source_origin, region, source_pitch)?, rect(target_origin, region, target_pitch)?) };

@@ -40,9 +40,14 @@ impl<'a> Encoder<'a> {
         let mut images = SmallVec::<[ImageUse<'_>; 4]>::new();
         for &arg in &layout.images {
             let access = access(layout.args[arg as usize].access);
-            images.push(ImageUse { image: self.image(arg).image(device, access.write)?, access });
+            let image = self.image(arg);
+            image.exchange_pixels(stream, false)?;
+            images.push(ImageUse { image: image.image(device, access.write)?, access });
         }
         self.dispatch(block, &uses, &images, stream)?;
+        for &arg in layout.images.iter().filter(|&&arg| layout.args[arg as usize].access.write) {
+            self.image(arg).exchange_pixels(stream, true)?;
+        }
 
         drop((uses, images));
         if let Some(output) = output {

@@ -29,7 +29,7 @@ pub(crate) use self::{checked::fault_records, launch::Upgrade};
 pub use self::{launch::Launch, range::NdRange};
 use crate::{
     Context, Device, Error, Handle, Memory, Object, Program, Result, Sampler, bail, ensure,
-    memory::{Allocation, HostPointer},
+    memory::{Allocation, HostPointer, KERNELS_ONLY_READ},
     object,
     program::Code,
     specialize::is_pointer,
@@ -233,10 +233,26 @@ impl Kernel {
                     CL_INVALID_MEM_OBJECT,
                     "argument {index} takes a buffer, not an image"
                 );
+                if buffer.flags() & CL_MEM_IMMUTABLE_EXT != 0 {
+                    self.check_only_read(index)?;
+                }
                 Value::Memory(Arc::downgrade(&buffer))
             }
         };
         self.state.lock().set_memory(index, value);
+        Ok(())
+    }
+
+    /// What a kernel does through a pointer that it casts cannot always be told, so `const` is believed here.
+    #[cold]
+    fn check_only_read(&self, index: u32) -> Result<()> {
+        let arg = self.arg(index)?;
+        let writes = self.codes.iter().any(|code| code.built.layout.args[index as usize].access.write);
+        ensure!(
+            !writes || arg.is_const || arg.kind == ArgKind::Constant,
+            CL_INVALID_ARG_VALUE,
+            "the kernel writes through argument {index}, and the buffer is immutable"
+        );
         Ok(())
     }
 
@@ -385,8 +401,8 @@ fn check_image(image: &Memory, shape: ImageShape, access: ImageAccess) -> Result
     );
     let forbidden = match access {
         ImageAccess::Read => CL_MEM_WRITE_ONLY,
-        ImageAccess::Write => CL_MEM_READ_ONLY,
-        ImageAccess::ReadWrite => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+        ImageAccess::Write => KERNELS_ONLY_READ,
+        ImageAccess::ReadWrite => KERNELS_ONLY_READ | CL_MEM_WRITE_ONLY,
     };
     ensure!(
         image.flags() & forbidden == 0,

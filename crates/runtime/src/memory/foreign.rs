@@ -19,7 +19,7 @@ use opencl_sys::*;
 use super::{
     HostPointer, ImageDescription, ImageSource, Memory, Replicas, Storage, check_buffer_size, flags,
 };
-use crate::{Context, Device, Error, Result, Stream, Work, ensure, gl};
+use crate::{Context, Device, Error, Result, Stream, Work, gl};
 
 /// Which way contents pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,11 +62,6 @@ pub(crate) fn refused_import(error: executor::Error) -> Error {
     }
 }
 
-fn import_flags(flags: cl_mem_flags, host: HostPointer) -> Result<cl_mem_flags> {
-    ensure!(flags & flags::PLACEMENT == 0, CL_INVALID_VALUE, "external memory takes no host pointer flags");
-    flags::for_new_object(flags, host)
-}
-
 impl Memory {
     /// Makes a buffer in external memory. `import` is asked for once the other arguments are found good.
     pub fn import_buffer<'a>(
@@ -77,7 +72,7 @@ impl Memory {
         fixed_address: bool,
         import: impl FnOnce() -> Result<Import<'a>>,
     ) -> Result<Arc<Memory>> {
-        let mut memory = Memory::blank_buffer(context, import_flags(flags, host)?, size)?;
+        let mut memory = Memory::blank_buffer(context, flags::for_import(flags, host)?, size)?;
         let Import { handle, fd, devices, properties } = import()?;
         let buffer = devices[0].executor().import_buffer(handle, fd, size as u64).map_err(refused_import)?;
         (memory.properties, memory.fixed_address) = (properties, fixed_address);
@@ -96,7 +91,7 @@ impl Memory {
         import: Import<'_>,
     ) -> Result<Arc<Memory>> {
         let Import { handle, fd, devices, properties } = import;
-        let mut memory = Memory::blank_foreign_image(context, import_flags(flags, host)?, description)?;
+        let mut memory = Memory::blank_foreign_image(context, flags::for_import(flags, host)?, description)?;
         let (home, layout) = (devices[0], *memory.image_layout()?);
         memory.properties = properties;
         let (image, linear) = match handle {
@@ -159,7 +154,7 @@ impl Memory {
         linear: Option<(Buffer, [usize; 2])>,
         gl: Option<gl::Link>,
     ) {
-        let written = AtomicBool::new(self.flags & CL_MEM_READ_ONLY == 0);
+        let written = AtomicBool::new(self.flags & flags::KERNELS_ONLY_READ == 0);
         self.foreign = Some(Box::new(Foreign { devices, gl, linear, written }));
     }
 

@@ -6,6 +6,7 @@ use clinker_executor::{Channel, Format, FormatSupport, Shape, Swizzle};
 use half::f16;
 use opencl_sys::*;
 
+use super::flags::KERNELS_ONLY_READ;
 use crate::{Context, Device, Result, bail, ensure};
 
 /// A channel order and type that go together.
@@ -90,7 +91,7 @@ impl PixelFormat {
         use Swizzle::*;
         let same = Swizzle::IDENTITY;
         Some(match (self.order, channel(self.data_type)) {
-            (CL_R, Some(channel)) => (Format::R(channel), same),
+            (CL_R | CL_DEPTH, Some(channel)) => (Format::R(channel), same),
             (CL_A, Some(channel)) => (Format::R(channel), [Zero, Zero, Zero, R]),
             (CL_INTENSITY, Some(channel)) => (Format::R(channel), [R, R, R, R]),
             (CL_LUMINANCE, Some(channel)) => (Format::R(channel), [R, R, R, One]),
@@ -114,6 +115,9 @@ impl PixelFormat {
         let (Some((format, swizzle)), Some(limits)) = (self.vulkan(), device.properties().images) else {
             return FormatSupport::default();
         };
+        if self.order == CL_DEPTH && !matches!(shape, Shape::D2 | Shape::D2Array) {
+            return FormatSupport::default();
+        }
         if device.properties().quirks.inexact_packed_channels
             && matches!(format, Format::Rgb565 | Format::Argb1555)
         {
@@ -133,7 +137,7 @@ impl PixelFormat {
     pub(super) fn suits(self, device: &Device, shape: Shape, flags: cl_mem_flags) -> bool {
         let support = self.support(device, shape);
         (support.sampled || flags & CL_MEM_WRITE_ONLY != 0)
-            && (support.storage || flags & CL_MEM_READ_ONLY != 0)
+            && (support.storage || flags & KERNELS_ONLY_READ != 0)
             && (support.storage_read || flags & CL_MEM_KERNEL_READ_AND_WRITE == 0)
     }
 

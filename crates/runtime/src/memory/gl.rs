@@ -51,7 +51,7 @@ impl Memory {
         memory.tie(vec![home], linear, Some(link));
         if let Some(description @ (ImageShape::D1Buffer, ..)) = object.image {
             memory =
-                Memory::blank_image(context, flags, description, ImageSource::Buffer(Arc::new(memory)))?.0;
+                Memory::blank_image(context, flags, description, ImageSource::Buffer(Arc::new(memory), 0))?.0;
         }
         memory.gl_name = Some(name);
         Ok(Arc::new(memory))

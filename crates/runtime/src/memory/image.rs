@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use clinker_executor::{Buffer, Image, ImageDesc, Place, Shape};
+use clinker_executor::{Buffer, Command, Image, ImageDesc, Place, Shape};
 use clinker_translator::{ImageAccess, ImageProperty, ImageShape};
 use opencl_sys::*;
 
 use super::{HostPointer, Memory, PixelFormat, Replicas, Storage, flags, transfer};
-use crate::{Context, Device, Error, Result, bail, ensure};
+use crate::{Context, Device, Error, Result, Stream, bail, ensure};
 
 /// An image's shape, size and format. Throughout, the layers of a 1D array count as rows and those of a
 /// 2D array as slices, as they do in OpenCL's origins and regions.
@@ -32,8 +32,8 @@ pub type ImageDescription = (ImageShape, PixelFormat, [usize; 3]);
 pub enum ImageSource {
     /// The application's memory, which may be null, with OpenCL's row and slice pitch.
     Host(HostPointer, [usize; 2]),
-    /// A buffer, which the image then shares.
-    Buffer(Arc<Memory>),
+    /// A buffer, which the image then shares, with OpenCL's row pitch.
+    Buffer(Arc<Memory>, usize),
 }
 
 pub(super) fn vulkan_shape(shape: ImageShape) -> Shape {
@@ -51,6 +51,11 @@ impl ImageLayout {
     /// A region as bytes in a row, rows and slices.
     pub fn extent(&self, [width, rows, slices]: [usize; 3]) -> [u64; 3] {
         [width * self.format.bytes(), rows, slices].map(|count| count as u64)
+    }
+
+    /// How far a pixel is from the first, in linear memory.
+    pub(super) fn offset_of(&self, [x, y, z]: [usize; 3]) -> usize {
+        x * self.format.bytes() + y * self.pitch[0] + z * self.pitch[1]
     }
 
     /// Fails with `CL_INVALID_VALUE` unless a region is within the image and not empty.
@@ -182,6 +187,13 @@ impl Memory {
         description: ImageDescription,
         source: ImageSource,
     ) -> Result<Arc<Memory>> {
+        let flags = match &source {
+            ImageSource::Host(host, _) => flags::for_new_object(flags, *host)?,
+            ImageSource::Buffer(buffer, row_pitch) => {
+                check_buffer(buffer, flags, description, *row_pitch)?;
+                flags
+            }
+        };
         let contents = match source {
             ImageSource::Host(host, pitch) if !host.0.is_null() => Some((host, pitch)),
             _ => None,
@@ -203,7 +215,8 @@ impl Memory {
         Ok(Arc::new(memory))
     }
 
-    /// Checks an image and makes its object, on no device yet. Also gives the first device that can hold it.
+    /// Checks an image and makes its object, on no device yet. Also gives the first device that can hold it. The flags
+    /// of an image with memory of its own have been checked.
     pub(super) fn blank_image(
         context: Arc<Context>,
         flags: cl_mem_flags,
@@ -214,9 +227,9 @@ impl Memory {
         let has_images = devices.iter().any(|device| device.properties().images.is_some());
         ensure!(has_images, CL_INVALID_OPERATION, "no device in the context has images");
         let (flags, host, given_pitch) = match &source {
-            ImageSource::Host(host, pitch) => (flags::for_new_object(flags, *host)?, *host, *pitch),
-            ImageSource::Buffer(buffer) => {
-                (flags::inherit(buffer.flags, flags)?, HostPointer(std::ptr::null_mut()), [0; 2])
+            ImageSource::Host(host, pitch) => (flags, *host, *pitch),
+            ImageSource::Buffer(buffer, row_pitch) => {
+                (flags::inherit(buffer.flags, flags)?, HostPointer(std::ptr::null_mut()), [*row_pitch, 0])
             }
         };
         let mut layout = ImageLayout { shape, format, size, pitch: [0; 2], row_pitch: 0 };
@@ -232,13 +245,13 @@ impl Memory {
         };
         let pitch =
             layout.host_pitch(size, given_pitch).map_err(|e| e.with_code(CL_INVALID_IMAGE_DESCRIPTOR))?;
-        let keeps_pitch = flags & CL_MEM_USE_HOST_PTR != 0;
+        let keeps_pitch = flags & CL_MEM_USE_HOST_PTR != 0 || matches!(source, ImageSource::Buffer(..));
         layout.pitch = if keeps_pitch { pitch } else { layout.host_pitch(size, [0; 2])? };
         layout.row_pitch = given_pitch[0].clamp(size[0] * format.bytes(), layout.pitch[0]);
         let bytes = layout.pitch[1] * size[2];
 
         let mut memory = match source {
-            ImageSource::Buffer(buffer) => {
+            ImageSource::Buffer(buffer, _) => {
                 buffer.check_range(0, bytes).map_err(|error| error.with_code(CL_INVALID_IMAGE_SIZE))?;
                 buffer.alias(flags, 0, bytes)
             }
@@ -266,10 +279,46 @@ impl Memory {
         match &self.storage {
             Storage::Image(replicas) => replicas.claim(self, device, write, || layout.create(device, None)),
             Storage::Alias { views, .. } => {
-                let pixels = self.buffer(device, write)?;
-                views.on(&self.context, device, || layout.create(device, Some(pixels)))
+                let pixels =
+                    Some(self.buffer(device, write)?).filter(|_| layout.shape == ImageShape::D1Buffer);
+                views.on(&self.context, device, || layout.create(device, pixels))
             }
             _ => unreachable!("an image is stored as one, or in a buffer that it aliases"),
         }
     }
+
+    /// For a 2D image of a buffer, copies the pixels to the image that kernels use, or back. Vulkan cannot be told an
+    /// image's pitch, so the two cannot be one memory.
+    #[inline]
+    pub(crate) fn exchange_pixels(&self, stream: &mut Stream, back: bool) -> Result<()> {
+        let (device, layout) = (stream.device(), self.image_layout()?);
+        if self.parent().is_none() || layout.shape != ImageShape::D2 {
+            return Ok(());
+        }
+        let (buffer, offset) = self.buffer(device, back)?;
+        let linear = Place::Buffer { buffer, offset, pitch: layout.pitch.map(|bytes| bytes as u64) };
+        let image = Place::Image { image: self.image(device, back)?, origin: [0; 3] };
+        let (from, to) = if back { (image, linear) } else { (linear, image) };
+        // SAFETY: the copy uses no host memory.
+        unsafe { stream.submit(&Command::Copy { from, to, extent: layout.extent(layout.size) }) }
+    }
+}
+
+/// What only an image of a buffer must satisfy.
+fn check_buffer(
+    buffer: &Memory,
+    flags: cl_mem_flags,
+    (shape, format, _): ImageDescription,
+    pitch: usize,
+) -> Result<()> {
+    let is_mutable = buffer.flags & !flags & CL_MEM_IMMUTABLE_EXT != 0;
+    ensure!(!is_mutable, CL_INVALID_VALUE, "an image of an immutable buffer must be immutable");
+    let start = buffer.host_pointer.map_or(0, |pointer| pointer.0.addr());
+    ensure!(
+        shape != ImageShape::D2
+            || start.is_multiple_of(format.bytes()) && pitch.is_multiple_of(format.bytes()),
+        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "the buffer's host pointer and the row pitch must be multiples of a pixel's size"
+    );
+    Ok(())
 }

@@ -43,6 +43,12 @@ impl Memory {
         self.maps.lock().len()
     }
 
+    /// Fails unless the object may be mapped with these flags.
+    pub fn check_map(&self, flags: cl_map_flags) -> Result<()> {
+        check_map_flags(flags)?;
+        self.check_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)
+    }
+
     /// Enqueues a map of a box that the caller has checked.
     pub fn map(
         self: &Arc<Self>,
@@ -52,9 +58,10 @@ impl Memory {
         part: Part,
         extent: [u64; 3],
     ) -> Result<Mapped> {
-        check_map_flags(flags)?;
+        self.check_map(flags)?;
+        // No flags at all is a common way to ask for all that is allowed.
+        let flags = if flags == 0 && self.check_mutable().is_err() { CL_MAP_READ } else { flags };
         let discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
-        self.check_host_access(flags & CL_MAP_READ != 0, flags & !CL_MAP_READ != 0)?;
         let (host, pitch) = self.host_side(queue.device(), part, extent)?;
         let pointer = host.pointer().expect("the host's side of a map is in host memory");
         let in_place = matches!(self.root().0.storage, Storage::Visible { .. });
@@ -64,14 +71,15 @@ impl Memory {
         let (memory, Mapping { copy: target, writes_back, .. }) = (self.clone(), mapping.clone());
         let event = queue.enqueue(request, move |stream: &mut Stream| {
             if let Some(allocation) = memory.allocation() {
-                allocation.map(stream, flags, pointer, extent[0])?;
+                // What lies between the rows of an image is mapped too, and must survive.
+                let flags = if discards && extent[1] > 1 { CL_MAP_WRITE } else { flags };
+                allocation.map(stream, flags, pointer, (extent[1] - 1) * pitch[0] as u64 + extent[0])?;
             } else if let Some(to) = target
                 && !discards
                 && !memory.is_blank()
             {
                 copy(Location::object(memory, part), to, extent).submit(stream)?;
             }
-            // No flags at all is a common way to ask for both.
             writes_back.store(flags != CL_MAP_READ, Relaxed);
             Ok(())
         })?;
@@ -118,10 +126,7 @@ impl Memory {
     ) -> Result<(Location, [usize; 2])> {
         let packed = [extent[0] as usize, (extent[0] * extent[1]) as usize];
         let (offset, pitch) = match (part, &self.layout) {
-            (Part::Pixels([x, y, z]), Some(layout)) => {
-                let [row, slice] = layout.pitch;
-                (x * layout.format.bytes() + y * row + z * slice, layout.pitch)
-            }
+            (Part::Pixels(origin), Some(layout)) => (layout.offset_of(origin), layout.pitch),
             (Part::Bytes(offset, _), _) => (offset, packed),
             (Part::Pixels(_), None) => unreachable!("only images have pixels"),
         };
@@ -149,10 +154,10 @@ impl Memory {
                 if !can_pin(phase + size) {
                     return Ok((Location::unpinned(phase, size, packed)?, packed));
                 }
-                (device, pin(device, phase + size)?, phase)
+                return Ok((Location::pinned(device, pin(device, phase + size)?, phase, packed), packed));
             }
         };
-        Ok((Location::pinned(owner, buffer, offset, packed), packed))
+        Ok((Location::pinned(owner, buffer, offset, pitch), pitch))
     }
 }
 

@@ -34,7 +34,10 @@ pub use self::{
     rect::Rect,
     transfer::{Location, Part, copy, fill},
 };
-pub(crate) use self::{footprint::Footprint, foreign::refused_import, held::HeldUsers, transfer::upload};
+pub(crate) use self::{
+    flags::KERNELS_ONLY_READ, footprint::Footprint, foreign::refused_import, held::HeldUsers,
+    transfer::upload,
+};
 use self::{foreign::Foreign, map::Mapping, replicas::Replicas};
 use crate::{Context, Destructors, Device, Handle, Result, bail, ensure, object};
 
@@ -113,7 +116,7 @@ enum Storage {
         pinned: OnceLock<(&'static Device, Buffer)>,
     },
     Image(Replicas<Image>),
-    /// A sub-buffer, or an image of a buffer with its view on each device.
+    /// A sub-buffer, or an image of a buffer with what kernels use on each device: a view, or for a 2D image a copy.
     Alias {
         parent: Arc<Memory>,
         offset: usize,
@@ -329,6 +332,13 @@ impl Memory {
             CL_INVALID_OPERATION,
             "the object's flags forbid the host to write it"
         );
+        if write { self.check_mutable() } else { Ok(()) }
+    }
+
+    /// Fails with `CL_INVALID_OPERATION` if no command may write the object.
+    #[inline]
+    pub fn check_mutable(&self) -> Result<()> {
+        ensure!(self.flags & CL_MEM_IMMUTABLE_EXT == 0, CL_INVALID_OPERATION, "the object is immutable");
         Ok(())
     }
 

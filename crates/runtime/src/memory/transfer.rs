@@ -135,9 +135,13 @@ impl Location {
             End::Object(memory, Part::Pixels(origin)) if matches!(memory.storage, Storage::Image(_)) => {
                 Place::Image { image: memory.image(device, write)?, origin: origin.map(|at| at as u32) }
             }
-            End::Object(memory, Part::Pixels([x, ..])) => {
-                let (buffer, offset) = memory.buffer(device, write)?;
-                Place::buffer(buffer, offset + (x * memory.image_layout()?.format.bytes()) as u64)
+            End::Object(memory, Part::Pixels(origin)) => {
+                let ((buffer, offset), layout) = (memory.buffer(device, write)?, memory.image_layout()?);
+                Place::Buffer {
+                    buffer,
+                    offset: offset + layout.offset_of(*origin) as u64,
+                    pitch: widen(&layout.pitch),
+                }
             }
             End::Host(pointer, pitch) => Place::Host { pointer: pointer.get(), pitch: widen(pitch) },
             End::Allocated(allocation, pointer) => {
