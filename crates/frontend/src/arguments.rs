@@ -180,6 +180,9 @@ pub(crate) fn prelude(request: &Request<'_>, concessions: &Concessions) -> Vec<u
     if concessions.casts_at_file_scope {
         text.push_str("#define __CLINKER_CASTS_AT_FILE_SCOPE\n");
     }
+    if request.line_tables {
+        text.push_str("#define __CLINKER_LINE_TABLES\n");
+    }
     text.push_str(include_str!("prelude.h"));
     text.extend(renamed.iter().map(|name| format!("#define {name} __clinker_own_{name}\n")));
     if concessions.asm_keyword {

@@ -16,11 +16,18 @@
 #define __builtin_astype(value, type) ({ __auto_type __bits = value; __builtin_astype(__bits, type); })
 #endif
 
+// With a line table, the definitions below are inlined and have no lines, so that a barrier gets its caller's.
+#ifdef __CLINKER_LINE_TABLES
+#define __CLINKER_WRAPPER overloadable, __always_inline__, __nodebug__
+#else
+#define __CLINKER_WRAPPER overloadable
+#endif
+
 // llvm-spirv takes only literal flags and scopes for barriers and fences. These definitions hide the
 // built-in ones and call the SPIR-V instructions, whose operands may be any value.
 #define __CLINKER_DEFINE(name, label, parameters) \
-  static inline __attribute__((overloadable)) void name parameters __asm__("clinker." label); \
-  static inline __attribute__((overloadable)) void name parameters
+  static inline __attribute__((__CLINKER_WRAPPER)) void name parameters __asm__("clinker." label); \
+  static inline __attribute__((__CLINKER_WRAPPER)) void name parameters
 
 __attribute__((overloadable, __convergent__)) void __spirv_ControlBarrier(int, int, int);
 __attribute__((overloadable, __convergent__)) void __spirv_MemoryBarrier(int, int);

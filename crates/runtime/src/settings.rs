@@ -8,8 +8,10 @@ use clinker_executor::Mask;
 use log::LevelFilter;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, cl_device_type};
 
-/// Turns bounds checks on.
+/// Chooses the checks.
 pub const CHECK: &str = "CLINKER_CHECK";
+/// Limits their shadow memory.
+pub const CHECK_MEMORY: &str = "CLINKER_CHECK_MEMORY";
 /// Names an existing file that takes every process's [notices](crate::check::Notice), in place of standard error.
 pub const CHECK_LOG: &str = "CLINKER_CHECK_LOG";
 /// Names an existing directory, in which each process keeps a file of [records](crate::trace::Record).
@@ -84,8 +86,19 @@ pub(crate) fn specialize() -> Specialize {
     }
 }
 
-pub(crate) fn check() -> bool {
-    !matches!(text(CHECK).as_str(), "" | "0" | "off")
+/// The list of checks, unless they are off.
+pub(crate) fn check() -> Option<String> {
+    match text(CHECK).as_str() {
+        "" | "0" | "off" => None,
+        "1" | "on" => Some("default".into()),
+        list => Some(list.into()),
+    }
+}
+
+pub(crate) fn check_mebibytes() -> Option<u64> {
+    let size = Some(text(CHECK_MEMORY)).filter(|size| !size.is_empty())?;
+    let refusal = |_: &_| log::error!("{CHECK_MEMORY} is ignored: {size:?} is not a number of mebibytes");
+    size.parse().inspect_err(refusal).ok()
 }
 
 pub(crate) fn check_log() -> Option<PathBuf> {

@@ -134,8 +134,8 @@ pub struct Options {
     pub fast_math: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
     pub exact_divide_sqrt: bool,
-    /// Check accesses against the bounds of their objects, as [`Layout::checks`] describes.
-    pub check: bool,
+    /// The faults to look for, as [`Layout::checks`] describes.
+    pub check: crate::CheckSet,
 }
 
 /// A specialization constant that a module declares.
@@ -166,6 +166,14 @@ pub struct KernelInfo {
     pub required_subgroups: Option<u32>,
     /// `intel_reqd_sub_group_size`, or the `SubgroupSize` execution mode.
     pub required_subgroup_size: Option<u32>,
+}
+
+impl KernelInfo {
+    /// What a report calls the argument at an index.
+    pub fn describe_arg(&self, index: u32) -> String {
+        let name = self.args[index as usize].name.as_ref();
+        format!("argument {index}{}", name.map_or_else(String::new, |name| format!(" (`{name}`)")))
+    }
 }
 
 /// One declared argument.
@@ -279,7 +287,7 @@ pub struct Layout {
     pub coarsening: [u32; 3],
     /// The `printf` calls, by the index that their records carry.
     pub printf: Vec<PrintfCall>,
-    /// The bounds checks, if [`Options::check`] asked for them.
+    /// The checks, if [`Options::check`] asked for any.
     pub checks: Option<crate::Checks>,
 }
 
@@ -339,15 +347,8 @@ pub enum Implicit {
     Spill,
     /// A property of the image at an argument index.
     Image(u32, ImageProperty),
-    /// For bounds checks: the size of the memory that the pointer at an argument index points into.
-    ArgBytes(u32),
-    /// For bounds checks: how far into that memory it points.
-    ArgStart(u32),
-    /// The device address of the records that [`Checks`](crate::Checks) describes.
-    Faults,
-    /// For bounds checks: the device address of a count, then the address and size of each range of global memory
-    /// that the launch may reach, all as `u64`. The ranges are sorted and apart, and the first starts at zero.
-    Reachable,
+    /// Something that the checks need.
+    Check(crate::CheckInput),
 }
 
 /// What a kernel can ask about an image.

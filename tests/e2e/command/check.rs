@@ -7,7 +7,7 @@ use clinker_examples::{Session, call, checked, life::Grid, matrices::products, s
 use super::{Ended, Scratch, ended};
 use crate::harness::session;
 
-const PASSED: &str = "test result: ok. 1 passed";
+pub(super) const PASSED: &str = "test result: ok. 1 passed";
 
 fn reports(run: &Ended) -> Vec<&str> {
     run.stderr.lines().filter(|line| line.starts_with("clinker check: ")).collect()
@@ -54,7 +54,7 @@ fn a_correct_program_passes_and_the_cache_keeps_checked_kernels_apart() {
     ended(&mut checked).expect(1, &[PASSED, "kernel `k` (no line table)", "offset 36"]);
 
     let mut correct = scratch.with_test(&["run", "--check"], "command::check::life");
-    ended(&mut correct).expect(0, &[PASSED, "checked 1 kernel: no stray access"]);
+    ended(&mut correct).expect(0, &[PASSED, "checked 1 kernel: no fault"]);
     scratch.run(&["run", "--check", "true"]).expect(0, &["nothing was checked"]);
     // This keeps applications from reusing the binaries that they cached without line tables.
     scratch.run(&["run", "--check", "clinfo", "--prop", "CL_DRIVER_VERSION"]).expect(0, &["+check"]);
@@ -108,7 +108,7 @@ fn a_script_fails_though_it_ignores_its_children_and_reports_are_bounded() {
     let args = ["run", "--check", "--", "sh", "-c", script, "sh"];
     let mut command = scratch.with_test(&args, "command::check::many_faults_then_death");
     // The children are killed before they can tidy up.
-    let run = ended(command.env("TMPDIR", scratch.path(""))).expect(1, &["over 100 stray accesses"]);
+    let run = ended(command.env("TMPDIR", scratch.path(""))).expect(1, &["over 100 faults"]);
     assert_eq!(reports(&run).len(), 101);
     assert_eq!(run.stdout.matches("printed").count(), 6);
 }

@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod profile;
+mod races;
 mod run;
 mod trace;
 mod verify;

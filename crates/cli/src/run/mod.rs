@@ -1,12 +1,12 @@
 //! `clinker run`: runs a program with the environment that leads every way of finding OpenCL to Clinker.
 
+mod checks;
 mod child;
 
 use std::{
     env,
     ffi::OsString,
-    fs::{self, File},
-    io::{self, Read},
+    io,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
@@ -14,18 +14,19 @@ use std::{
 
 use clap::ValueHint;
 use clinker_client::Fallible;
-use clinker_runtime::{
-    check::{MAX_REPORTS, Notice, Tally},
-    settings,
-};
 
-use crate::{say, text, trace};
+use self::checks::Checks;
+use crate::{say, trace};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Suppress and report kernels' accesses outside their memory, and fail if there are any
-    #[arg(long)]
-    check: bool,
+    /// Report faults in kernels, and fail if there are any
+    ///
+    /// LIST is separated by commas. `default` is bounds, local-races, barriers and host-pointers. `all` adds
+    /// global-races and uninitialized.
+    #[arg(long, value_name = "LIST", value_parser = checks::list)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "default")]
+    check: Option<String>,
     /// Write a timeline for ui.perfetto.dev to this file, and print where the time went
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     trace: Option<PathBuf>,
@@ -43,7 +44,7 @@ pub fn run(options: Options) -> Fallible<ExitCode> {
     command.args(&options.command[1..]);
     lead_to(&crate::library()?, &mut command)?;
     let records = options.trace.is_some() || options.profile;
-    if !options.check && !records {
+    if options.check.is_none() && !records {
         let error = command.exec();
         return Ok(cannot_start(&command, &error));
     }
@@ -51,7 +52,8 @@ pub fn run(options: Options) -> Fallible<ExitCode> {
     let scratch = tempfile::Builder::new().prefix("clinker-run-").tempdir()?;
     // The program may change its directory.
     let dir = std::path::absolute(scratch.path())?;
-    let mut checks = options.check.then(|| Checks::start(&dir.join("check"), &mut command)).transpose()?;
+    let mut checks =
+        options.check.map(|list| Checks::start(&list, &dir.join("check"), &mut command)).transpose()?;
     let recording = records
         .then(|| trace::Recording::start(options.trace, options.profile, dir.join("trace"), &mut command));
     let recording = recording.transpose()?;
@@ -82,46 +84,4 @@ fn lead_to(library: &Path, command: &mut Command) -> Fallible {
 fn cannot_start(command: &Command, error: &io::Error) -> ExitCode {
     say(&format!("cannot run {}: {error}", command.get_program().display()));
     ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
-}
-
-/// Follows the notices of all the processes of a checked run.
-struct Checks {
-    log: File,
-    /// The start of a notice that is still being written.
-    partial: Vec<u8>,
-    tally: Tally,
-}
-
-impl Checks {
-    fn start(path: &Path, command: &mut Command) -> io::Result<Checks> {
-        fs::write(path, "")?;
-        command.env(settings::CHECK, "1").env(settings::CHECK_LOG, path);
-        Ok(Checks { log: File::open(path)?, partial: Vec::new(), tally: Tally::default() })
-    }
-
-    fn catch_up(&mut self) -> io::Result<()> {
-        self.log.read_to_end(&mut self.partial)?;
-        let mut rest = &self.partial[..];
-        while let Some(notice) = Notice::read(&mut rest) {
-            if self.tally.add(&notice) {
-                self.tally.print(&notice);
-            }
-        }
-        self.partial = rest.to_vec();
-        Ok(())
-    }
-
-    /// Gives the verdict, and returns whether it is good.
-    fn finish(self) -> bool {
-        let kernels = text::count(self.tally.kernels.len(), "kernel", "kernels");
-        say(&match self.tally.strays.len() {
-            0 if self.tally.kernels.is_empty() => "no kernel ran on Clinker, so nothing was checked".into(),
-            0 => format!("checked {kernels}: no stray access"),
-            found @ ..=MAX_REPORTS => {
-                format!("checked {kernels}: {}", text::count(found, "stray access", "stray accesses"))
-            }
-            _ => format!("checked {kernels}: over {MAX_REPORTS} stray accesses"),
-        });
-        self.tally.strays.is_empty()
-    }
 }

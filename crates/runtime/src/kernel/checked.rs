@@ -1,29 +1,44 @@
-//! Launching a kernel that checks its bounds: telling it the sizes, and reporting where it strayed.
+//! Launching a kernel with checks: giving them their memory and their sizes, and reporting what they found.
 
-use std::{fmt::Write, slice, sync::Arc};
+mod cells;
+mod report;
+
+use std::{slice, sync::Arc};
 
 use clinker_executor::{self as executor, Buffer, Command, Place};
-use clinker_frontend::with_source_names;
-use clinker_translator::{Access, Checks, Fault, Implicit, Site};
+use clinker_translator::{Access, CheckInput, Checks, Declared, Fault, Implicit};
 
-use super::{AddressKind, Kernel, Owner, State, Value};
+pub(super) use self::cells::groups_per_turn;
+use self::{cells::Cells, report::Reporter};
+use super::{AddressKind, Kernel, Owner, State, Value, capture::Bound, encode::put_u64, plan::Plan};
 use crate::{
-    Device, Program, Result, Stream,
-    check::{self, Notice},
-    memory,
-    process::printable,
+    Device, Memory, Program, Result, Stream,
+    check::Check,
+    memory::{self, Visit, Watch},
     program::Code,
 };
 
-/// A quoted line of the source is cut to this many characters.
-const QUOTE_LENGTH: usize = 160;
+/// A launch's scratch memory starts with this many bytes that stay zero. Its records follow, and then its votes.
+const SPARE_BYTES: u64 = 16;
 
 /// What a checked launch needs beyond its arguments.
 #[derive(Clone)]
 pub(super) struct Checked {
     program: Arc<Program>,
     code: Arc<Code>,
+    /// One for each argument.
+    extents: Vec<Extent>,
     reachable: Option<Buffer>,
+}
+
+/// One submission of a checked launch.
+pub(super) struct Run {
+    reporter: Reporter,
+    scratch: Buffer,
+    /// The marks of its arguments: each one's index, its buffer, and the offset there.
+    marks: Vec<(u32, Buffer, u64)>,
+    /// The host's memory that it may write in place.
+    visits: Vec<Arc<Visit>>,
 }
 
 /// The memory that a pointer argument points into.
@@ -36,31 +51,15 @@ struct Extent {
 }
 
 impl Kernel {
-    /// Writes into a launch's block what its checks need. `None` if it has none.
+    /// Takes from the arguments what a launch's checks need.
     #[cold]
-    pub(super) fn prepare_checks(
-        &self,
-        code: &Arc<Code>,
-        state: &State,
-        block: &mut [u8],
-    ) -> Result<Option<Box<Checked>>> {
-        let Some(faults) = &code.faults else { return Ok(None) };
-        let mut reachable = None;
-        for &(implicit, offset) in &code.built.layout.implicit {
-            let value = match implicit {
-                Implicit::ArgBytes(index) => {
-                    self.extent(code.source.device, &state.args[index as usize])?.size
-                }
-                Implicit::ArgStart(index) => {
-                    self.extent(code.source.device, &state.args[index as usize])?.start
-                }
-                Implicit::Faults => faults.address(),
-                Implicit::Reachable => reachable.insert(self.reachable(code, state)?).address(),
-                _ => continue,
-            };
-            block[offset as usize..][..8].copy_from_slice(&value.to_le_bytes());
-        }
-        Ok(Some(Box::new(Checked { program: self.program.clone(), code: code.clone(), reachable })))
+    pub(super) fn prepare_checks(&self, code: &Arc<Code>, state: &State) -> Result<Box<Checked>> {
+        let extents =
+            state.args.iter().map(|value| self.extent(code.source.device, value)).collect::<Result<_>>()?;
+        let mut inputs = code.built.layout.implicit.iter();
+        let searches = inputs.any(|&(implicit, _)| implicit == Implicit::Check(CheckInput::Reachable));
+        let reachable = searches.then(|| self.reachable(code, state)).transpose()?;
+        Ok(Box::new(Checked { program: self.program.clone(), code: code.clone(), extents, reachable }))
     }
 
     fn extent(&self, device: &'static Device, value: &Value) -> Result<Extent> {
@@ -83,7 +82,7 @@ impl Kernel {
         Ok(Extent { address, size, start: pointer.map_or(0, |pointer| pointer - address) })
     }
 
-    /// The table for [`Implicit::Reachable`].
+    /// The table for [`CheckInput::Reachable`].
     fn reachable(&self, code: &Code, state: &State) -> Result<Buffer> {
         let kinds = AddressKind::ALL.into_iter().zip(&state.reachable);
         let listed = kinds.flat_map(|(kind, list)| list.iter().map(move |&at| Value::Address(kind, at)));
@@ -107,15 +106,20 @@ impl Kernel {
     }
 }
 
-/// A kernel's empty records, if it needs any. They are never cleared, so each site is described once.
-pub(crate) fn fault_records(device: &Device, checks: Option<&Checks>) -> Result<Option<Buffer>> {
-    let words = checks.map_or(0, |checks| checks.sites.len() * Fault::WORDS);
-    (words != 0).then(|| buffer_of(device, &vec![0; words])).transpose()
+fn allocate(device: &Device, size: u64) -> Result<Buffer> {
+    Ok(device.executor().create_buffer(size, executor::Memory::Device)?)
+}
+
+fn zeroed(buffer: Buffer, stream: &mut Stream) -> Result<Buffer> {
+    let clear = Command::Fill { to: Place::buffer(&buffer, 0), extent: [buffer.size(), 1, 1], pattern: &[0] };
+    // SAFETY: no host memory is used.
+    unsafe { stream.submit(&clear) }?;
+    Ok(buffer)
 }
 
 fn buffer_of(device: &Device, words: &[u64]) -> Result<Buffer> {
     let size = size_of_val(words) as u64;
-    let buffer = device.executor().create_buffer(size, executor::Memory::Device)?;
+    let buffer = allocate(device, size)?;
     let from = Place::host(words.as_ptr().cast::<u8>());
     // SAFETY: `words` has `size` bytes.
     unsafe { memory::upload(device, from, Place::buffer(&buffer, 0), [size, 1, 1]) }?;
@@ -123,82 +127,132 @@ fn buffer_of(device: &Device, words: &[u64]) -> Result<Buffer> {
 }
 
 impl Checked {
+    fn checks(&self) -> &Checks {
+        self.code.built.layout.checks.as_ref().expect("a checked kernel has checks")
+    }
+
+    fn record_bytes(&self) -> u64 {
+        (self.checks().sites.len() * size_of::<[u64; Fault::WORDS]>()) as u64
+    }
+
+    /// Clears the memory that the checks need for one submission, and writes their inputs in its block.
+    #[cold]
+    pub fn begin(&self, plan: &Plan, bound: &[Bound], block: &mut [u8], stream: &mut Stream) -> Result<Run> {
+        let (checks, layout) = (self.checks(), &self.code.built.layout);
+        checks.left_out.iter().for_each(|(check, why)| self.tell_left_out(*check, why));
+        let votes_at = SPARE_BYTES + self.record_bytes();
+        let vote_bytes = u64::from(checks.votes) * cells::groups_at_once(plan) * CheckInput::VOTE_BYTES;
+        let scratch = zeroed(allocate(stream.device(), votes_at + vote_bytes)?, stream)?;
+        let cells = Cells::new(self, plan, stream)?;
+        let reporter = Reporter { checked: self.clone(), cells, range: plan.range, tiling: plan.tiling };
+        let mut run = Run { reporter, scratch, marks: Vec::new(), visits: Vec::new() };
+
+        let arguments = || {
+            bound.iter().filter_map(|bound| match (&bound.owner, bound.arg) {
+                (Owner::Memory(memory), Some(arg)) => Some((arg, memory, layout.args[arg as usize].access)),
+                _ => None,
+            })
+        };
+        // All are compared before any is visited, since they may be one buffer.
+        arguments()
+            .filter(|(.., access)| access.read)
+            .for_each(|(arg, memory, _)| self.look_at_watch(arg, memory));
+        for (arg, memory, access) in arguments() {
+            run.watch(arg, memory, access, stream)?;
+        }
+
+        for &(implicit, offset) in &layout.implicit {
+            let Implicit::Check(input) = implicit else { continue };
+            let value = match input {
+                CheckInput::ArgBytes(index) => self.extents[index as usize].size,
+                CheckInput::ArgStart(index) => self.extents[index as usize].start,
+                CheckInput::Faults => run.scratch.address() + SPARE_BYTES,
+                CheckInput::Votes => run.scratch.address() + votes_at,
+                CheckInput::Reachable => self.reachable.as_ref().map_or(0, Buffer::address),
+                CheckInput::Marks(object) => run.marks_of(object).unwrap_or(0),
+                _ => run.reporter.cells.input(input, run.scratch.address()),
+            };
+            put_u64(block, offset, value);
+        }
+        Ok(run)
+    }
+
+    /// Reports what is known before the launch of an argument that it reads.
+    fn look_at_watch(&self, arg: u32, memory: &Memory) {
+        let name = || self.code.source.info.describe_arg(arg);
+        if let Some((Watch::LeftOut(check, why), _)) = memory.watch() {
+            self.tell_left_out(*check, &format!("for {}, {why}", name()));
+        }
+        if let Some((offset, count)) = memory.unmapped_changes() {
+            let text = format!(
+                ": the host changed {} of {}, from offset {offset} on, without mapping it\n    \
+                 The buffer has CL_MEM_USE_HOST_PTR, so a device may keep a copy that lacks the change.",
+                report::bytes(count as u64),
+                name()
+            );
+            self.tell_fault(Check::HostPointers, &name(), &text);
+        }
+    }
+}
+
+impl Run {
+    /// Brings an argument's watch into the launch.
+    fn watch(&mut self, arg: u32, memory: &Memory, access: Access, stream: &mut Stream) -> Result<()> {
+        let checked = &self.reporter.checked;
+        if let Some((Watch::Marks { buffer, .. }, start)) = memory.watch() {
+            self.marks.push((arg, buffer.clone(), start as u64));
+        }
+        if access.write || checked.code.built.layout.other_memory.write {
+            self.visits.extend(memory.is_at_host_pointer().then(|| memory.visit(memory.whole())).flatten());
+            if checked.checks().has_unmarked_writes || memory.layout().is_some() {
+                memory.mark(stream, memory.whole(), None)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn marks_of(&self, object: u32) -> Option<u64> {
+        let shared = self.reporter.checked.checks().shared.iter().find(|shared| shared.object == object)?;
+        let (_, buffer, start) =
+            self.marks.iter().find(|(arg, ..)| shared.declared == Declared::Argument(*arg))?;
+        Some(buffer.address() + start)
+    }
+
     /// The buffers that the checks read and write.
     pub fn buffers(&self) -> impl Iterator<Item = &Buffer> {
-        self.code.faults.iter().chain(&self.reachable)
+        let marks = self.marks.iter().map(|(_, buffer, _)| buffer);
+        marks
+            .chain([&self.scratch])
+            .chain(&self.reporter.checked.reachable)
+            .chain(self.reporter.cells.buffers())
     }
 
     /// Follows the launch with a look at its records. The command is not complete until any report is
     /// out, since an application that sees a wrong result may not live long.
     #[cold]
-    pub fn report_after(&self, stream: &mut Stream) -> Result<()> {
-        let faults = self.code.faults.as_ref().expect("a kernel with checks has records");
-        let count = self.checks().sites.len();
-        let size = (count * size_of::<[u64; Fault::WORDS]>()) as u64;
+    pub fn report_after(self, stream: &mut Stream) -> Result<()> {
+        let Run { reporter, scratch, visits, .. } = self;
+        visits.into_iter().for_each(|visit| visit.end_after(stream));
+        let size = SPARE_BYTES + reporter.checked.record_bytes();
         let copy = stream.device().executor().create_buffer(size, executor::Memory::Host)?;
-        let (from, to) = (Place::buffer(faults, 0), Place::buffer(&copy, 0));
+        let (from, to) = (Place::buffer(&scratch, 0), Place::buffer(&copy, 0));
         // SAFETY: the copy is between buffers that hold `size` bytes.
         unsafe { stream.submit(&Command::Copy { from, to, extent: [size, 1, 1] }) }?;
-        let this = self.clone();
         stream.then(move || {
-            let start = copy.host_pointer().expect("host memory has a host address").as_ptr();
-            // SAFETY: the aligned buffer holds `count` records, and the device is done with it.
-            let records = unsafe { slice::from_raw_parts(start.cast(), count) };
-            for (site, record) in this.checks().sites.iter().zip(records) {
+            let (start, sites) = (
+                copy.host_pointer().expect("host memory has a host address"),
+                &reporter.checked.checks().sites,
+            );
+            // SAFETY: the aligned buffer holds a record for each site, and the device is done with it.
+            let records = unsafe {
+                slice::from_raw_parts(start.as_ptr().add(SPARE_BYTES as usize).cast(), sites.len())
+            };
+            for (site, record) in sites.iter().zip(records) {
                 if let Some(fault) = Fault::read(record) {
-                    check::tell(&this.describe(site, fault));
+                    reporter.report(site, fault);
                 }
             }
         });
         Ok(())
     }
-
-    fn checks(&self) -> &Checks {
-        self.code.built.layout.checks.as_ref().expect("a kernel with records has checks")
-    }
-
-    fn describe(&self, site: &Site, fault: Fault) -> Notice {
-        let Fault { count, offset, size, work_item: [x, y, z], .. } = fault;
-        let line = site.line.as_ref().map(|(file, number)| (with_source_names(file), *number));
-        let place = match &line {
-            Some((file, number)) => format!("kernel `{}` at {file}:{number}", self.code.source.info.name),
-            None => format!("kernel `{}` (no line table)", self.code.source.info.name),
-        };
-        let verb = match site.access {
-            Access { write: false, .. } => "reads",
-            Access { read: false, .. } => "writes",
-            _ => "updates",
-        };
-        let object = fault.object.and_then(|index| self.checks().objects.get(index));
-        let target = match object {
-            Some(object) if size == 0 => format!("offset {offset} of {object}, which is null or empty"),
-            Some(object) => format!("offset {offset} of {object}, which has {}", bytes(size)),
-            None => format!("address {offset:#x}, which is in no memory that the kernel may reach"),
-        };
-        let quote = line.and_then(|(file, number)| self.quote(&file, number));
-        let mut text =
-            format!("{place}: work-item ({x}, {y}, {z}) {verb} {} at {target}", bytes(site.bytes.into()));
-        if count > 1 {
-            write!(text, "; {count} such accesses in this launch").expect("strings grow");
-        }
-        let key = format!("{place} {verb} {object:?} {quote:?}");
-        text.extend(quote.map(|quote| format!("\n    {quote}")));
-        Notice::Stray { key, text: printable(&text) }
-    }
-
-    /// A line of the program's own text, which is often pieced together and so in no file.
-    fn quote(&self, file: &str, number: u32) -> Option<String> {
-        let source = self.program.source().filter(|_| file == clinker_frontend::SOURCE_NAME)?.concat();
-        let source = String::from_utf8_lossy(&source);
-        let renumbers = |line: &str| {
-            let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
-            directive.starts_with("line") || directive.starts_with(|c: char| c.is_ascii_digit())
-        };
-        let line = source.lines().nth(number as usize - 1).filter(|_| !source.lines().any(renumbers))?;
-        Some(line.trim().chars().take(QUOTE_LENGTH).collect())
-    }
-}
-
-fn bytes(count: u64) -> String {
-    if count == 1 { "1 byte".into() } else { format!("{count} bytes") }
 }

@@ -28,13 +28,15 @@ impl<'a> Encoder<'a> {
         let (device, layout) = (variant.device, &variant.layout);
         let output = (!layout.printf.is_empty()).then(|| printf::Output::new(device)).transpose()?;
         let spill = (layout.spilled_bytes != 0).then(|| self.spill_buffer()).transpose()?;
+        let run =
+            self.checked.map(|checked| checked.begin(self.plan, self.bound, block, stream)).transpose()?;
 
         let mut uses = Uses { buffers: SmallVec::new(), other_memory: access(layout.other_memory) };
         for bound in self.bound {
             uses.add(variant, bound, block)?;
         }
-        if let Some(checked) = self.checked {
-            checked.buffers().for_each(|buffer| uses.add_whole(buffer, Access::READ_WRITE));
+        if let Some(run) = &run {
+            run.buffers().for_each(|buffer| uses.add_whole(buffer, Access::READ_WRITE));
         }
         self.put_implicit(block, &mut uses, output.as_ref().map(|output| &output.buffer), spill.as_ref())?;
         let mut images = SmallVec::<[ImageUse<'_>; 4]>::new();
@@ -55,7 +57,7 @@ impl<'a> Encoder<'a> {
             // SAFETY: the step runs once the launch is complete.
             stream.then(move || unsafe { output.print(&variant, data.as_deref()) });
         }
-        self.checked.map_or(Ok(()), |checked| checked.report_after(stream))
+        run.map_or(Ok(()), |run| run.report_after(stream))
     }
 
     fn spill_buffer(&self) -> Result<Buffer> {
@@ -78,9 +80,7 @@ impl<'a> Encoder<'a> {
         for &(implicit, offset) in &variant.layout.implicit {
             let value = match implicit {
                 Implicit::Overflow | Implicit::FirstGlobalId(_) | Implicit::FirstGroupId(_) => continue,
-                Implicit::ArgBytes(_) | Implicit::ArgStart(_) | Implicit::Faults | Implicit::Reachable => {
-                    continue;
-                }
+                Implicit::Check(_) => continue,
                 Implicit::GlobalOffset(axis) => range.offset[usize::from(axis)],
                 Implicit::GlobalSize(axis) => range.global[usize::from(axis)],
                 Implicit::GroupCount(axis) => tiling.group_count(range.global, axis.into()),
@@ -138,8 +138,8 @@ impl<'a> Encoder<'a> {
             // SAFETY: the launch uses no host memory, and the translator has worked out what it may touch.
             unsafe { stream.submit(&Command::Launch(launch)) }
         };
-        // The dispatches of one step may overlap, so those that share spilled memory each get their own.
-        if pieces.len() == 1 || layout.spilled_bytes != 0 {
+        // The dispatches of one step may overlap, so those that share memory of their own each get their own.
+        if pieces.len() == 1 || layout.spilled_bytes != 0 || self.checked.is_some() {
             (0..pieces.len()).try_for_each(|index| submit(&[dispatch(index)]))
         } else {
             submit(&(0..pieces.len()).map(dispatch).collect::<Vec<_>>())
@@ -220,6 +220,6 @@ fn access(translator::Access { read, write }: translator::Access) -> Access {
 }
 
 #[inline]
-fn put_u64(block: &mut [u8], offset: u32, value: u64) {
+pub(super) fn put_u64(block: &mut [u8], offset: u32, value: u64) {
     block[offset as usize..][..8].copy_from_slice(&value.to_le_bytes());
 }

@@ -111,7 +111,7 @@ impl Kernel {
         captured.check_present(&plan.variant.name, layout)?;
         capture::fill_block(block, layout, &state.args);
         if layout.checks.is_some() {
-            *checked = self.prepare_checks(code, state, block)?;
+            *checked = Some(self.prepare_checks(code, state)?);
         }
         Ok(())
     }

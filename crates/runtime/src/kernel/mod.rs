@@ -24,8 +24,8 @@ use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+pub(crate) use self::launch::Upgrade;
 use self::plan::Planner;
-pub(crate) use self::{checked::fault_records, launch::Upgrade};
 pub use self::{launch::Launch, range::NdRange};
 use crate::{
     Context, Device, Error, Handle, Memory, Object, Program, Result, Sampler, bail, ensure,

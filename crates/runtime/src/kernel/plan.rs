@@ -13,6 +13,7 @@ use super::{
     Owner, Value,
     aliases::{self, Reach},
     capture::Captured,
+    checked::groups_per_turn,
     grid::{Piece, Tiling, work_items},
     range::{self, NdRange},
 };
@@ -246,9 +247,9 @@ impl Planner {
         if !(layout.uses_groups || layout.synchronizes || is_fixed || specialize::mode() == Mode::Off) {
             tiling = tiling.regroup(range.global, &limits);
         }
-        if layout.spilled_bytes != 0 {
-            let group_bytes = work_items(tiling.size) * u64::from(layout.spilled_bytes);
-            let mut groups = (SPILL_BYTES / group_bytes).max(1);
+        let spilling = SPILL_BYTES.checked_div(work_items(tiling.size) * u64::from(layout.spilled_bytes));
+        let checking = groups_per_turn(device, layout, &self.local_sizes);
+        if let Some(mut groups) = spilling.into_iter().chain(checking).min().map(|groups| groups.max(1)) {
             for (axis, most) in limits.group_count.iter_mut().enumerate() {
                 *most = tiling.group_count(range.global, axis).min(groups).min((*most).into()) as u32;
                 groups /= u64::from(*most);

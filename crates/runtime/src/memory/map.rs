@@ -12,7 +12,7 @@ use std::sync::{
 use clinker_executor::{self as executor, Buffer};
 use opencl_sys::*;
 
-use super::{HostPointer, Location, Memory, Part, Storage, copy};
+use super::{HostPointer, Location, Memory, Part, Storage, Visit, copy};
 use crate::{Device, Error, Event, Queue, Request, Result, Stream, Work, ensure};
 
 /// A region that is mapped.
@@ -25,6 +25,7 @@ pub(super) struct Mapping {
     extent: [u64; 3],
     /// A writable map has had its turn. One that was cancelled leaves junk in the copy, which must stay there.
     writes_back: Arc<AtomicBool>,
+    visit: Option<Arc<Visit>>,
 }
 
 /// The result of a map.
@@ -65,11 +66,21 @@ impl Memory {
         let (host, pitch) = self.host_side(queue.device(), part, extent)?;
         let pointer = host.pointer().expect("the host's side of a map is in host memory");
         let in_place = matches!(self.root().0.storage, Storage::Visible { .. });
-        let mapping =
-            Mapping { pointer, copy: (!in_place).then_some(host), part, extent, writes_back: Arc::default() };
+        let visit = self.visit((part, extent));
+        let mapping = Mapping {
+            pointer,
+            copy: (!in_place).then_some(host),
+            part,
+            extent,
+            writes_back: Arc::default(),
+            visit,
+        };
 
         let (memory, Mapping { copy: target, writes_back, .. }) = (self.clone(), mapping.clone());
         let event = queue.enqueue(request, move |stream: &mut Stream| {
+            if in_place && flags != CL_MAP_READ {
+                memory.mark(stream, (part, extent), None)?;
+            }
             if let Some(allocation) = memory.allocation() {
                 // What lies between the rows of an image is mapped too, and must survive.
                 let flags = if discards && extent[1] > 1 { CL_MAP_WRITE } else { flags };
@@ -101,7 +112,7 @@ impl Memory {
         let mapping = maps.remove(index);
         drop(maps);
 
-        let (memory, Mapping { copy: source, part, extent, writes_back, .. }) =
+        let (memory, Mapping { copy: source, part, extent, writes_back, visit, .. }) =
             (self.clone(), mapping.clone());
         let work = move |stream: &mut Stream| {
             match source {
@@ -112,6 +123,7 @@ impl Memory {
                 Some(from) => stream.keep(from),
                 None => memory.allocation().map_or(Ok(()), |allocation| allocation.unmap(stream, pointer))?,
             }
+            visit.into_iter().for_each(|visit| visit.end_after(stream));
             Ok(())
         };
         queue.enqueue(request, work).inspect_err(|_| self.maps.lock().push(mapping))

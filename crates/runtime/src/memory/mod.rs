@@ -13,6 +13,7 @@ mod map;
 mod rect;
 mod replicas;
 mod transfer;
+mod watch;
 
 use std::{
     mem, ptr,
@@ -35,8 +36,12 @@ pub use self::{
     transfer::{Location, Part, copy, fill},
 };
 pub(crate) use self::{
-    flags::KERNELS_ONLY_READ, footprint::Footprint, foreign::refused_import, held::HeldUsers,
+    flags::KERNELS_ONLY_READ,
+    footprint::Footprint,
+    foreign::refused_import,
+    held::HeldUsers,
     transfer::upload,
+    watch::{Visit, Watch},
 };
 use self::{foreign::Foreign, map::Mapping, replicas::Replicas};
 use crate::{Context, Destructors, Device, Handle, Result, bail, ensure, object};
@@ -98,6 +103,8 @@ pub struct Memory {
     /// The OpenGL object that it was made from.
     gl_name: Option<crate::gl::Name>,
     maps: Mutex<Vec<Mapping>>,
+    /// What the checks know of a buffer that has memory of its own.
+    watch: Option<Box<Watch>>,
     destructors: Destructors,
 }
 object!(Memory, CL_INVALID_MEM_OBJECT, "memory object");
@@ -139,6 +146,7 @@ impl Memory {
             foreign: None,
             gl_name: None,
             maps: Mutex::default(),
+            watch: None,
             destructors: Destructors::default(),
         }
     }
@@ -164,6 +172,9 @@ impl Memory {
         memory.fixed_address = fixed_address;
         memory.properties = properties;
         memory.host_pointer = (flags & CL_MEM_USE_HOST_PTR != 0).then_some(host);
+        if crate::check::is_on() {
+            memory.watch = Watch::new(&memory, !host.0.is_null())?;
+        }
         let first = memory.context.devices()[0];
         match &memory.storage {
             _ if memory.is_at_host_pointer() => {}

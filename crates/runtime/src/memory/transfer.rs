@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 use super::{
     Allocation, HostPointer, Memory, Storage,
     held::{HeldUsers, Listed},
+    watch::note_transfer,
 };
-use crate::{Context, Device, Error, Repeatable, Result, Stream};
+use crate::{Context, Device, Error, Repeatable, Result, Stream, check};
 
 /// Where a box starts in a memory object. The caller has checked that it fits.
 #[derive(Clone, Copy)]
@@ -110,6 +111,10 @@ impl Location {
         }
     }
 
+    fn part(&self) -> Option<(&Memory, Part)> {
+        if let End::Object(memory, part) = &self.0 { Some((memory, *part)) } else { None }
+    }
+
     #[inline]
     fn held_users(&self) -> Option<Arc<HeldUsers>> {
         let allocation = match &self.0 {
@@ -179,6 +184,9 @@ pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Repeatable {
         if extent.contains(&0) {
             return Ok(());
         }
+        if check::is_on() {
+            note_transfer(stream, from.part(), (to.part(), to.pointer()), extent)?;
+        }
         let (from, to) = (from.place(stream, false)?, to.place(stream, true)?);
         // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
         unsafe { stream.submit(&Command::Copy { from, to, extent }) }
@@ -191,6 +199,9 @@ pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Repeatable +
     Listed([to.held_users()], move |stream: &mut Stream| {
         if extent.contains(&0) {
             return Ok(());
+        }
+        if check::is_on() {
+            note_transfer(stream, None, (to.part(), None), extent)?;
         }
         let to = to.place(stream, true)?;
         // SAFETY: `Location::host` requires that host memory lasts until the command is complete.

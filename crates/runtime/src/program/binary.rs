@@ -81,7 +81,7 @@ impl Binary {
         clinker_translator::Options {
             fast_math: self.all(FAST_MATH),
             exact_divide_sqrt: self.any(EXACT_DIVIDE_SQRT),
-            check: crate::check::is_on(),
+            check: crate::check::chosen(),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use clinker_executor::Buffer;
 use clinker_translator::{ArgFacts, Data, Facts, KernelInfo, Shader, Target};
 use opencl_sys::*;
 use parking_lot::Mutex;
@@ -21,7 +20,6 @@ use super::{
 };
 use crate::{
     Device, Result,
-    kernel::fault_records,
     specialize::{self, Mode},
     trace::{self, Kind},
 };
@@ -45,8 +43,6 @@ pub(crate) struct Code {
     pub exact: Mutex<ExactVariants>,
     /// The program's variables and constants, if it has any.
     pub data: Option<Arc<Placed>>,
-    /// The records of its stray accesses, if it checks any.
-    pub faults: Option<Buffer>,
     pub has_arg_info: bool,
     pub needs_uniform_groups: bool,
 }
@@ -80,7 +76,6 @@ impl Executable {
             let source = KernelSource::new(device, program.clone(), index, info);
             let built = Variant::new(&source, specialize::build_facts(&source.info), shader)?;
             Ok(Arc::new(Code {
-                faults: fault_records(device, built.layout.checks.as_ref())?,
                 exact: Mutex::new(ExactVariants::new(source.clone())),
                 source,
                 built,

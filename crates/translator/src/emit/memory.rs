@@ -258,8 +258,10 @@ impl Emitter<'_> {
             Ty::I64 => Capability::Int64Atomics,
             _ => Capability::Shader,
         });
-        let (order, scope) =
-            (semantics(self.func, inst.args[2]) & ORDERS, self.w.u32(scope_of(mem.space) as u32));
+        let (order, scope) = (
+            semantics(self.func, inst.args[2]) & ORDERS,
+            self.w.u32(mem.shadow.unwrap_or(scope_of(mem.space)) as u32),
+        );
         // Vulkan has no sequential consistency. A full fence before each such operation gives it.
         if order.contains(Semantics::SEQUENTIALLY_CONSISTENT) {
             let full = self.ordering(true, true, BUFFERS_AND_LOCAL);

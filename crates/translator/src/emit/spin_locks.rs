@@ -101,7 +101,9 @@ fn address(func: &Function, inst: &Inst) -> Option<Address> {
 /// Whether an access is of the kind through which work-items signal to each other.
 fn signals(op: Op) -> bool {
     let is_shared = |space| matches!(space, Space::Global | Space::Local);
-    op.mem().is_some_and(|mem| is_shared(mem.space) && (mem.volatile || matches!(op, Op::Atomic(..))))
+    op.mem().is_some_and(|mem| {
+        is_shared(mem.space) && mem.shadow.is_none() && (mem.volatile || matches!(op, Op::Atomic(..)))
+    })
 }
 
 /// Whether an access leaves memory as it was. OpenCL 1.x has no atomic load, so programs add zero.

@@ -176,13 +176,15 @@ pub(crate) struct Mem {
     pub volatile: bool,
     /// Nothing writes this global memory during the launch.
     pub read_only: bool,
-    /// Where in the source it is, if its bounds are to be checked; otherwise zero.
+    /// Where in the source it is, if it is to be checked; otherwise zero.
     pub site: u32,
+    /// It is to global memory that only the checks use, among the work-items of this scope.
+    pub shadow: Option<spirv::Scope>,
 }
 
 impl Mem {
     pub const fn new(space: Space, align: u32) -> Mem {
-        Mem { space, align, volatile: false, read_only: false, site: 0 }
+        Mem { space, align, volatile: false, read_only: false, site: 0, shadow: None }
     }
 
     /// The same access, `offset` bytes further on.
@@ -317,7 +319,7 @@ pub(crate) enum Op {
     Store(Mem),
     /// Operands: address, SPIR-V scope, SPIR-V semantics, then the SPIR-V instruction's own values.
     Atomic(spirv::Op, Mem),
-    /// Operands: execution scope, memory scope, semantics.
+    /// Operands: execution scope, memory scope, semantics; and until the checks are made, any [`Mem::site`].
     Barrier,
     /// Operands: memory scope, semantics.
     Fence,

@@ -64,7 +64,7 @@ pub(super) fn types_fit(func: &Function, op: Op, ty: Ty, args: &[Value]) -> bool
         }
         (Op::MatrixLoad(..), 3) | (Op::MatrixStore(..), 4..) => address(arg(0)) && int(arg(1)) && int(arg(2)),
         (Op::MatrixProduct { .. } | Op::MatrixConvert(..), 1..) | (Op::Clock(_), 0) => true,
-        (Op::Barrier, 3) | (Op::Fence, 2) => (0..args.len()).map(arg).all(int),
+        (Op::Barrier, 3 | 4) | (Op::Fence, 2) => (0..args.len()).map(arg).all(int),
         (Op::ImageQuery(_), 1) => arg(0) == Ty::I32 && ty == Ty::I64,
         (Op::ImageRead(_), 2) => arg(0) == Ty::I32 && arg(1).lane() == Ty::I32 && ty.size() == 16,
         (Op::ImageWrite(_), 3) => arg(0) == Ty::I32 && arg(1).lane() == Ty::I32 && arg(2).size() == 16,

@@ -97,9 +97,9 @@ const PASSES: &[(&str, Pass)] = &[
     ("place_arguments", arguments::place),
 ];
 
-/// Runs a pass only without bounds checks, which must see each access as the source has it.
+/// Runs a pass only without checks, which must see each access as the source has it.
 fn unchecked(cx: Context, kernel: &mut Kernel, pass: Pass) -> Result<()> {
-    if cx.options.check { Ok(()) } else { pass(cx, kernel) }
+    if cx.options.check.any() { Ok(()) } else { pass(cx, kernel) }
 }
 
 /// The names of the passes, in order.

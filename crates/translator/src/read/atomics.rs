@@ -54,6 +54,18 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
 }
 
 impl Reader<'_> {
+    /// If checks are on, tells the barriers that an instruction became where they are in the source.
+    pub(super) fn place_barriers(&mut self, inst: Instruction, first_new: usize) {
+        for value in (first_new..self.b.func.values.len()).map(|index| Value(index as u32)) {
+            if self.b.func[value].op == Op::Barrier
+                && let site @ 1.. = self.site(inst)
+            {
+                let site = self.b.u32(site);
+                self.b.func[value].args.push(site);
+            }
+        }
+    }
+
     /// Reads the clock whose scope is an operand. The device's clock serves a work-group too.
     pub(super) fn clock(&mut self, inst: Instruction, index: usize) -> Result<Value> {
         let scope = self.scalar(inst, index)?;

@@ -99,8 +99,8 @@ impl Pointer {
 
 impl Reader<'_> {
     /// The [`Mem::site`] of an instruction's accesses. The built-in library is trusted.
-    fn site(&self, inst: Instruction) -> u32 {
-        let linked = self.linked.filter(|_| self.options.check && !self.unit.library);
+    pub(super) fn site(&self, inst: Instruction) -> u32 {
+        let linked = self.linked.filter(|_| self.options.check.any() && !self.unit.library);
         linked.map_or(0, |linked| linked.site(self.unit, inst))
     }
 

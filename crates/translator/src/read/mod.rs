@@ -25,7 +25,7 @@ pub(crate) use constants::{Initial, evaluate, initial_values};
 pub(crate) use groups::subgroup;
 pub(crate) use matrices::declare_matrix;
 pub(crate) use memory::Pointer;
-pub(crate) use work_items::{global_id, group_items};
+pub(crate) use work_items::{dispatch_group_id, global_id, group_items, group_linear_id, local_linear_id};
 
 use crate::ir::{self, Block, Builder, FuncId, Function, Op, Ty, Value, Values};
 use crate::link::{LIBRARY, Linked, Unit};
@@ -249,12 +249,14 @@ impl<'a> Reader<'a> {
             builtins::read,
             assembly::read,
         ];
+        let first_new = self.b.func.values.len();
         let lanes = match inst.op {
             Spv::FunctionCall => Some(self.call(inst)?),
             Spv::ExtInst => self.extended(inst)?,
             _ => FAMILIES.iter().find_map(|family| family(self, inst).transpose()).transpose()?,
         };
         let Some(lanes) = lanes else { refuse!("Op{:?} is not supported", inst.op) };
+        self.place_barriers(inst, first_new);
         if inst.ty != 0 {
             let expected = self.unit.types.lanes(inst.ty)?;
             if !lanes.iter().map(|&lane| self.b.ty(lane)).eq(expected.iter().map(|&(ty, _)| ty)) {

@@ -29,6 +29,32 @@ fn product(b: &mut Builder, mut size: impl FnMut(&mut Builder, u8) -> Value) -> 
     b.bin(BinOp::Mul, plane, z)
 }
 
+/// A place in a box as one 64-bit number, with the first dimension innermost. `along` gives a coordinate and an extent.
+fn linear(b: &mut Builder, along: impl Fn(&mut Builder, u8) -> [Value; 2]) -> Value {
+    (0..3).rev().fold(b.u64(0), |outer, dimension| {
+        let [id, size] = along(b, dimension).map(|value| b.resize(value, Ty::I64, false));
+        let scaled = b.bin(BinOp::Mul, outer, size);
+        b.bin(BinOp::Add, scaled, id)
+    })
+}
+
+/// The work-group's place among those of the launch.
+pub(crate) fn group_linear_id(b: &mut Builder) -> Value {
+    linear(b, |b, d| {
+        [launch_id(b, Implicit::FirstGroupId(d), Input::GroupId(d)), implicit(b, Implicit::GroupCount(d))]
+    })
+}
+
+/// Its place among those of the dispatch.
+pub(crate) fn dispatch_group_id(b: &mut Builder) -> Value {
+    linear(b, |b, d| [b.input(Input::GroupId(d)), b.input(Input::GroupCount(d))])
+}
+
+/// The work-item's place in its work-group, as if that were a full one.
+pub(crate) fn local_linear_id(b: &mut Builder) -> Value {
+    linear(b, |b, d| [b.input(Input::LocalId(d)), implicit(b, Implicit::EnqueuedGroupSize(d))])
+}
+
 /// The number of work-items in this work-group.
 pub(crate) fn group_items(b: &mut Builder) -> Value {
     product(b, |b, dimension| b.input(Input::GroupSize(dimension)))

@@ -3,12 +3,13 @@
 //! The shadows are computed beside the pointers and not from them, since turning a pointer into an
 //! integer would force its memory into one array with all others so treated.
 
+use rspirv::spirv::GlslStd450Op;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Result, Source};
 use crate::Fault;
-use crate::ir::{self, BinOp, Builder, Function, Op, Preds, Rewrite, Ty, Value};
+use crate::ir::{self, BinOp, Builder, CmpOp, Function, Op, Preds, Rewrite, Ty, Value};
 
 /// Where a pointer is. With an unknown object the size is zero, and the offset is the address.
 #[derive(Clone, Copy)]
@@ -36,6 +37,13 @@ pub(super) struct Origin {
     pub only: Option<u32>,
     /// The pointer may have been loaded, or made from an integer.
     pub may_be_unknown: bool,
+}
+
+impl Origin {
+    /// The index of its one object, if that is known.
+    pub fn object(self) -> Option<u32> {
+        self.only.filter(|&number| number != Fault::UNKNOWN_OBJECT).map(|number| number - 1)
+    }
 }
 
 pub(super) struct Shadows {
@@ -128,7 +136,8 @@ impl Shadows {
         Some(Origin { only: Some(self.number(source, op)), may_be_unknown })
     }
 
-    fn number(&mut self, source: &Source, op: Op) -> u32 {
+    /// An object's number.
+    pub fn number(&mut self, source: &Source, op: Op) -> u32 {
         if !source.is_object(op) {
             return Fault::UNKNOWN_OBJECT;
         }
@@ -164,4 +173,11 @@ impl Shadows {
         }
         changed
     }
+}
+
+/// Whether so many bytes at a shadow's offset lie within its object. Only one comparison depends on the offset.
+pub(super) fn fits(b: &mut Builder, shadow: Shadow, bytes: u64) -> Value {
+    let (starts, none) = (b.bin_imm(BinOp::Sub, shadow.size, bytes - 1), b.u64(0));
+    let starts = b.glsl(GlslStd450Op::SMax, Ty::I64, &[starts, none]);
+    b.cmp(CmpOp::ULt, shadow.offset, starts)
 }

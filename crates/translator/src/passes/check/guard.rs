@@ -7,32 +7,27 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use rspirv::spirv::{GlslStd450Op, Op as Spv};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
-use super::bounds::{Origin, Shadow, Shadows};
-use super::record::{Verdict, record_strays};
-use super::{Source, is_checked};
+use super::bounds::{Origin, Shadow, fits};
+use super::record::{Finding, record_all};
+use super::{Checker, input, is_checked, rebuild_block};
 use crate::ir::{BinOp, Block, Builder, CmpOp, Function, Inst, Mem, Op, Space, Ty, Value, Values};
-
-use crate::{Access, Fault, Implicit, Site};
+use crate::{CheckInput, Fault, SiteKind};
 
 /// The addresses of a run are all computed before it, and each may take a register.
 const MAX_RUN: usize = 32;
 
-pub(super) struct Guards<'a> {
-    source: &'a Source<'a>,
-    shadows: Shadows,
+pub(super) struct Guards<'a, 'c> {
+    checker: &'a mut Checker<'c>,
     /// The objects that a pointer of unknown origin may reach.
     escaped: Vec<(Value, Space)>,
-    sites: Vec<Site>,
-    /// Copies of an access share a record, unless they are known to be of different objects.
-    records: FxHashMap<(u32, bool, u32, Option<u32>), usize>,
 }
 
 /// An access that may stray.
 struct Doubt {
+    access: Value,
     /// The pointer that its address is a constant away from.
     base: Value,
     distance: i64,
@@ -49,32 +44,29 @@ struct Run {
     doubts: FxHashMap<Value, Doubt>,
 }
 
-impl<'a> Guards<'a> {
-    pub fn new(source: &'a Source<'a>, shadows: Shadows, escaped: Vec<(Value, Space)>) -> Guards<'a> {
-        Guards { source, shadows, escaped, sites: Vec::new(), records: FxHashMap::default() }
-    }
-
-    /// The sites and the objects' names.
-    pub fn finish(self) -> (Vec<Site>, Vec<String>) {
-        (self.sites, self.shadows.objects)
+impl<'a, 'c> Guards<'a, 'c> {
+    pub fn new(checker: &'a mut Checker<'c>, escaped: Vec<(Value, Space)>) -> Guards<'a, 'c> {
+        Guards { checker, escaped }
     }
 
     /// Guards a block's accesses. Its dominators must have been done.
     pub fn rewrite(&mut self, func: &mut Function, block: Block) {
-        let data = &mut func[block];
-        let (insts, exit, edges) = (take(&mut data.insts), take(&mut data.exit), take(&mut data.edges));
-        let (mut b, mut run) = (Builder { func, block }, Run::default());
+        rebuild_block(func, block, |b, insts| self.write_runs(b, insts));
+    }
+
+    fn write_runs(&mut self, b: &mut Builder, insts: Vec<Value>) {
+        let mut run = Run::default();
         for value in insts {
             let Inst { op, args, .. } = b.func[value].clone();
             let waits = args.iter().any(|arg| run.members.contains(arg));
             if is_checked(op) {
                 if run.members.contains(&args[0]) || run.doubts.len() == MAX_RUN || op.is_matrix() {
-                    self.flush(&mut b, take(&mut run));
+                    self.flush(b, take(&mut run));
                 }
-                run.doubts.extend(self.doubt(&mut b, value).map(|doubt| (value, doubt)));
+                run.doubts.extend(self.doubt(b, value).map(|doubt| (value, doubt)));
             } else if !op.is_pure() && op.mem().is_none() {
                 // Barriers and group operations must not be copied.
-                self.flush(&mut b, take(&mut run));
+                self.flush(b, take(&mut run));
             }
             if run.doubts.is_empty() || op.is_pure() && !waits {
                 b.func[b.block].insts.push(value);
@@ -83,18 +75,21 @@ impl<'a> Guards<'a> {
                 run.members.insert(value);
             }
             if op.is_matrix() {
-                self.flush(&mut b, take(&mut run));
+                self.flush(b, take(&mut run));
             }
         }
-        self.flush(&mut b, run);
-        b.end(exit, edges);
+        self.flush(b, run);
     }
 
     /// Describes an access, unless it is sure to be within bounds.
     fn doubt(&mut self, b: &mut Builder, access: Value) -> Option<Doubt> {
         let (base, distance) = b.func.base_and_offset(b.func[access].args[0]);
-        let origin = self.shadows.origin(b.func, self.source, base).expect("each pointer starts somewhere");
-        let shadow = self.shadows.of(b, self.source, base);
+        let origin = self
+            .checker
+            .shadows
+            .origin(b.func, self.checker.source, base)
+            .expect("each pointer starts somewhere");
+        let shadow = self.checker.shadows.of(b, self.checker.source, base);
         let op = b.func[access].op;
         let bytes = b.func.accessed(access).size()
             * matrix_lines(b.func, &b.func[access]).map_or(1, |[_, length]| length);
@@ -102,17 +97,17 @@ impl<'a> Guards<'a> {
             offset.wrapping_add_signed(distance).saturating_add(bytes.into()) <= size
         };
         let is_safe = b.func.constant(shadow.offset).zip(b.func.constant(shadow.size)).is_some_and(is_inside);
-        (!is_safe || op.is_matrix()).then_some(Doubt { base, distance, bytes, shadow, origin })
+        (!is_safe || op.is_matrix()).then_some(Doubt { access, base, distance, bytes, shadow, origin })
     }
 
     fn flush(&mut self, b: &mut Builder, run: Run) {
         let mut careful = |b: &mut Builder| {
-            let mut verdicts = Vec::new();
+            let mut findings = Vec::new();
             let results = copy(b, &run.insts, |b, original, inst| match run.doubts.get(&original) {
-                Some(doubt) => self.guard(b, doubt, inst, &mut verdicts),
+                Some(doubt) => self.guard(b, doubt, inst, &mut findings),
                 None => plain(b, inst),
             });
-            record_strays(b, &verdicts);
+            record_all(b, &findings);
             results
         };
         let results = if run.doubts.len() < 2 {
@@ -125,8 +120,8 @@ impl<'a> Guards<'a> {
         originals.into_iter().zip(results).for_each(|(original, result)| b.func.replace(original, result));
     }
 
-    /// Makes an access if it is within bounds, and otherwise yields zero. Adds its verdict to the list.
-    fn guard(&mut self, b: &mut Builder, doubt: &Doubt, inst: &Inst, verdicts: &mut Vec<Verdict>) -> Values {
+    /// Makes an access if it is within bounds, and otherwise yields zero. Adds its finding to the list.
+    fn guard(&mut self, b: &mut Builder, doubt: &Doubt, inst: &Inst, findings: &mut Vec<Finding>) -> Values {
         let (mut shadow, mut allowed) =
             self.test(b, doubt, inst.op, inst.args[0], doubt.distance.cast_unsigned());
         if let Some([count, length]) = matrix_lines(b.func, inst) {
@@ -139,7 +134,11 @@ impl<'a> Guards<'a> {
             shadow.offset = b.select(allowed, offset, shadow.offset);
             allowed = b.bin(BinOp::And, allowed, ends_inside);
         }
-        verdicts.push(Verdict { allowed, shadow, record: self.record_of(inst, doubt) });
+        let records = &mut self.checker.records;
+        let record =
+            records.of_access(b.func, doubt.access, SiteKind::Stray, doubt.bytes, doubt.origin.object());
+        let is_stray = b.not(allowed);
+        findings.push(Finding::of_pointer(b, is_stray, record, shadow));
         let perform =
             |b: &mut Builder| plain(b, inst).into_iter().flat_map(|result| b.unpack(result)).collect();
         let refuse = |b: &mut Builder| {
@@ -166,23 +165,11 @@ impl<'a> Guards<'a> {
         (shadow, b.if_else(is_unknown, search, |_| smallvec![inside])[0])
     }
 
-    fn record_of(&mut self, inst: &Inst, doubt: &Doubt) -> usize {
-        let site = inst.op.mem().expect("it is an access").site;
-        let access = Access {
-            read: inst.ty != Ty::VOID,
-            write: !matches!(inst.op, Op::Load(_) | Op::MatrixLoad(..) | Op::Atomic(Spv::AtomicLoad, _)),
-        };
-        *self.records.entry((site, access.write, doubt.bytes, doubt.origin.only)).or_insert_with(|| {
-            self.sites.push(Site { line: self.source.line(site), access, bytes: doubt.bytes });
-            self.sites.len() - 1
-        })
-    }
-
     /// Whether a local or private access lies within an object whose address was stored or made an integer.
     fn is_in_escaped_object(&self, b: &mut Builder, space: Space, pointer: Value, bytes: u32) -> Value {
         let mut found = b.bool(false);
         for &(object, _) in self.escaped.iter().filter(|(_, own)| *own == space) {
-            let [_, size] = self.source.extent(b, b.func[object].op);
+            let [_, size] = self.checker.source.extent(b, b.func[object].op);
             let room = b.bin_imm(BinOp::Sub, size, bytes.into());
             let last = b.ptr_add(object, room);
             let (after, before) = (b.cmp(CmpOp::ULe, object, pointer), b.cmp(CmpOp::ULe, pointer, last));
@@ -226,13 +213,6 @@ fn plain(b: &mut Builder, inst: &Inst) -> Values {
     (inst.ty != Ty::VOID).then_some(result).into_iter().collect()
 }
 
-/// Whether so many bytes at a shadow's offset lie within its object. Only one comparison depends on the offset.
-fn fits(b: &mut Builder, shadow: Shadow, bytes: u64) -> Value {
-    let (starts, none) = (b.bin_imm(BinOp::Sub, shadow.size, bytes - 1), b.u64(0));
-    let starts = b.glsl(GlslStd450Op::SMax, Ty::I64, &[starts, none]);
-    b.cmp(CmpOp::ULt, shadow.offset, starts)
-}
-
 /// Whether all of a run's accesses are within bounds, by one test for those that share a base.
 fn all_fit(b: &mut Builder, run: &Run) -> Value {
     let mut spans = BTreeMap::<Value, (Shadow, i128, i128)>::new();
@@ -248,9 +228,9 @@ fn all_fit(b: &mut Builder, run: &Run) -> Value {
     })
 }
 
-/// A binary search of [`Implicit::Reachable`] for the last range that starts at or before an address.
+/// A binary search of [`CheckInput::Reachable`] for the last range that starts at or before an address.
 fn is_reachable(b: &mut Builder, address: Value, bytes: u32) -> Value {
-    let table = b.emit(Op::Implicit(Implicit::Reachable), Ty::PTR, &[]);
+    let table = input(b, CheckInput::Reachable, Ty::PTR);
     let field = |b: &mut Builder, range: Value, offset: u64| {
         let entry = b.ptr_index(table, range, 16);
         let pointer = b.ptr_offset(entry, offset);

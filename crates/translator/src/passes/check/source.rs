@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{Builder, Op, Ty, Value};
 use crate::link::{Linked, Storage, Unit};
 use crate::spirv::Instruction;
-use crate::{ArgKind, Implicit, KernelInfo};
+use crate::{ArgKind, CheckInput, Declared, KernelInfo};
 
 pub(super) struct Source<'a> {
     linked: &'a Linked,
@@ -63,16 +63,28 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// How the source names such a pointer's object, if work-items may share it and something may write it.
+    pub fn declared(&self, op: Op) -> Option<Declared> {
+        match op {
+            Op::Argument { index, .. } => Some(Declared::Argument(index)),
+            Op::Variable(id) => {
+                let variable = self.linked.variable(id);
+                (variable.storage != Storage::Constant).then_some(Declared::Variable(variable.size))
+            }
+            _ => None,
+        }
+    }
+
     /// How far into its object such a pointer is, and the object's size.
     pub fn extent(&self, b: &mut Builder, op: Op) -> [Value; 2] {
-        let mut implicit = |implicit| b.emit(Op::Implicit(implicit), Ty::I64, &[]);
+        let mut supplied = |which| super::input(b, which, Ty::I64);
         match op {
             Op::Argument { index, .. } if self.info.args[index as usize].kind == ArgKind::Local => {
-                let size = implicit(Implicit::ArgBytes(index));
+                let size = supplied(CheckInput::ArgBytes(index));
                 [b.u64(0), size]
             }
             Op::Argument { index, .. } => {
-                [Implicit::ArgStart(index), Implicit::ArgBytes(index)].map(implicit)
+                [CheckInput::ArgStart(index), CheckInput::ArgBytes(index)].map(supplied)
             }
             Op::Alloca { size, .. } => [b.u64(0), b.u64(size.into())],
             Op::Variable(id) => [b.u64(0), b.u64(self.linked.variable(id).size.into())],
@@ -83,13 +95,7 @@ impl<'a> Source<'a> {
     /// What a report calls the object of such a pointer.
     pub fn name(&self, op: Op) -> String {
         let (space, variable) = match op {
-            Op::Argument { index, .. } => {
-                let name = self.info.args[index as usize].name.as_ref();
-                return format!(
-                    "argument {index}{}",
-                    name.map_or_else(String::new, |name| format!(" (`{name}`)"))
-                );
-            }
+            Op::Argument { index, .. } => return self.info.describe_arg(index),
             Op::Alloca { site, .. } => ("private", self.variables.get(&site).copied()),
             Op::Variable(id) => {
                 let declared = |unit: &'a Unit| {

@@ -86,7 +86,7 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
             _ if changed[id] || func.values.len() > KERNEL_BUDGET => None,
             Some(LoopHint::Keep) => None,
             // Every copy of an access would get its own check, which drivers take long to compile.
-            _ if cx.options.check && !indexes[id] => None,
+            _ if cx.options.check.any() && !indexes[id] => None,
             Some(LoopHint::Unroll) => Some(HINTED_BUDGET),
             _ if indexes[id] => Some(ARRAY_BUDGET),
             _ if loads_wide[id] => None,
