@@ -59,7 +59,7 @@ checks:
 	cargo test --workspace --no-fail-fast
 	cargo test --workspace --test e2e $(WITH_CLANG_19) -- files::kernels programs::
 	CLINKER_MASK=narrow,layout,extras cargo test --workspace --test e2e -- files::kernels
-	VK_DRIVER_FILES="$(SWIFTSHADER)" cargo test --workspace --test e2e -- files::kernels
+	VK_DRIVER_FILES="$(SWIFTSHADER)" cargo test --workspace --test e2e -- files::kernels shared_memory::a_kernel
 	CLINKER_MASK=int64 CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/longs" cargo test --workspace --test e2e -- files::kernels
 	CLINKER_SPECIALIZE=eager CLINKER_MASK=units cargo test --workspace --test e2e -- files::kernels
 	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels

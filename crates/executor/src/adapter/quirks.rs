@@ -22,8 +22,8 @@ pub struct Quirks {
     /// symbols, which lack them unless the program links libm, and then calls a null pointer.
     /// Test: `a_program_need_not_link_the_maths_library`.
     pub(crate) needs_global_libm: bool,
-    /// A buffer's device address is the address of its mapping, since lavapipe's shaders run in this process.
-    /// Each allocation is checked. Test: `shared_memory_has_one_address`.
+    /// A buffer's device address is the address of its mapping, since lavapipe's and SwiftShader's shaders run in this
+    /// process. Each allocation is checked. Test: `shared_memory_has_one_address`.
     pub(crate) device_addresses_are_host_addresses: bool,
     /// Device addresses are low enough for the host to map, as an H100's are, so no buffer is made to find out.
     /// Test: `shared_memory_has_one_address`.
@@ -108,7 +108,7 @@ impl Quirks {
         Quirks {
             may_cut_long_loops: lavapipe && version < vk::make_api_version(0, 26, 2, 0),
             needs_global_libm: lavapipe,
-            device_addresses_are_host_addresses: lavapipe,
+            device_addresses_are_host_addresses: lavapipe || driver == DriverId::GOOGLE_SWIFTSHADER,
             mappable_addresses: nvidia,
             slow_copy_engine: like_nvidia,
             fast_aperture: like_nvidia,
