@@ -56,7 +56,7 @@ impl Watch {
     pub(super) fn new(memory: &Memory, has_contents: bool) -> Result<Option<Box<Watch>>> {
         let (device, size, chosen) = (memory.context.devices()[0], memory.size as u64, check::chosen());
         let (check, watch) = match memory.host_pointer {
-            Some(pointer) if chosen.has(Check::HostPointers) && !memory.uses_svm() => {
+            Some(pointer) if chosen.has(Check::HostPointers) && memory.allocation().is_none() => {
                 let mut bytes = Vec::new();
                 let reserved = Reservation::allocate(device, size, || bytes.try_reserve_exact(memory.size));
                 let snapshot = |((), _reservation)| {
