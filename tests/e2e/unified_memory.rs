@@ -86,10 +86,9 @@ fn words<const N: usize>(cl: &Session, from: *mut c_void) -> [usize; N] {
 fn set_pointers(cl: &Session, kernel: &Kernel, pointers: &[*mut c_void]) {
     for (index, &pointer) in (0..).zip(pointers) {
         // SAFETY: any pointer may be given.
-        assert_eq!(
-            unsafe { extension!(cl.device, clSetKernelArgMemPointerINTEL_t)(kernel.raw(), index, pointer) },
-            0
-        );
+        let status =
+            unsafe { extension!(cl.device, clSetKernelArgMemPointerINTEL_t)(kernel.raw(), index, pointer) };
+        assert_eq!(status, CL_SUCCESS);
     }
 }
 
