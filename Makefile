@@ -10,16 +10,20 @@ export SWIFTSHADER ?= /usr/lib/chromium/vk_swiftshader_icd.json
 LINTERS := $(TARGET_DIR)/linters
 PYTHON_SOURCES := --config pyproject.toml . ../examples/bench/programs ../examples/python ../scripts/check_links.py
 TOOLS := $(or $(CLINKER_TOOLS_DIR),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/clinker-tools)
+AARCH64 := aarch64-unknown-linux-gnu
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER ?= aarch64-linux-gnu-gcc
 # Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
 WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
 
 .PHONY: help build install uninstall deb run test checks lint
+.PHONY: build-aarch64
 
 help:
 	@echo "make install    build Clinker, and install it under PREFIX, now $$PREFIX"
 	@echo "make uninstall  remove it from there"
 	@echo "make deb        build a Debian package, in target/"
 	@echo "make build      only build the library and the clinker command"
+	@echo "make build-aarch64  cross-build them for 64-bit Arm"
 	@echo "make run        build Clinker and run a kernel on the best device"
 	@echo "make test       run the tests"
 	@echo "make lint       check formatting and links, and run clippy, ruff and mypy"
@@ -35,6 +39,11 @@ install: $(if $(shell command -v cargo || test -x "$(BUILD)/clinker" || echo unb
 
 uninstall:
 	@scripts/install --remove
+
+build-aarch64:
+	@scripts/install-packages build
+	@scripts/install-packages aarch64
+	cargo build --locked --profile $(PROFILE) --target $(AARCH64) --package clinker-opencl --package clinker-cli
 
 deb: build
 	@scripts/install-packages deb

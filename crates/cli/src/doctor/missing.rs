@@ -9,7 +9,7 @@ use std::{
 pub const USE_THE_CPU: &str = "\
 Install your GPU's Vulkan driver. To run on the CPU instead, use lavapipe 26.2 or later:
   micromamba create --yes --prefix ~/lavapipe --channel conda-forge mesa-lavapipe
-  export VK_DRIVER_FILES=~/lavapipe/share/vulkan/icd.d/lvp_icd.x86_64.json";
+  export VK_DRIVER_FILES=~/lavapipe/share/vulkan/icd.d/lvp_icd.$(uname -m).json";
 
 /// A phrase of each of the runtime's reasons, and its fix.
 const FIXES: [(&str, &str); 6] = [

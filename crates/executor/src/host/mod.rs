@@ -2,6 +2,7 @@
 
 mod copy;
 mod fd;
+mod fence;
 mod float_mode;
 pub(crate) mod process;
 mod strided;
@@ -10,6 +11,7 @@ mod units;
 
 pub(crate) use self::{
     copy::HostCopy,
+    fence::device_fence,
     strided::{Extent, Strided, coalesce, pieces, volume},
     sync::{lock, try_lock},
     units::{KIB, MIB, page_bytes},

@@ -3,11 +3,9 @@
 //! The memory is write-combined: writes stream at gigabytes a second, but each read of a cache line is a
 //! round trip of about a microsecond, and a core has about eight under way at once.
 
-use std::sync::atomic::{Ordering::SeqCst, fence};
-
 use smallvec::SmallVec;
 
-use crate::host::{Extent, HostCopy, MIB, Strided, pieces};
+use crate::host::{Extent, HostCopy, MIB, Strided, device_fence, pieces};
 
 /// Beyond these sizes the device's copy engine is faster.
 pub(super) const MAX_WRITE_BYTES: u64 = 2 * MIB;
@@ -31,7 +29,7 @@ pub(super) unsafe fn write(copy: HostCopy) {
 
 /// Empties this core's write-combining buffers, since another thread may be the next to submit.
 pub(super) fn finish_writes() {
-    fence(SeqCst);
+    device_fence();
 }
 
 fn has_streaming_loads() -> bool {
@@ -90,7 +88,7 @@ unsafe fn fetch(addresses: &[u64], lines: &mut [Line]) {
         // SAFETY: the caller's contract, and the processor has the instructions.
         return unsafe { fetch_streaming(addresses, lines) };
     }
-    fence(SeqCst);
+    device_fence();
     for (&address, line) in addresses.iter().zip(lines) {
         // SAFETY: the caller's contract.
         *line = bytemuck::cast(unsafe { (address as *const [u128; 4]).read_volatile() });
