@@ -188,9 +188,10 @@ impl Peer {
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
             .memory_type_index((0..32).find(suits).ok_or("no memory type suits")?);
-        let mut export = vk::ExportMemoryAllocateInfo::default().handle_types(export);
+        let mut export_info = vk::ExportMemoryAllocateInfo::default().handle_types(export);
+        let info = if export.is_empty() { info } else { info.push_next(&mut export_info) };
         // SAFETY: the memory type exists.
-        Ok(unsafe { self.device.allocate_memory(&info.push_next(&mut export), None) }?)
+        Ok(unsafe { self.device.allocate_memory(&info, None) }?)
     }
 
     /// A new opaque descriptor of the shared memory, for the caller to close or give away.

@@ -179,8 +179,8 @@ fn a_descriptor_is_closed_only_if_it_is_imported() {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(&[0; 4096]).unwrap();
     // Vulkan leaves it undefined what a driver makes of such files. lavapipe refuses them.
-    let is_cpu = cl.device.info(CL_DEVICE_TYPE).unwrap().value::<cl_device_type>() == CL_DEVICE_TYPE_CPU;
-    for file in [file, File::open("/dev/null").unwrap()].into_iter().filter(|_| is_cpu) {
+    let is_lavapipe = cl.device.info(CL_DEVICE_NAME).unwrap().text().starts_with("llvmpipe");
+    for file in [file, File::open("/dev/null").unwrap()].into_iter().filter(|_| is_lavapipe) {
         assert_eq!(cl.context.import_buffer(file.as_raw_fd(), 1024).unwrap_err().code, CL_INVALID_VALUE);
         assert!(is_open(file.as_raw_fd()));
     }

@@ -2,10 +2,10 @@
 
 use std::ptr::{null, null_mut};
 
-use clinker_examples::{Memory, Session, created, queried, sys::*};
+use clinker_examples::{Memory, Session, checked, created, queried, sys::*};
 
 use crate::{
-    harness::session,
+    harness::{library, session},
     raw::{self, data, enqueue, image_desc, noise, room, with_settings},
 };
 
@@ -25,7 +25,8 @@ fn image_from(cl: &Session, kind: cl_mem_object_type, size: [usize; 3], pixels: 
     let buffer = cl.context.buffer_from(pixels).unwrap();
     let (flags, host) = if kind == CL_MEM_OBJECT_IMAGE1D_BUFFER {
         desc.buffer = buffer.raw();
-        (0, null_mut())
+        // Not every driver lets kernels write such an image.
+        (CL_MEM_READ_ONLY, null_mut())
     } else {
         (CL_MEM_COPY_HOST_PTR, data(pixels))
     };
@@ -215,4 +216,16 @@ fn an_image_may_be_larger_than_one_allocation() {
     kernel.set_args(&[&image, &(step as i32), &out]).unwrap();
     cl.queue.launch(&kernel, &[16], &[]).unwrap();
     assert_eq!(cl.queue.read::<u32>(&out).unwrap(), expected);
+}
+
+#[test]
+fn read_write_images_are_offered_only_with_formats_for_them() {
+    let (cl, mut count) = (session(), 0);
+    let (context, access, kind) = (cl.context.raw(), CL_MEM_KERNEL_READ_AND_WRITE, CL_MEM_OBJECT_IMAGE2D);
+    // SAFETY: the context is live, and only the count is asked for.
+    unsafe {
+        checked!(library(), clGetSupportedImageFormats(context, access, kind, 0, null_mut(), &mut count))
+    }
+    .unwrap();
+    assert_eq!(cl.device.has_c_feature("__opencl_c_read_write_images").unwrap(), count != 0);
 }

@@ -60,7 +60,25 @@ fn lower_limits(limits: &mut vk::PhysicalDeviceLimits) {
     limits.max_storage_buffer_range = 1 << 27;
 }
 
-fn image_limits(enabled: &Enabled, limits: &vk::PhysicalDeviceLimits) -> Option<ImageLimits> {
+/// Some drivers promise this only for each format. Others have the extension that would tell, and no such format.
+fn reads_storage_images(physical: PhysicalDevice, enabled: &Enabled) -> bool {
+    let in_detail = || {
+        let mut details = vk::FormatProperties3::default();
+        let mut head = vk::FormatProperties2::default().push_next(&mut details);
+        let (instance, format) = (physical.instance(), vk::Format::R32_UINT);
+        // SAFETY: the format is core Vulkan's, and the device has the extension of the details.
+        unsafe { instance.get_physical_device_format_properties2(physical.raw(), format, &mut head) };
+        details.optimal_tiling_features.contains(vk::FormatFeatureFlags2::STORAGE_READ_WITHOUT_FORMAT)
+    };
+    enabled.core.shader_storage_image_read_without_format != 0
+        || enabled.has(khr::format_feature_flags2::NAME) && in_detail()
+}
+
+fn image_limits(
+    physical: PhysicalDevice,
+    enabled: &Enabled,
+    limits: &vk::PhysicalDeviceLimits,
+) -> Option<ImageLimits> {
     (enabled.core.shader_storage_image_write_without_format != 0).then(|| ImageLimits {
         max_2d: limits.max_image_dimension2_d.min(limits.max_image_dimension1_d),
         max_3d: limits.max_image_dimension3_d,
@@ -69,8 +87,7 @@ fn image_limits(enabled: &Enabled, limits: &vk::PhysicalDeviceLimits) -> Option<
         max_sampled: limits.max_per_stage_descriptor_sampled_images.min(256),
         max_storage: limits.max_per_stage_descriptor_storage_images.min(64),
         buffer_alignment: limits.min_texel_buffer_offset_alignment,
-        read_write: enabled.core.shader_storage_image_read_without_format != 0
-            || enabled.has(khr::format_feature_flags2::NAME),
+        read_write: reads_storage_images(physical, enabled),
     })
 }
 
@@ -210,7 +227,7 @@ impl Adapter {
             subgroup_sizes,
             max_group_subgroups,
             timer_resolution_ns: (limits.timestamp_period.ceil() as u64).max(1),
-            images: image_limits(&enabled, &limits),
+            images: image_limits(physical, &enabled, &limits),
             external: ExternalSupport::probe(physical, &enabled),
             features: offered.features(&enabled, &limits, mask),
             matrix_products: matrices::products(physical, &enabled),
