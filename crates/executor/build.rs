@@ -46,7 +46,7 @@ fn words(source: &str) -> Result<String> {
     let info = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::IMMEDIATES)
         .validate(&module)?;
     let options = spv::Options {
-        lang_version: (1, 3),
+        lang_version: (1, 0),
         flags: spv::WriterFlags::empty(),
         force_loop_bounding: false,
         ..spv::Options::default()

@@ -40,6 +40,17 @@ fn doubles_underflow_gradually() {
     check("double-underflow", |_| true);
 }
 
+#[test]
+fn doubles_divide_correctly_on_a_driver_that_fuses_but_divides_roughly() {
+    if env::var_os("CLINKER_TEST_PROFILE").is_some() {
+        check("double-rounding", |_| true);
+        check("double-underflow", |text| text.contains('/'));
+    } else if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
+        let own = "accuracy::doubles_divide_correctly_on_a_driver_that_fuses_but_divides_roughly";
+        run_tests(&[own], &[("CLINKER_TEST_PROFILE", "rdna2")]);
+    }
+}
+
 /// The functions that lean hardest on both. `CLINKER_TEST_PROFILE=radv` does the same to the other tests.
 #[test]
 fn a_driver_may_split_fma_and_divide_doubles_roughly() {

@@ -33,6 +33,22 @@ fn each_offers_only_what_it_has_and_runs_that() {
     assert_eq!(Seen::new().new_problems(watched.path()), "");
 }
 
+/// Each of these profiles takes a route through the translator that the real device does not.
+#[test]
+fn older_spirv_and_locked_atomics_compute_the_same() {
+    if env::var_os("CLINKER_TEST_PROFILE").is_some()
+        || !session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe")
+    {
+        return;
+    }
+    for (profile, files) in
+        [("anv", "groups/local-longs-are-atomic.cl"), ("vulkan-1.1", "basics"), ("vulkan-1.0", "basics")]
+    {
+        let files = format!("{}/kernels/{files}", env!("CARGO_MANIFEST_DIR"));
+        run_tests(&["files::kernels"], &[("CLINKER_TEST_PROFILE", profile), ("CLINKER_TEST_FILES", &files)]);
+    }
+}
+
 fn check_offer(cl: &Session, profile: &Profile) {
     let has = |extension| cl.device.has_extension(extension).unwrap();
     let number = |name| cl.device.info(name).unwrap().value::<u32>();
@@ -42,14 +58,18 @@ fn check_offer(cl: &Session, profile: &Profile) {
         cl.device.info(CL_DEVICE_MAX_WORK_GROUP_SIZE).unwrap().value::<u64>(),
         u64::from(profile.group_items)
     );
-    assert_eq!(number(CL_DEVICE_HOST_UNIFIED_MEMORY), u32::from(profile.name == "anv"));
+    assert_eq!(
+        number(CL_DEVICE_HOST_UNIFIED_MEMORY),
+        u32::from(profile.name == "anv" || profile.name.starts_with("vulkan"))
+    );
     let optional = [
         has("cl_khr_fp16"),
         has("cl_khr_subgroup_ballot"),
         number(CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0,
         number(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT) != 0,
     ];
-    assert_eq!(optional, [profile.name != "minimal"; 4]);
+    let has_subgroups = !["minimal", "vulkan-1.0"].contains(&profile.name);
+    assert_eq!(optional, [profile.name != "minimal", has_subgroups, has_subgroups, has_subgroups]);
 }
 
 /// Asking for more gives an error, and nothing invalid reaches the driver.

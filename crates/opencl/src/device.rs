@@ -101,8 +101,8 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
 
         // Execution.
         CL_DEVICE_MAX_COMPUTE_UNITS => out.put::<cl_uint>(properties.compute_units),
-        // Vulkan does not tell. Programs multiply and divide by this, so it is not zero.
-        CL_DEVICE_MAX_CLOCK_FREQUENCY => out.put::<cl_uint>(1000),
+        // Programs multiply and divide by this, so an unknown clock is not zero.
+        CL_DEVICE_MAX_CLOCK_FREQUENCY => out.put::<cl_uint>(properties.megahertz.unwrap_or(1000)),
         CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS => out.put::<cl_uint>(3),
         CL_DEVICE_MAX_WORK_GROUP_SIZE => out.put::<usize>(properties.max_group_invocations as usize),
         CL_DEVICE_MAX_WORK_ITEM_SIZES => {

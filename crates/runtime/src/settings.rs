@@ -86,6 +86,12 @@ pub(crate) fn specialize() -> Specialize {
     }
 }
 
+/// For halves, floats and doubles, whether `Fma` is taken as fused on a device that executes nothing.
+pub(crate) fn assumed_fused() -> [bool; 3] {
+    let list = text("CLINKER_ASSUME_FUSED");
+    ["half", "float", "double"].map(|name| list.split(',').any(|term| term == name))
+}
+
 /// The list of checks, unless they are off.
 pub(crate) fn check() -> Option<String> {
     match text(CHECK).as_str() {

@@ -2,7 +2,7 @@
 
 use clinker_executor::{Channel, Properties};
 use clinker_translator::{
-    Element, FloatControls, MatrixProduct, Target,
+    Element, FloatControls, MatrixProduct, Target, Vulkan,
     probe::{Findings, Probe},
 };
 
@@ -16,6 +16,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         && features.int64
         && features.float16;
     Target {
+        vulkan: [Vulkan::V1_0, Vulkan::V1_1, Vulkan::V1_2][device.vulkan_minor as usize],
         push_constant_bytes: features.push_constant_bytes,
         int8: features.int8,
         int16: features.int16,
@@ -23,7 +24,9 @@ pub(crate) fn describe(device: &Properties) -> Target {
         float16: features.float16,
         float64: features.float64,
         int64_atomics: features.int64_atomics,
+        locks_local_longs: features.int64_atomics && !features.local_int64_atomics,
         float_atomic_add: features.float_atomic_add,
+        local_float_atomic_add: features.local_float_atomic_add,
         subgroup_clock: features.subgroup_clock,
         device_clock: features.device_clock,
         dot_product: features.dot_product.is_some(),
@@ -38,10 +41,12 @@ pub(crate) fn describe(device: &Properties) -> Target {
         precise_f64_divide_sqrt: false,
         accurate_exp2: false,
         flushes_doubles: !features.float_controls[2].denormals,
+        keeps_subnormal_floats: quirks.cheap_subnormal_floats,
         needs_disguise: quirks.miscompiles_integers,
         unguarded_uniform_loads: quirks.unguarded_uniform_loads,
         folds_loosely: quirks.folds_loosely,
         slow_compiler: quirks.slow_compiler,
+        prefers_short_code: quirks.prefers_short_code,
         partial_f64_rounding: quirks.partial_f64_rounding,
         unflushed_min_max: quirks.unflushed_min_max,
         rounds_unsigned_twice: quirks.rounds_unsigned_twice,

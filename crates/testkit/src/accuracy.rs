@@ -70,6 +70,7 @@ const UNDERFLOWING: &[Case] = &[
     Case("ldexp(x, -1030) + ldexp(y, -1025)", 0.0, |i| libm::ldexp(i.x, -1030) + libm::ldexp(i.y, -1025)),
     Case("ldexp(x, -1030) * y", 0.0, |i| libm::ldexp(i.x, -1030) * i.y),
     Case("ldexp(x, -1030) / y", 0.0, |i| libm::ldexp(i.x, -1030) / i.y),
+    Case("ldexp(x, -1020) / -64", 0.0, |i| libm::ldexp(i.x, -1020) / -64.0),
     Case("fma(ldexp(x, -1030), y, ldexp(z, -1030))", 0.0, |i| {
         libm::ldexp(i.x, -1030).mul_add(i.y, libm::ldexp(i.z, -1030))
     }),

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 /// `bufferDeviceAddress`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
+    /// Before 1.2, the device has the extensions that became part of it.
+    pub vulkan: Vulkan,
     /// `maxPushConstantsSize`.
     pub push_constant_bytes: u32,
     /// `shaderInt8` with `storageBuffer8BitAccess`.
@@ -18,10 +20,14 @@ pub struct Target {
     pub float16: bool,
     /// `shaderFloat64`.
     pub float64: bool,
-    /// `shaderBufferInt64Atomics` with `shaderSharedInt64Atomics`.
+    /// `shaderBufferInt64Atomics`.
     pub int64_atomics: bool,
-    /// Atomic addition of floats, and of doubles. Otherwise it is a loop around a compare-exchange.
+    /// That comes without `shaderSharedInt64Atomics`, so those operations take a lock.
+    pub locks_local_longs: bool,
+    /// Atomic addition of floats, and of doubles, in global memory. Otherwise it is a loop around a compare-exchange.
     pub float_atomic_add: [bool; 2],
+    /// The same in local memory.
+    pub local_float_atomic_add: [bool; 2],
     /// `shaderSubgroupClock`.
     pub subgroup_clock: bool,
     /// `shaderDeviceClock`.
@@ -58,12 +64,17 @@ pub struct Target {
     pub accurate_exp2: bool,
     /// The driver may take subnormal doubles for zero, so they are computed in software.
     pub flushes_doubles: bool,
+    /// Subnormal floats are asked for, if the float controls have them and floats are fused. A device that does not
+    /// fuse has a faster product and sum for numbers that are flushed.
+    pub keeps_subnormal_floats: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
     /// The driver has NVIDIA's miscompilations, which the `disguise` pass lists.
     pub needs_disguise: bool,
     /// Compiling is so slow, beside running, that loops should be unrolled sparingly.
     pub slow_compiler: bool,
+    /// The device does not gain from thousands of instructions in a row, in place of a short loop.
+    pub prefers_short_code: bool,
     /// How many invocations it takes to keep the device busy, when each has several loads in flight.
     pub busy_invocations: u32,
     /// The driver is wrong once loops, or selections, nest more deeply than this.
@@ -89,6 +100,16 @@ impl Target {
         let subgroups = self.max_group_items.div_ceil(self.subgroup_size.max(1));
         subgroups.max(if self.ordered_subgroups { 1 } else { 128 })
     }
+}
+
+/// A version of Vulkan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the names are the numbers")]
+pub enum Vulkan {
+    V1_0,
+    V1_1,
+    #[default]
+    V1_2,
 }
 
 /// `A * B + C`, where `A` is `m` by `k`, `B` is `k` by `n`, and the result is like `C`.

@@ -10,25 +10,37 @@ static real upper_half(real x) {
     return as_real((as_word(x) + unit / 2) & -unit);
 }
 
+// What rounding took from a product, unless that underflows.
+static real product_error(real a, real b, real product) {
+    real a_high = upper_half(a), a_low = a - a_high;
+    real b_high = upper_half(b), b_low = b - b_high;
+    return a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+}
+
+// A sum that is rounded to an odd last bit, which makes a second rounding harmless.
+static real odd_sum(real a, real b) {
+    real2 sum = exact_sum(a, b);
+    word toward_zero = as_word(sum.hi) - ((as_word(sum.hi) ^ as_word(sum.lo)) >> (WIDTH - 1));
+    return is_finite_nonzero(sum.lo) ? as_real(toward_zero | 1) : sum.hi;
+}
+
+// Whether a number's size is from 2^-power to below 2^power.
+static bool is_moderate(real x, int power) {
+    uint least = 2 * top_word(power_of_two(-power));
+    return 2 * top_word(x) - least < 2 * top_word(power_of_two(power)) - least;
+}
+
 // What `fma` means within the library on a device that does not fuse. It keeps the whole product,
 // but may round a near tie the wrong way, and is several times cheaper than `exact_fma`.
 real NAME(compensated_fma)(real a, real b, real c) {
-    real a_high = upper_half(a), a_low = a - a_high;
-    real b_high = upper_half(b), b_low = b - b_high;
-    real product = a * b;
-    real error = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+    real product = a * b, error = product_error(a, b, product);
     real2 sum = exact_sum(product, c);
     real correction = sum.lo + error;
     return is_finite_nonzero(correction) ? sum.hi + correction : sum.hi;
 }
 
-// The `fma` of a type half as wide, whose products are exact here. Rounding the sum to an odd last
-// bit makes the caller's second rounding harmless.
-real NAME(odd_fma)(real a, real b, real c) {
-    real2 sum = exact_sum(a * b, c);
-    word toward_zero = as_word(sum.hi) - ((as_word(sum.hi) ^ as_word(sum.lo)) >> (WIDTH - 1));
-    return is_finite_nonzero(sum.lo) ? as_real(toward_zero | 1) : sum.hi;
-}
+// The `fma` of a type half as wide, whose products are exact here.
+real NAME(odd_fma)(real a, real b, real c) { return odd_sum(a * b, c); }
 
 // Shifts a 128-bit integer, and records in its lowest bit whether anything was lost.
 static ulong2 shift_right_sticky(ulong2 x, int count) {
@@ -44,6 +56,16 @@ static ulong2 negate_wide_if(bool negate, ulong2 x) {
 }
 
 real NAME(exact_fma)(real a, real b, real c) {
+    real rounded = a * b;
+    if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) return rounded + c;
+    if (c == 0) return rounded;
+    // Boldo and Melquiond's way, where no partial product or remainder can overflow or be subnormal.
+    int reach = BIAS - FRACTION_BITS - 3;
+    if (is_moderate(a, reach) & is_moderate(b, reach) & is_moderate(c, reach) & is_moderate(rounded, reach - FRACTION_BITS)) {
+        real2 sum = exact_sum(rounded, c);
+        return sum.hi + odd_sum(sum.lo, product_error(a, b, rounded));
+    }
+
     Unpacked x = decode(as_word(a), WIDTH), y = decode(as_word(b), WIDTH), z = decode(as_word(c), WIDTH);
     // Both terms get two spare bits at the top, for the carry and the sign.
     ulong left = x.significand >> 1, right = y.significand >> 1;
@@ -63,17 +85,15 @@ real NAME(exact_fma)(real a, real b, real c) {
     ulong significand = shift_right_sticky(sum, excess).lo;
     bool negative = significand != 0 && product_negative != flipped;
     real result = round_to_nearest(negative, significand, exponent + excess);
-
-    if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) return a * b + c;
-    return c == 0 ? a * b : isfinite(c) ? result : c;
+    return isfinite(c) ? result : c;
 }
+
+// Beside a zero, an infinity or a NaN, only the sign of another number counts in a quotient.
+static real unit_if_finite(real x) { return is_finite_nonzero(x) ? copysign(ONE, x) : x; }
 
 // The device estimates the quotient of the significands, and the integer remainder corrects it.
 real NAME(exact_divide)(real a, real b) {
-    if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) {
-        a = is_finite_nonzero(a) ? copysign(ONE, a) : a;
-        return __clinker_divide(a, is_finite_nonzero(b) ? copysign(ONE, b) : b);
-    }
+    if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) return __clinker_divide(unit_if_finite(a), unit_if_finite(b));
     Unpacked x = decode(as_word(a), WIDTH), y = decode(as_word(b), WIDTH);
     long dividend = x.significand >> (63 - FRACTION_BITS), divisor = y.significand >> (63 - FRACTION_BITS);
     int shift = FRACTION_BITS + 3;
@@ -117,6 +137,34 @@ real NAME(refined_divide)(real a, real b) {
     return is_finite_nonzero(best) ? best : rough;
 }
 
+// A significand of `decode` as a number from 1 to 2.
+static real from_significand(ulong significand) {
+    return as_real(as_word(ONE) | significand << 1 >> (64 - FRACTION_BITS));
+}
+
+// A correctly rounded quotient, for a device that fuses. Newton's steps give one of the two nearest doubles, and their
+// remainders, which are exact, tell which is nearer. Of extreme operands, only the significands take those steps.
+real NAME(fused_divide)(real a, real b) {
+    bool is_extreme = !(is_moderate(a, 400) & is_moderate(b, 400)), negative = false;
+    int exponent = 0;
+    if (is_extreme) {
+        if (!is_finite_nonzero(a) || !is_finite_nonzero(b)) return __clinker_rough_divide(unit_if_finite(a), unit_if_finite(b));
+        Unpacked x = decode(as_word(a), WIDTH), y = decode(as_word(b), WIDTH);
+        a = from_significand(x.significand), b = from_significand(y.significand);
+        negative = x.negative != y.negative, exponent = x.exponent - y.exponent;
+    }
+    real rough = __clinker_rough_divide(ONE, b), inverse = fma(fma(-b, rough, ONE), rough, rough);
+    real estimate = a * inverse, quotient = fma(fma(-b, estimate, a), inverse, estimate);
+    real remainder = fma(-b, quotient, a);
+    real neighbour = as_real(as_word(quotient) + ((int)(top_word(remainder) ^ top_word(a)) < 0 ? -1L : 1L));
+    real other = fma(-b, neighbour, a);
+    if (fabs(other) < fabs(remainder)) quotient = neighbour, remainder = other;
+    if (!is_extreme) return quotient;
+    // A subnormal result is rounded again, so the lowest bit says on which side the true quotient lies.
+    ulong fraction = as_word(quotient) << (64 - FRACTION_BITS) >> 2, digits = (1UL << 62 | fraction) >> (quotient < 1);
+    return round_to_nearest(negative, digits + (remainder > 0) - (remainder < 0), exponent - 62);
+}
+
 real NAME(refined_sqrt)(real x) {
     real rough = __clinker_rough_sqrt(x);
     real better = rough + __clinker_rough_divide(mad(-rough, rough, x), 2 * rough);
@@ -135,7 +183,7 @@ static real split_fours(real x, int *power) {
     Unpacked parts = decode(as_word(x), WIDTH);
     int exponent = parts.exponent + 63;
     *power = exponent >> 1;
-    return add_to_exponent(as_real(as_word(ONE) | parts.significand << 1 >> (64 - FRACTION_BITS)), exponent & 1);
+    return add_to_exponent(from_significand(parts.significand), exponent & 1);
 }
 
 static real from_top_word(uint top) { return as_real((uint2)(0, top)); }

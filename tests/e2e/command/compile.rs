@@ -66,6 +66,10 @@ fn statistics_are_for_a_work_group_that_can_be_launched() {
     show(&[]).expect(0, &["instructions  registers  spills", "open", " 1024\n", "fixed   8x4x1"]);
     show(&["-k", "open", "--group-size", "16,2"]).expect(0, &["open    16x2x1"]);
     show(&["-k", "open", "--group-size", "1024,1024"]).expect(1, &["takes work-groups of up to"]);
+
+    let greedy = "kernel void greedy(global int *p) { volatile local int all[1 << 20]; *p = all[*p]; }";
+    fs::write(scratch.path("k.cl"), format!("{greedy}{source}")).unwrap();
+    show(&[]).expect(0, &["greedy needs 4194304 bytes of local memory", "fixed   8x4x1"]);
 }
 
 #[test]

@@ -144,7 +144,9 @@ pub(crate) fn stand_in_for(name: &[u8], real: vk::PFN_vkVoidFunction) -> *const 
     const STAND_INS: [[Function; 10]; 8] = numbered!(0 1 2 3 4 5 6 7);
 
     let Some(real) = real else { return ptr::null() };
-    let Some(index) = CALLS.iter().position(|call| call.name.as_bytes() == name) else { return real as _ };
+    // A device before Vulkan 1.2 is called through its extensions' aliases.
+    let is_called = |call: &Call| matches!(name.strip_prefix(call.name.as_bytes()), Some(b"" | b"KHR"));
+    let Some(index) = CALLS.iter().position(is_called) else { return real as _ };
     // SAFETY: see `Words`.
     REAL[index].get_or_init(|| unsafe { mem::transmute::<unsafe extern "system" fn(), Function>(real) });
     STAND_INS.as_flattened()[index] as _

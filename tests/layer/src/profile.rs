@@ -12,14 +12,18 @@ pub struct Profile {
     /// Its name in `CLINKER_TEST_PROFILE`.
     pub name: &'static str,
     kind: Kind,
+    /// Its version of Vulkan, if that is not the real one.
+    version: Option<u32>,
     /// Nothing optional but what the library requires, and Vulkan 1.2's least limits.
     is_bare: bool,
     /// Whether it has doubles.
     pub float64: bool,
     /// Whether it has 64-bit atomics, sparse binding and explicit layout of local memory.
     pub is_desktop: bool,
-    /// Whether it splits `Fma`, as on AMD before RDNA2, and divides doubles as roughly as Vulkan allows.
-    pub(crate) has_rough_floats: bool,
+    /// Whether it splits `Fma`, as on AMD before RDNA2.
+    pub(crate) splits_fma: bool,
+    /// Whether it divides doubles as roughly as Vulkan allows.
+    pub(crate) has_rough_doubles: bool,
     push_constant_bytes: u32,
     /// The most work-items in a work-group.
     pub group_items: u32,
@@ -39,54 +43,69 @@ const COHERENT: Flags = both(Flags::HOST_VISIBLE, Flags::HOST_COHERENT);
 /// Cached, and not coherent.
 const CACHED: Flags = both(Flags::HOST_VISIBLE, Flags::HOST_CACHED);
 
-/// The least device that the library accepts, and three in the manner of other drivers.
+const RADV: Profile = Profile {
+    name: "radv",
+    kind: Kind::DISCRETE_GPU,
+    version: None,
+    is_bare: false,
+    float64: true,
+    is_desktop: true,
+    splits_fma: true,
+    has_rough_doubles: true,
+    push_constant_bytes: 256,
+    group_items: 1024,
+    images: [128, 64],
+    timestamp_bits: 64,
+    memory: &[(LOCAL, 0), (COHERENT, 1), (both(LOCAL, COHERENT), 2), (both(COHERENT, CACHED), 1)],
+};
+
+const ANV: Profile = Profile {
+    name: "anv",
+    kind: Kind::INTEGRATED_GPU,
+    version: None,
+    is_bare: false,
+    float64: false,
+    is_desktop: true,
+    splits_fma: false,
+    has_rough_doubles: false,
+    push_constant_bytes: 128,
+    group_items: 1024,
+    images: [128, 64],
+    timestamp_bits: 36,
+    memory: &[(LOCAL, 0), (both(LOCAL, COHERENT), 0), (both(LOCAL, both(COHERENT, CACHED)), 0)],
+};
+
+/// The least device that the library accepts, and others in the manner of other drivers.
 pub const PROFILES: &[Profile] = &[
     Profile {
         name: "minimal",
         kind: Kind::DISCRETE_GPU,
+        version: Some(vk::API_VERSION_1_2),
         is_bare: true,
         float64: false,
         is_desktop: false,
-        has_rough_floats: false,
+        splits_fma: false,
+        has_rough_doubles: false,
         push_constant_bytes: 128,
         group_items: 128,
         images: [0, 0],
         timestamp_bits: 0,
         memory: &[(LOCAL, 0), (CACHED, 1), (COHERENT, 1)],
     },
-    Profile {
-        name: "radv",
-        kind: Kind::DISCRETE_GPU,
-        is_bare: false,
-        float64: true,
-        is_desktop: true,
-        has_rough_floats: true,
-        push_constant_bytes: 256,
-        group_items: 1024,
-        images: [128, 64],
-        timestamp_bits: 64,
-        memory: &[(LOCAL, 0), (COHERENT, 1), (both(LOCAL, COHERENT), 2), (both(COHERENT, CACHED), 1)],
-    },
-    Profile {
-        name: "anv",
-        kind: Kind::INTEGRATED_GPU,
-        is_bare: false,
-        float64: false,
-        is_desktop: true,
-        has_rough_floats: false,
-        push_constant_bytes: 128,
-        group_items: 1024,
-        images: [128, 64],
-        timestamp_bits: 36,
-        memory: &[(LOCAL, 0), (both(LOCAL, COHERENT), 0), (both(LOCAL, both(COHERENT, CACHED)), 0)],
-    },
+    RADV,
+    Profile { name: "rdna2", splits_fma: false, ..RADV },
+    ANV,
+    Profile { name: "vulkan-1.1", version: Some(vk::API_VERSION_1_1), ..ANV },
+    Profile { name: "vulkan-1.0", version: Some(vk::API_VERSION_1_0), ..ANV },
     Profile {
         name: "mali",
         kind: Kind::INTEGRATED_GPU,
+        version: None,
         is_bare: false,
         float64: false,
         is_desktop: false,
-        has_rough_floats: false,
+        splits_fma: false,
+        has_rough_doubles: false,
         push_constant_bytes: 128,
         group_items: 512,
         images: [16, 4],
@@ -149,13 +168,13 @@ pub(crate) unsafe fn properties<const CHAINED: bool>(words: Words, next: Next<'_
     let Some(profile) = *PROFILE else { return result };
     device.device_type = profile.kind;
     // It is another compiler, so what a cache knows of the real one does not hold.
-    device.pipeline_cache_uuid[0] ^= u8::from(profile.has_rough_floats);
+    device.pipeline_cache_uuid[0] ^= u8::from(profile.has_rough_doubles) | u8::from(profile.splits_fma) << 1;
+    device.api_version = profile.version.unwrap_or(device.api_version);
     profile.lower(&mut device.limits);
     if !profile.is_bare {
         return result;
     }
 
-    device.api_version = vk::API_VERSION_1_2;
     if CHAINED {
         // SAFETY: each structure is of the type that it states.
         unsafe {
@@ -203,7 +222,7 @@ pub(crate) unsafe fn features<const CHAINED: bool>(words: Words, next: Next<'_>)
     if profile.is_bare {
         *core = vk::PhysicalDeviceFeatures::default().robust_buffer_access(true);
     }
-    if CHAINED && !profile.is_desktop {
+    if CHAINED {
         // SAFETY: the answer starts a chain, in which each structure is of the type that it states.
         unsafe { chain(words[1]).for_each(|(kind, address)| hide_features(profile, kind, address)) };
     }
@@ -221,7 +240,8 @@ unsafe fn hide_features(profile: &Profile, kind: Type, address: usize) {
     } else if kind == Type::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES {
         // SAFETY: the caller's contract.
         let v12 = unsafe { answer::<vk::PhysicalDeviceVulkan12Features<'_>, false>(address) };
-        *v12 = v12.shader_buffer_int64_atomics(false).shader_shared_int64_atomics(false);
+        v12.shader_buffer_int64_atomics &= u32::from(profile.is_desktop);
+        v12.shader_shared_int64_atomics &= u32::from(profile.is_desktop && profile.name != "anv");
         if profile.is_bare {
             *v12 = vk::PhysicalDeviceVulkan12Features { p_next: v12.p_next, ..Default::default() }
                 .buffer_device_address(true)

@@ -20,7 +20,7 @@ const OP_BITWISE_AND: u32 = 199;
 const GLSL_SQRT: u32 = 31;
 
 pub(crate) unsafe fn create_module(mut words: Words, next: Next<'_>) -> vk::Result {
-    let Some(change) = BUG.or(PROFILE.is_some_and(|profile| profile.has_rough_floats).then_some(coarsen))
+    let Some(change) = BUG.or(PROFILE.is_some_and(|profile| profile.has_rough_doubles).then_some(coarsen))
     else {
         return next(words);
     };
@@ -34,12 +34,15 @@ pub(crate) unsafe fn create_module(mut words: Words, next: Next<'_>) -> vk::Resu
     next(words)
 }
 
-/// Turns each `Fma` into a product and a sum that cannot be fused again, and leaves quotients and roots of doubles
-/// the digits of a float.
+/// Leaves quotients and roots of doubles the digits of a float, and may turn each `Fma` into a product and a sum that
+/// cannot be fused again.
 fn coarsen(module: &[u32]) -> Vec<u32> {
+    let splits_fma = PROFILE.is_some_and(|profile| profile.splits_fma);
     let (mut double, mut long, mut mask) = (0, 0, 0);
     rewrite(module, |out, opcode, operands| match (opcode, operands) {
-        (OP_EXT_INST, &[ty, sum, _, GLSL_FMA, a, b, c]) => out.put_split_fma(ty, sum, [a, b, c]),
+        (OP_EXT_INST, &[ty, sum, _, GLSL_FMA, a, b, c]) if splits_fma => {
+            out.put_split_fma(ty, sum, [a, b, c])
+        }
         (OP_F_DIV, &[ty, result, _, _]) | (OP_EXT_INST, &[ty, result, _, GLSL_SQRT, _]) if ty == double => {
             let [precise, bits, kept] = [(); 3].map(|()| out.new_id());
             out.put(opcode, &[&[ty, precise], &operands[2..]].concat());

@@ -1,7 +1,7 @@
 //! `--stats`: what the driver's own compiler makes of each kernel.
 
-use clinker_client::Fallible;
-use clinker_runtime::Device;
+use clinker_client::{Fallible, sys::CL_OUT_OF_RESOURCES};
+use clinker_runtime::{Device, process::printable};
 use clinker_translator::{ArgKind, Facts, KernelInfo, Shader};
 
 use crate::text;
@@ -30,8 +30,14 @@ impl Table {
         let usual = [GROUP_ITEMS.min(self.device.properties().max_group_size[0]), 1, 1];
         let group @ [x, y, z] = facts.group_size.or(info.required_group_size).unwrap_or(usual);
         let locals = vec![LOCAL_ARG_BYTES; info.args.iter().filter(|arg| arg.kind == ArgKind::Local).count()];
-        let found = clinker_runtime::statistics(self.device, info, shader, group, &locals)
-            .map_err(|error| error.reason().to_owned())?;
+        let found = match clinker_runtime::statistics(self.device, info, shader, group, &locals) {
+            // The program builds all the same, and its other kernels can run.
+            Err(error) if error.code() == CL_OUT_OF_RESOURCES => {
+                eprintln!("clinker: {}", printable(error.reason()));
+                Default::default()
+            }
+            found => found.map_err(|error| error.reason().to_owned())?,
+        };
         let figure = |figure: Option<u64>| figure.map_or("-".into(), |figure| figure.to_string());
         self.rows.push([
             info.name.clone(),

@@ -4,7 +4,7 @@ use std::{ffi::CStr, ptr};
 
 use ash::{ext, khr, vk};
 
-use super::{instance::PhysicalDevice, mask::Mask};
+use super::{instance::PhysicalDevice, mask::Mask, promoted};
 use crate::error::Result;
 
 /// Extensions that are enabled wherever they exist.
@@ -79,10 +79,14 @@ pub(crate) struct Enabled {
     statistics: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>,
 }
 
-/// Chains the structures of an [`Enabled`] whose extensions it lists to the head of a Vulkan chain.
+/// Chains the structures of an [`Enabled`] whose extensions it lists to the head of a Vulkan chain. Before Vulkan 1.2,
+/// the [`promoted::Features`] stand in for that version's.
 macro_rules! chain_features {
-    ($head:expr, $enabled:ident) => {{
-        let mut head = $head.push_next(&mut $enabled.v11).push_next(&mut $enabled.v12);
+    ($head:expr, $enabled:ident, $older:ident, $minor:expr) => {{
+        let mut head = match $minor {
+            2 => $head.push_next(&mut $enabled.v11).push_next(&mut $enabled.v12),
+            minor => $older.known(minor, &$enabled.extensions).into_iter().fold($head, |head, one| head.push_next(one)),
+        };
         chain_features!(head, $enabled, layout if khr::workgroup_memory_explicit_layout::NAME);
         chain_features!(head, $enabled, reconvergence if khr::shader_maximal_reconvergence::NAME);
         chain_features!(head, $enabled, size_control if ext::subgroup_size_control::NAME);
@@ -119,19 +123,24 @@ impl Enabled {
             true => mask.layout,
             false => mask.extras,
         };
-        let extensions =
-            OPTIONAL_EXTENSIONS.iter().copied().filter(|&name| offered(name) && !hidden(name)).collect();
+        let (minor, mut older) = (physical.minor(), promoted::Features::default());
+        let wanted = OPTIONAL_EXTENSIONS.iter().copied().filter(|&name| !hidden(name));
+        let wanted = wanted.chain(promoted::extensions(minor));
+        let extensions = wanted.filter(|&name| offered(name) && promoted::is_usable(name, minor)).collect();
         let mut all = Enabled { extensions, ..Enabled::default() };
-        let mut head = chain_features!(vk::PhysicalDeviceFeatures2::default(), all);
-        // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
+        let mut head = chain_features!(vk::PhysicalDeviceFeatures2::default(), all, older, minor);
+        // SAFETY: the device has the version or the extension of each chained structure.
         unsafe { physical.instance().get_physical_device_features2(physical.raw(), &mut head) };
-        let (core, v11, v12) = (head.features, all.v11, all.v12);
+        let (core, mut v11, mut v12) = (head.features, all.v11, all.v12);
+        if minor < 2 {
+            older.to_core(&mut v11, &mut v12);
+        }
 
         let extra = |feature: vk::Bool32| feature != 0 && !mask.extras;
         let int8 = v12.shader_int8 & v12.storage_buffer8_bit_access != 0 && !mask.narrow;
         let int16 = core.shader_int16 & v11.storage_buffer16_bit_access != 0 && !mask.narrow;
         let int64 = core.shader_int64 != 0 && !mask.int64;
-        let atomics = int64 && extra(v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics);
+        let atomics = int64 && extra(v12.shader_buffer_int64_atomics);
         let memory_model = extra(v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope);
         all.core = vk::PhysicalDeviceFeatures {
             shader_int64: int64.into(),
@@ -152,7 +161,7 @@ impl Enabled {
             .storage_buffer8_bit_access(int8)
             .shader_float16(v12.shader_float16 != 0 && !mask.narrow)
             .shader_buffer_int64_atomics(atomics)
-            .shader_shared_int64_atomics(atomics)
+            .shader_shared_int64_atomics(atomics && v12.shader_shared_int64_atomics != 0)
             .vulkan_memory_model(memory_model)
             .vulkan_memory_model_device_scope(memory_model)
             .scalar_block_layout(extra(v12.scalar_block_layout))
@@ -189,8 +198,18 @@ impl Enabled {
             .queue_create_infos(&queues)
             .enabled_extension_names(&names)
             .enabled_features(&self.core);
-        let info = chain_features!(info, enabled);
+        let mut older = promoted::Features::from_core(&self.v11, &self.v12);
+        let info = chain_features!(info, enabled, older, physical.minor());
+        let instance = physical.instance();
         // SAFETY: the device offered each of these extensions and features, and the queue family.
-        Ok(unsafe { physical.instance().create_device(physical.raw(), &info, None) }?)
+        let device = unsafe { instance.create_device(physical.raw(), &info, None) }?;
+        if physical.minor() == 2 {
+            return Ok(device);
+        }
+        // SAFETY: the device is live, and each function is found under its own name or an alias.
+        Ok(unsafe {
+            let find = |name: &CStr| instance.get_device_proc_addr(device.handle(), name.as_ptr());
+            ash::Device::load_with(|name| promoted::function(name, find), device.handle())
+        })
     }
 }

@@ -4,12 +4,14 @@ mod external;
 mod features;
 mod format;
 mod format_support;
+mod hardware;
 mod instance;
 mod loader_errors;
 mod mask;
 mod matrices;
 mod offered;
 mod probe;
+mod promoted;
 mod properties;
 mod quirks;
 

@@ -6,11 +6,13 @@ use ash::{amd, arm, ext, khr, nv, vk};
 
 use super::{
     features::Enabled,
-    instance::PhysicalDevice,
+    hardware::Hardware,
+    instance::{PhysicalDevice, Refusal},
     mask::Mask,
+    promoted,
     properties::{DeviceKind, Features, FloatControls, SubgroupOperations},
+    quirks::unstated_subgroup_size,
 };
-use crate::error::Result;
 
 /// The properties that a device reports. Those of an extension that it lacks are zero.
 #[derive(Default)]
@@ -24,6 +26,7 @@ pub(super) struct Offered {
     dot_product: vk::PhysicalDeviceShaderIntegerDotProductProperties<'static>,
     pub host_import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
     pub pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>,
+    drm: vk::PhysicalDeviceDrmPropertiesEXT<'static>,
     nvidia: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static>,
     amd: vk::PhysicalDeviceShaderCoreProperties2AMD<'static>,
     arm: vk::PhysicalDeviceShaderCoreBuiltinsPropertiesARM<'static>,
@@ -34,14 +37,22 @@ impl Offered {
         self.extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
     }
 
-    pub fn read(physical: PhysicalDevice) -> Result<Offered> {
-        let (instance, raw) = (physical.instance(), physical.raw());
+    /// `refuse` words the reason why the device cannot be used.
+    pub fn read(physical: PhysicalDevice, refuse: impl Fn(&str) -> String) -> Result<Offered, Refusal> {
+        let (instance, raw, minor) = (physical.instance(), physical.raw(), physical.minor());
         // SAFETY: `raw` came from `instance`.
-        let extensions = unsafe { instance.enumerate_device_extension_properties(raw) }?;
+        let extensions = unsafe { instance.enumerate_device_extension_properties(raw) }
+            .map_err(|error| Refusal::after(error, refuse(&error.to_string())))?;
         let listed = Offered { extensions, ..Offered::default() };
-        let mut all = Offered::default();
-        let mut head =
-            vk::PhysicalDeviceProperties2::default().push_next(&mut all.v11).push_next(&mut all.v12);
+        if let Some(name) = promoted::missing(minor, |name| listed.has(name)) {
+            return Err(refuse(&format!("it has neither Vulkan 1.2 nor {}", name.to_string_lossy())).into());
+        }
+        let (mut all, mut older) = (Offered::default(), promoted::Properties::default());
+        let head = vk::PhysicalDeviceProperties2::default();
+        let mut head = match minor {
+            2 => head.push_next(&mut all.v11).push_next(&mut all.v12),
+            _ => older.known(minor).into_iter().fold(head, |head, one| head.push_next(one)),
+        };
         let optional: [(_, &mut dyn vk::ExtendsPhysicalDeviceProperties2); _] = [
             (khr::shader_integer_dot_product::NAME, &mut all.dot_product),
             (ext::subgroup_size_control::NAME, &mut all.size_control),
@@ -49,29 +60,38 @@ impl Offered {
             (ext::map_memory_placed::NAME, &mut all.placed),
             (ext::external_memory_host::NAME, &mut all.host_import),
             (ext::pci_bus_info::NAME, &mut all.pci),
+            (ext::physical_device_drm::NAME, &mut all.drm),
             (nv::shader_sm_builtins::NAME, &mut all.nvidia),
             (amd::shader_core_properties2::NAME, &mut all.amd),
             (arm::shader_core_builtins::NAME, &mut all.arm),
         ];
         for (name, structure) in optional {
-            if listed.has(name) {
+            if listed.has(name) && promoted::is_usable(name, minor) {
                 head = head.push_next(structure);
             }
         }
-        // SAFETY: the device is Vulkan 1.2, and has the extension of each chained structure.
+        // SAFETY: the device has the version or the extension of each chained structure.
         unsafe { instance.get_physical_device_properties2(raw, &mut head) };
+        if minor < 2 {
+            older.to_core(&mut all.v11, &mut all.v12);
+        }
+        if minor == 0 {
+            all.v11.subgroup_size = unstated_subgroup_size(all.v12.driver_id);
+        }
         Ok(Offered { extensions: listed.extensions, ..all })
     }
 
-    pub fn compute_units(&self, kind: DeviceKind) -> u32 {
-        if kind == DeviceKind::Cpu {
-            return std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        }
-        self.nvidia
-            .shader_sm_count
-            .max(self.amd.active_compute_unit_count)
-            .max(self.arm.shader_core_count)
-            .max(1)
+    /// What the driver tells of the hardware, or else the kernel.
+    pub fn hardware(&self, kind: DeviceKind) -> Hardware {
+        let counts =
+            [self.nvidia.shader_sm_count, self.amd.active_compute_unit_count, self.arm.shader_core_count];
+        let units = counts.into_iter().find(|&count| count != 0);
+        let found = match (kind, self.drm.has_render) {
+            (DeviceKind::Cpu, _) => return Hardware::of_cpu(),
+            (_, vk::FALSE) => Hardware::default(),
+            _ => Hardware::of_render_node(self.drm.render_minor, units.is_none()),
+        };
+        Hardware { compute_units: units.or(found.compute_units), ..found }
     }
 
     /// The sizes that a pipeline can have, and how many sub-groups a work-group may then hold.
@@ -131,7 +151,9 @@ impl Offered {
     pub fn features(&self, enabled: &Enabled, limits: &vk::PhysicalDeviceLimits, mask: Mask) -> Features {
         use vk::SubgroupFeatureFlags as Operations;
         let (v12, layout, atomics) = (&enabled.v12, &enabled.layout, &enabled.float_atomics);
-        let can = |operation| self.v11.subgroup_supported_operations.contains(operation) && !mask.extras;
+        // OpenCL's operations take longs and halves too.
+        let has_operations = v12.shader_subgroup_extended_types != 0 && !mask.extras;
+        let can = |operation| self.v11.subgroup_supported_operations.contains(operation) && has_operations;
         Features {
             push_constant_bytes: limits.max_push_constants_size.min(256),
             int8: v12.shader_int8 != 0,
@@ -140,6 +162,7 @@ impl Offered {
             float16: v12.shader_float16 != 0,
             float64: enabled.core.shader_float64 != 0,
             int64_atomics: v12.shader_buffer_int64_atomics != 0,
+            local_int64_atomics: v12.shader_shared_int64_atomics != 0,
             explicit_local_layout: layout.workgroup_memory_explicit_layout != 0
                 && layout.workgroup_memory_explicit_layout8_bit_access != 0
                 && layout.workgroup_memory_explicit_layout16_bit_access != 0,
@@ -149,9 +172,15 @@ impl Offered {
             shader_fma: enabled.fma.widths.map(|feature| feature != 0),
             beyond_vulkan: !mask.extras,
             float_atomic_add: [
-                atomics.shader_buffer_float32_atomic_add & atomics.shader_shared_float32_atomic_add != 0,
-                atomics.shader_buffer_float64_atomic_add & atomics.shader_shared_float64_atomic_add != 0,
-            ],
+                atomics.shader_buffer_float32_atomic_add,
+                atomics.shader_buffer_float64_atomic_add,
+            ]
+            .map(|feature| feature != 0),
+            local_float_atomic_add: [
+                atomics.shader_shared_float32_atomic_add,
+                atomics.shader_shared_float64_atomic_add,
+            ]
+            .map(|feature| feature != 0),
             subgroup_clock: enabled.clock.shader_subgroup_clock != 0,
             device_clock: enabled.clock.shader_device_clock != 0,
             dot_product: (enabled.dot_product.shader_integer_dot_product != 0).then_some([

@@ -122,11 +122,7 @@ impl Adapter {
         };
         let name = text(basic.device_name_as_c_str());
         let refuse = |reason: &str| format!("{name} is not used: {reason}");
-        if basic.api_version < vk::API_VERSION_1_2 {
-            return Err(refuse("it lacks Vulkan 1.2").into());
-        }
-        let offered =
-            Offered::read(physical).map_err(|error| Refusal::after(error, refuse(&error.to_string())))?;
+        let offered = Offered::read(physical, refuse)?;
         let kind = match basic.device_type {
             vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::DiscreteGpu,
             vk::PhysicalDeviceType::CPU => DeviceKind::Cpu,
@@ -168,10 +164,12 @@ impl Adapter {
             lower_limits(&mut limits);
             max_allocation = max_allocation.min(256 * MIB);
         }
+        // Sizes are rounded up by as much as this, and RADV's limits are four bytes short of 4 GiB.
         max_allocation -= max_allocation % (2 * MIB);
         let sparse =
             enabled.core.sparse_binding != 0 && family.queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
-        let max_sparse = if sparse { max_buffer.min(limits.sparse_address_space_size) } else { 0 };
+        let mut max_sparse = if sparse { max_buffer.min(limits.sparse_address_space_size) } else { 0 };
+        max_sparse -= max_sparse % (2 * MIB);
         let heap_bytes = |flags| {
             memory_type(&memory, !0, flags)
                 .map_or(0, |index| memory.memory_heaps[memory.memory_types[index].heap_index as usize].size)
@@ -194,15 +192,17 @@ impl Adapter {
             .filter(|_| quirks.fast_aperture && heap_bytes(mapped) == memory_bytes && !unified_memory);
 
         let (subgroup_sizes, max_group_subgroups) = offered.subgroup_sizes(&enabled);
+        let max_group_subgroups = max_group_subgroups.min(quirks.most_subgroups.unwrap_or(u32::MAX));
         let invocations = limits
             .max_compute_work_group_invocations
             .min(max_group_subgroups.saturating_mul(offered.v11.subgroup_size));
-        let (v12, pci) = (&offered.v12, &offered.pci);
+        let (v12, pci, hardware) = (&offered.v12, &offered.pci, offered.hardware(kind));
         let properties = Properties {
             name: name.clone(),
             kind,
+            vulkan_minor: physical.minor(),
             vendor_id: basic.vendor_id,
-            vendor: vendor_name(basic.vendor_id),
+            vendor: vendor_name(basic.vendor_id, v12.driver_id),
             device_id: basic.device_id,
             driver: format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str())),
             device_uuid: offered.v11.device_uuid,
@@ -214,7 +214,8 @@ impl Adapter {
                 pci.pci_device,
                 pci.pci_function,
             ]),
-            compute_units: if mask.units { 1 } else { offered.compute_units(kind) },
+            compute_units: hardware.compute_units.filter(|_| !mask.units).unwrap_or(1),
+            megahertz: hardware.megahertz,
             memory_bytes,
             max_buffer_bytes: max_allocation.max(max_sparse).min(memory_bytes),
             max_host_buffer_bytes: max_allocation.min(host_bytes),

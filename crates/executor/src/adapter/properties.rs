@@ -21,6 +21,8 @@ pub struct Properties {
     pub name: String,
     /// What it is.
     pub kind: DeviceKind,
+    /// The minor version of Vulkan that it is used at: 0, 1 or 2.
+    pub vulkan_minor: u32,
     /// Its PCI or Khronos vendor id.
     pub vendor_id: u32,
     /// The vendor's name, if it is known.
@@ -37,8 +39,10 @@ pub struct Properties {
     pub pipeline_cache_uuid: [u8; 16],
     /// PCI domain, bus, device and function.
     pub pci_address: Option<[u32; 4]>,
-    /// Multiprocessors or cores; one if the driver does not say.
+    /// Multiprocessors or cores; one if neither the driver nor the kernel says.
     pub compute_units: u32,
+    /// Its highest clock, if the kernel says.
+    pub megahertz: Option<u32>,
     /// The size of the heap behind [`Memory::Device`](crate::Memory::Device).
     pub memory_bytes: u64,
     /// The largest device buffer.
@@ -111,8 +115,10 @@ pub struct Features {
     pub float16: bool,
     /// `shaderFloat64`.
     pub float64: bool,
-    /// `shaderBufferInt64Atomics` with `shaderSharedInt64Atomics`.
+    /// `shaderBufferInt64Atomics`.
     pub int64_atomics: bool,
+    /// `shaderSharedInt64Atomics` as well.
+    pub local_int64_atomics: bool,
     /// `VK_KHR_workgroup_memory_explicit_layout`, with its 8- and 16-bit access.
     pub explicit_local_layout: bool,
     /// `vulkanMemoryModel` with `vulkanMemoryModelDeviceScope`.
@@ -125,8 +131,10 @@ pub struct Features {
     pub shader_fma: [bool; 3],
     /// What the driver is shown to do better than Vulkan promises may be relied on.
     pub beyond_vulkan: bool,
-    /// Atomic addition of floats, and of doubles, in both buffers and workgroup memory.
+    /// Atomic addition of floats, and of doubles, in buffers.
     pub float_atomic_add: [bool; 2],
+    /// The same in workgroup memory.
+    pub local_float_atomic_add: [bool; 2],
     /// `shaderSubgroupClock`.
     pub subgroup_clock: bool,
     /// `shaderDeviceClock`.

@@ -11,6 +11,8 @@ use super::mask::Mask;
 
 const AMD: u32 = 0x1002;
 const NVIDIA: u32 = 0x10de;
+/// It is newer than ash.
+const MESA_HONEYKRISP: DriverId = DriverId::from_raw(26);
 
 /// Where a driver is known to do worse than Vulkan promises, or better.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +47,10 @@ pub struct Quirks {
     /// those from the others, none of them is given one.
     /// Tests: `long_work_is_cut_into_jobs_that_a_watchdog_lets_finish`, `a_killed_job_loses_the_device`.
     pub(crate) job_time_limit: Option<Duration>,
+    /// No work-group may have more sub-groups. Turnip exits the process if one with a barrier has more than its stack
+    /// of branches can serve, which for the deepest shader is eight (`ir3_get_reg_independent_max_waves`).
+    /// Test: `tests/drivers/kernels/demanding.cl`, in the driver matrix.
+    pub(crate) most_subgroups: Option<u32>,
 
     /// 5- and 6-bit channels are read through 8 bits, as on NVIDIA's GPUs, which is too inexact for OpenCL.
     /// Test: the conformance suite's image reads.
@@ -75,6 +81,9 @@ pub struct Quirks {
     /// Compiling is slow beside running, as with lavapipe's LLVM. Only speed depends on it, so the benchmark's
     /// build times are its test.
     pub slow_compiler: bool,
+    /// Unrolling a short loop with a long body was measured to gain on NVIDIA's GPUs alone. On AMD it gives up to
+    /// twelve times the code of clang's own target, and on Intel it spills. Test: the driver matrix's figures.
+    pub prefers_short_code: bool,
 
     /// lavapipe takes `x * 0` for zero and the like, whatever the float controls.
     /// Test: `floats/zero-that-only-the-driver-finds.cl`.
@@ -96,6 +105,9 @@ pub struct Quirks {
     /// Subnormal doubles are kept with no float control, if a probe agrees. The evidence is the same.
     /// Test: `builtins/subnormal-doubles.cl`.
     pub keeps_subnormal_doubles: bool,
+    /// Subnormal floats are worth asking for, where the device offers them. With NVIDIA's own driver, float modes
+    /// change which instructions are chosen, and cost speed. Test: the driver matrix's figures.
+    pub cheap_subnormal_floats: bool,
 }
 
 impl Quirks {
@@ -118,6 +130,7 @@ impl Quirks {
             } else {
                 500
             })),
+            most_subgroups: (driver == DriverId::MESA_TURNIP).then_some(8),
 
             inexact_packed_channels: vendor == NVIDIA,
             independent_subgroups: matches!(vendor, AMD | NVIDIA),
@@ -129,6 +142,7 @@ impl Quirks {
             widens_subgroup_barriers: lavapipe,
             max_nesting: lavapipe.then_some(72),
             slow_compiler: lavapipe && !mask.units,
+            prefers_short_code: vendor != NVIDIA && !is_cpu,
 
             folds_loosely: lavapipe,
             partial_f64_rounding: lavapipe,
@@ -137,12 +151,20 @@ impl Quirks {
             exact_f64_divide: nvidia || lavapipe,
             accurate_exp2: nvidia,
             keeps_subnormal_doubles: nvidia,
+            cheap_subnormal_floats: !nvidia,
         }
     }
 }
 
-pub(super) fn vendor_name(vendor: u32) -> Option<&'static str> {
+/// Vulkan 1.0 has no sub-groups, but work-groups are still best a multiple of the hardware's width.
+pub(super) fn unstated_subgroup_size(driver: DriverId) -> u32 {
+    if driver == DriverId::MESA_TURNIP { 64 } else { 16 }
+}
+
+pub(super) fn vendor_name(vendor: u32, driver: DriverId) -> Option<&'static str> {
     Some(match vendor {
+        // It gives Mesa's id for the vendor's.
+        _ if driver == MESA_HONEYKRISP => "Apple",
         AMD => "AMD",
         0x1010 => "Imagination",
         0x106b => "Apple",

@@ -144,7 +144,11 @@ impl Pipeline {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
         let mut subgroup = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        match desc.subgroup_size {
+        // Left to itself, a driver might make more sub-groups of a large group than it can hold.
+        let narrowest = properties.subgroup_sizes[0];
+        let is_crowded =
+            properties.quirks.most_subgroups.is_some_and(|most| desc.group_items > most * narrowest);
+        match desc.subgroup_size.or(is_crowded.then_some(properties.features.subgroup_size)) {
             _ if properties.subgroup_sizes.len() == 1 => {}
             Some(size) => {
                 subgroup.required_subgroup_size = size;

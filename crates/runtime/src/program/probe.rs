@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::cache::{self, Key};
 use crate::{
-    Device, Error, Result, target,
+    Device, Error, Result, settings, target,
     trace::{self, Kind},
 };
 
@@ -26,7 +26,7 @@ pub(super) fn identity(device: &Device) -> Key {
     // A driver for CPUs computes with this one's instructions, and machines may share a cache.
     #[cfg(target_arch = "x86_64")]
     let model = (model, is_x86_feature_detected!("fma"));
-    Key::of(&(model, driver, device.target()))
+    Key::of(&(model, driver, device.target(), settings::assumed_fused()))
 }
 
 /// What to translate these modules for.
@@ -47,9 +47,10 @@ fn findings(device: &Device, probe: Probe) -> Result<Findings> {
     if let Some(&findings) = known.get(&key.0) {
         return Ok(findings);
     }
+    let assumed = || Findings { fused_fma: settings::assumed_fused()[probe as usize], ..Findings::default() };
     let findings = match cache::load(key) {
         Some(findings) => findings,
-        None => run(device, probe)?.inspect(|findings| cache::store(key, findings)).unwrap_or_default(),
+        None => run(device, probe)?.inspect(|findings| cache::store(key, findings)).unwrap_or_else(assumed),
     };
     known.insert(key.0, findings);
     Ok(findings)

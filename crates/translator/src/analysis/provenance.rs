@@ -69,7 +69,7 @@ fn object_space(env: Environment, func: &Function, value: Value) -> Option<Space
     match func[value].op {
         _ if func[value].ty != Ty::PTR => None,
         Op::Alloca { .. } => Some(Space::Private),
-        Op::Scratch => Some(Space::Local),
+        Op::Scratch | Op::Lock => Some(Space::Local),
         Op::Implicit(_) => Some(Space::Global),
         Op::Variable(id) if env.linked.variable(id).storage == Storage::Local => Some(Space::Local),
         Op::Variable(_) => Some(Space::Global),

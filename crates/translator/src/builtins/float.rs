@@ -213,10 +213,25 @@ impl Lowering<'_, '_> {
                 self.convert_float(quotient, Ty::F16, Rounding::RTE)
             }
             Ty::F64 if self.target.exact_f64_divide => self.bin(FDiv, a, b),
+            ty if self.needs_correct_rounding(ty)
+                && let Some(inverse) = self.exact_inverse(b) =>
+            {
+                self.bin_number(FMul, a, inverse)
+            }
+            Ty::F64 if self.needs_correct_rounding(Ty::F64) && self.target.has_fma(Ty::F64) => {
+                self.library("fused_divide", &[a, b])
+            }
             ty if self.needs_correct_rounding(ty) => self.library("exact_divide", &[a, b]),
             Ty::F32 if !self.options.fast_math => self.scaled_divide(a, b),
             _ => self.device_divide(a, b),
         }
+    }
+
+    /// The reciprocal of a constant power of two, if both are normal even as floats.
+    fn exact_inverse(&self, x: Value) -> Option<f64> {
+        let is_power =
+            |x: &f64| x.to_bits() << 12 == 0 && (*x as f32).is_normal() && (x.recip() as f32).is_normal();
+        self.func.float(x).filter(is_power).map(f64::recip)
     }
 
     /// Whether this is a double whose quotients and roots may have only a float's precision.

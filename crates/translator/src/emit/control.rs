@@ -167,6 +167,7 @@ impl Emitter<'_> {
                     None => &[0],
                     Some(LoopHint::Unroll) => &[LoopControl::UNROLL.bits()],
                     Some(LoopHint::Keep) => &[LoopControl::DONT_UNROLL.bits()],
+                    Some(_) if !self.target.vulkan.has_spirv_1_4() => &[LoopControl::NONE.bits()],
                     Some(LoopHint::Partial(count)) => {
                         &[(LoopControl::UNROLL | LoopControl::PARTIAL_COUNT).bits(), count]
                     }

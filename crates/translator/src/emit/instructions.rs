@@ -66,6 +66,12 @@ impl Emitter<'_> {
                 self.put(Spv::UConvert, ty, &[shifted])
             }
             Op::Join => self.join(inst, &args),
+            Op::Select if ty.lanes > 1 && !self.target.vulkan.has_spirv_1_4() => {
+                let lanes = usize::from(ty.lanes);
+                let each =
+                    self.put(Spv::CompositeConstruct, Ty::BOOL.with_lanes(lanes), &vec![args[0]; lanes]);
+                self.put(Spv::Select, ty, &[each, args[1], args[2]])
+            }
             Op::Select => self.put(Spv::Select, ty, &args),
             Op::Pack => self.put(Spv::CompositeConstruct, ty, &args),
             Op::Lane(lane) => self.put(Spv::CompositeExtract, ty, &[args[0], lane]),

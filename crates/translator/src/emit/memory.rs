@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::writer::Id;
 use super::{Emitter, inputs};
-use crate::interface::{LOCAL_BYTES_ID, LOCAL_GRANULE};
+use crate::interface::{LOCAL_BYTES_ID, LOCAL_GRANULE, Vulkan};
 use crate::ir::{Function, Input, Inst, Mem, Op, Space, Ty, Value};
 
 const ORDERS: Semantics = Semantics::ACQUIRE
@@ -96,9 +96,12 @@ impl Emitter<'_> {
     /// lavapipe runs the code of a branch that no lane took, with every lane masked, and does not mask a
     /// load whose address is the same in all lanes. Without this, `if (p) x = *p;` crashes on null.
     fn vary_by_lane(&mut self, address: Id, ty: Ty) -> Id {
-        let (lane, group) = (self.input(Input::SubgroupLane), self.input(Input::GroupId(0)));
-        let widest_subgroup = self.w.u32(128);
-        let bound = self.put(Spv::BitwiseOr, Ty::I32, &[group, widest_subgroup]);
+        let (lane, count) = match self.target.vulkan {
+            Vulkan::V1_0 => (Input::LocalIndex, self.target.max_group_items),
+            _ => (Input::SubgroupLane, 128),
+        };
+        let (lane, group, count) = (self.input(lane), self.input(Input::GroupId(0)), self.w.u32(count));
+        let bound = self.put(Spv::BitwiseOr, Ty::I32, &[group, count]);
         let never = self.put(Spv::UGreaterThan, Ty::BOOL, &[lane, bound]);
         let choices = [never, self.w.constant(ty, 16), self.w.constant(ty, 0)];
         let zero = self.put(Spv::Select, ty, &choices);

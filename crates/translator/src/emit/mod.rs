@@ -12,6 +12,7 @@ mod matrices;
 mod memory;
 mod spin_locks;
 mod structure;
+mod version;
 mod writer;
 
 use rspirv::spirv::{AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op as Spv};
@@ -47,7 +48,7 @@ struct Emitter<'a> {
 
 pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
     let steps = structure::structure(&mut kernel.func, target)?;
-    let mut w = Writer::default();
+    let mut w = Writer::new(target.vulkan);
     let (glsl, main, entry) = (w.id(), w.id(), w.id());
     let mut emitter = Emitter {
         func: &kernel.func,
@@ -115,7 +116,7 @@ fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
         mode(w, ExecutionMode::MaximallyReconvergesKHR, &[]);
     }
     // Each width's mode is named if it is wanted and used, or if it is tied to one that is.
-    let mut name = |capability, execution_mode, choose: fn(Ty, FloatControls) -> (bool, bool)| {
+    let mut name = |capability, execution_mode, choose: &dyn Fn(Ty, FloatControls) -> (bool, bool)| {
         let widths = [Ty::F16, Ty::F32, Ty::F64].into_iter().zip(target.float_controls);
         let choices: Vec<_> = widths
             .map(|(ty, controls)| {
@@ -129,16 +130,16 @@ fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
             mode(w, execution_mode, &[ty.bits()]);
         }
     };
-    name(Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, |_, controls| {
+    name(Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, &|_, controls| {
         (controls.special_values, false)
     });
     // OpenCL needs denormals in the other widths, and keeping them in floats can cost speed.
-    name(Capability::DenormPreserve, ExecutionMode::DenormPreserve, |ty, controls| {
-        (controls.denormals && ty != Ty::F32, controls.denormals_tied)
+    name(Capability::DenormPreserve, ExecutionMode::DenormPreserve, &|ty, controls| {
+        (controls.denormals && (ty != Ty::F32 || target.keeps_subnormal_floats), controls.denormals_tied)
     });
     // Floats round to even unasked. Asking makes NVIDIA divide exactly, at under half the speed, and
     // keep denormals in some instructions but not in others.
-    name(Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE, |ty, controls| {
+    name(Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE, &|ty, controls| {
         (controls.round_to_even && ty != Ty::F32, controls.rounding_tied)
     });
 }

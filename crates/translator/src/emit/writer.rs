@@ -6,10 +6,8 @@ use rspirv::spirv::{self, Capability, Decoration, Op as Spv, StorageClass};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::Vulkan;
 use crate::ir::{Kind, Ty};
-
-/// SPIR-V 1.5, which Vulkan 1.2 takes.
-const VERSION: u32 = 0x0001_0500;
 
 pub(super) type Id = u32;
 
@@ -39,6 +37,7 @@ pub(super) fn string(text: &str) -> Vec<u32> {
 
 #[derive(Default)]
 pub(super) struct Writer {
+    vulkan: Vulkan,
     last_id: Id,
     capabilities: BTreeSet<Capability>,
     pub extensions: BTreeSet<&'static str>,
@@ -53,6 +52,10 @@ pub(super) struct Writer {
 }
 
 impl Writer {
+    pub fn new(vulkan: Vulkan) -> Writer {
+        Writer { vulkan, ..Writer::default() }
+    }
+
     pub fn id(&mut self) -> Id {
         self.last_id += 1;
         self.last_id
@@ -60,6 +63,7 @@ impl Writer {
 
     pub fn require(&mut self, capability: Capability) {
         self.capabilities.insert(capability);
+        self.extensions.extend(self.vulkan.extension_for(capability));
     }
 
     pub fn requires(&self, capability: Capability) -> bool {
@@ -162,7 +166,7 @@ impl Writer {
     pub fn variable(&mut self, class: StorageClass, pointee: Id) -> Id {
         let pointer = self.pointer(class, pointee);
         let id = self.global(Spv::Variable, pointer, &[class as u32]);
-        self.interface.push(id);
+        self.interface.extend(self.vulkan.lists(class).then_some(id));
         id
     }
 
@@ -179,7 +183,8 @@ impl Writer {
 
     /// The whole module, ending with `code`.
     pub fn finish(self, code: &[Section]) -> Vec<u32> {
-        let mut module = Section(vec![spirv::MAGIC_NUMBER, VERSION, 0, self.last_id + 1, 0]);
+        let mut module =
+            Section(vec![spirv::MAGIC_NUMBER, self.vulkan.spirv_version(), 0, self.last_id + 1, 0]);
         self.capabilities.iter().for_each(|&capability| module.put(Spv::Capability, &[capability as u32]));
         self.extensions.iter().for_each(|name| module.put(Spv::Extension, &string(name)));
         for section in [&self.preamble, &self.decorations, &self.globals].into_iter().chain(code) {

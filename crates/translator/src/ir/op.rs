@@ -272,6 +272,8 @@ pub(crate) enum Op {
     Variable(VarId),
     /// The address of the local memory that work-group functions share.
     Scratch,
+    /// The address of the word of local memory that guards 64-bit atomic operations there.
+    Lock,
 
     /// A block's parameter.
     Param,
@@ -354,7 +356,10 @@ impl Op {
     /// It has no operands and the same value throughout a work-item, so it needs no place in a block.
     pub fn is_floating(self) -> bool {
         use Op::*;
-        matches!(self, Const(_) | Undef | Input(_) | Implicit(_) | Argument { .. } | Variable(_) | Scratch)
+        matches!(
+            self,
+            Const(_) | Undef | Input(_) | Implicit(_) | Argument { .. } | Variable(_) | Scratch | Lock
+        )
     }
 
     /// Its result depends on its operands alone, and it has no effect.

@@ -31,13 +31,11 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
 
 fn is_native(target: &Target, inst: &Inst) -> bool {
     let Op::Atomic(op, Mem { space, .. }) = inst.op else { return true };
+    let [floats, doubles] =
+        if space == Space::Global { target.float_atomic_add } else { target.local_float_atomic_add };
     let adds = op == Spv::AtomicFAddEXT
         && (space == Space::Global || target.explicit_local_layout)
-        && if inst.ty == Ty::F64 {
-            target.float_atomic_add[1] && !target.flushes_doubles
-        } else {
-            target.float_atomic_add[0]
-        };
+        && if inst.ty == Ty::F64 { doubles && !target.flushes_doubles } else { floats };
     space != Space::Private && (adds || !inst.ty.is_float())
 }
 
@@ -89,7 +87,7 @@ fn unshared(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
 }
 
 /// What any operation but a load leaves in memory that held `old`.
-fn updated(b: &mut Builder, op: Spv, old: Value, args: &[Value]) -> Value {
+pub(super) fn updated(b: &mut Builder, op: Spv, old: Value, args: &[Value]) -> Value {
     let new = combine(b, op, old, args[3]);
     let Some(&expected) = args.get(4) else { return new };
     let matches = b.cmp(CmpOp::Eq, old, expected);

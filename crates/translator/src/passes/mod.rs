@@ -12,6 +12,7 @@ mod hide_floats;
 mod images;
 mod inline;
 mod launch;
+mod locked_atomics;
 mod loops;
 mod lower_memory;
 mod mem2reg;
@@ -84,6 +85,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("skip_zero_adds", |cx, kernel| unchecked(cx, kernel, memory::zero_adds::skip)),
     ("mark_read_only", |cx, kernel| unchecked(cx, kernel, memory::read_only::mark)),
     ("lower_atomics", atomics::lower),
+    ("lock_atomics", locked_atomics::lock_longs),
     ("keep_subnormals", subnormal::keep),
     ("split_unaligned", |_, kernel| split_unaligned::split(&mut kernel.func)),
     ("vectorize", vectorize::merge_neighbours),

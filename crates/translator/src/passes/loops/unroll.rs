@@ -66,7 +66,7 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
         copier: Copier::new(source),
         used_after_loop: used_after_loop(source, &forest, &preds),
         carriers: FxHashMap::default(),
-        short_budget: if cx.target.slow_compiler { 0 } else { ARRAY_BUDGET },
+        short_budget: if cx.target.slow_compiler || cx.target.prefers_short_code { 0 } else { ARRAY_BUDGET },
     };
     let (mut changed, mut indexes) = (vec![false; forest.loops.len()], vec![false; forest.loops.len()]);
     let mut loads_wide = vec![false; forest.loops.len()];

@@ -193,6 +193,7 @@ fn place_local(
 ) -> Result<()> {
     let func = &kernel.func;
     let local = |&(object, _): &(Value, Space)| match func[object].op {
+        Op::Lock => Some((object, 4, 4)),
         Op::Scratch => Some((object, 8 * cx.target.scratch_slots(), 8)),
         Op::Variable(id) => {
             let variable = cx.linked.variable(id);
