@@ -15,7 +15,7 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER ?= aarch64-linux-gnu-gcc
 # Set for the tests alone: in cargo's own environment, it would rebuild the built-in library.
 WITH_CLANG_19 := --config 'target."cfg(unix)".runner = "env -u CLINKER_CLANG CLINKER_LLVM_SPIRV=llvm-spirv-19"'
 
-.PHONY: help build install uninstall deb run test checks lint
+.PHONY: help build install uninstall deb run test checks drivers lint
 .PHONY: build-aarch64
 
 help:
@@ -26,6 +26,7 @@ help:
 	@echo "make build-aarch64  cross-build them for 64-bit Arm"
 	@echo "make run        build Clinker and run a kernel on the best device"
 	@echo "make test       run the tests"
+	@echo "make drivers    compile the test kernels on other vendors' drivers; DRIVERS= chooses some"
 	@echo "make lint       check formatting and links, and run clippy, ruff and mypy"
 	@echo "Each first installs the tools that it needs."
 
@@ -73,6 +74,7 @@ checks:
 	CLINKER_SPECIALIZE=eager CLINKER_MASK=units cargo test --workspace --test e2e -- files::kernels
 	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels
 	__EGL_VENDOR_LIBRARY_FILENAMES="$(CLINKER_TEST_EGL_VENDOR)" cargo test --workspace --test e2e -- gl_sharing::egl_ gl_sharing::copies_
+	"$(DEBUG)/clinker-drivers" --quick
 	tests/install.sh
 	tests/mpi.sh
 	"$(DEBUG)/hello"
@@ -91,6 +93,16 @@ checks:
 	"$(DEBUG)/clinker-differential" --seed 1000000 --count 60 --shrink 20 --out "$(TARGET_DIR)/differential"
 	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker-differential" --seed 1000060 --count 20 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"
+
+# Mali's and the Raspberry Pi's drivers take part if Rust has the standard library for them.
+HAS_AARCH64 = $(wildcard $(shell rustc --print target-libdir --target $(AARCH64) $(CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS)))
+drivers:
+	@scripts/install-packages drivers
+	cargo build --workspace
+	$(if $(HAS_AARCH64),scripts/install-packages aarch64 && cargo build --workspace --target $(AARCH64), \
+	  @echo "PanVK and V3DV are left out. They need: rustup target add $(AARCH64)")
+	@scripts/with-tools test "$(DEBUG)/libOpenCL.so" "$(DEBUG)/clinker-drivers" $(DRIVERS) \
+	  $(if $(HAS_AARCH64),--aarch64 "$(TARGET_DIR)/$(AARCH64)/debug")
 
 lint:
 	@scripts/install-packages run

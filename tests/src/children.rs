@@ -16,8 +16,17 @@ use wait_timeout::ChildExt;
 
 /// Runs a program and returns its standard error: as `Err`, with how it ended, if it failed or hung.
 pub fn run_with_limit(command: &mut Command, limit: Duration) -> io::Result<Result<String, String>> {
+    run_with_output(command, Stdio::null(), limit)
+}
+
+/// Like [`run_with_limit`], with somewhere for the standard output to go.
+pub fn run_with_output(
+    command: &mut Command,
+    output: Stdio,
+    limit: Duration,
+) -> io::Result<Result<String, String>> {
     let log = tempfile::NamedTempFile::new()?;
-    let mut child = command.stdout(Stdio::null()).stderr(log.as_file().try_clone()?).spawn()?;
+    let mut child = command.stdout(output).stderr(log.as_file().try_clone()?).spawn()?;
     let status = child.wait_timeout(limit)?;
     child.kill()?;
     child.wait()?;

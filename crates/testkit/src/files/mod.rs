@@ -14,17 +14,25 @@ use self::{
 use crate::Outcome;
 
 /// The header of a file test.
-pub struct FileTest(Header);
+pub struct FileTest {
+    header: Header,
+    checks_results: bool,
+}
 
 impl FileTest {
     /// Reads the header in a file's text.
     pub fn parse(text: &str) -> Fallible<FileTest> {
-        header::parse(text).map(FileTest)
+        Ok(FileTest { header: header::parse(text)?, checks_results: true })
+    }
+
+    /// The same test for a device that executes nothing: its launches need only be accepted.
+    pub fn without_results(self) -> FileTest {
+        FileTest { checks_results: false, ..self }
     }
 
     /// The version of SPIR-V that assembly is meant for.
     pub fn spirv_version(&self) -> &str {
-        self.0.config.get("spirv_version").unwrap_or("1.2")
+        self.header.config.get("spirv_version").unwrap_or("1.2")
     }
 
     /// Builds the file's program and runs its tests, until one fails. `shader_contains` is left to the caller.
@@ -34,9 +42,9 @@ impl FileTest {
         }
         self.build(program)?;
         let mut skipped = Vec::new();
-        for test in &self.0.tests {
+        for test in &self.header.tests {
             let name = test.get("name").unwrap_or("test");
-            match run_test(cl, program, test).unwrap_or_else(Outcome::failed) {
+            match run_test(cl, program, test, self.checks_results).unwrap_or_else(Outcome::failed) {
                 Outcome::Passed(_) => {}
                 Outcome::Skipped(why) => skipped.push(format!("{name} is left out: {why}")),
                 Outcome::Failed { symptom, cause } => {
@@ -44,13 +52,13 @@ impl FileTest {
                 }
             }
         }
-        let ran_none = !skipped.is_empty() && skipped.len() == self.0.tests.len();
+        let ran_none = !skipped.is_empty() && skipped.len() == self.header.tests.len();
         Ok(if ran_none { Outcome::Skipped(skipped.join("\n")) } else { Outcome::Passed(skipped.join("\n")) })
     }
 
     /// Checks that some text has every value of a key.
     pub fn expect_text(&self, key: &str, text: impl Fn() -> Fallible<String>) -> Fallible {
-        for wanted in self.0.config.all(key) {
+        for wanted in self.header.config.all(key) {
             let text = text()?;
             if !text.contains(wanted) {
                 return Err(format!("{key}: {wanted:?} is not in:\n{text}").into());
@@ -61,7 +69,7 @@ impl FileTest {
 
     /// An extension or a feature of OpenCL C that the file needs, and the device has not.
     fn lacking(&self, device: Device) -> Fallible<Option<&str>> {
-        for name in self.0.config.all("require_device_extensions").flat_map(str::split_whitespace) {
+        for name in self.header.config.all("require_device_extensions").flat_map(str::split_whitespace) {
             let has =
                 if name.starts_with("__opencl_c") { Device::has_c_feature } else { Device::has_extension };
             if !has(device, name)? {
@@ -72,7 +80,7 @@ impl FileTest {
     }
 
     fn build(&self, program: &Program) -> Fallible {
-        let config = &self.0.config;
+        let config = &self.header.config;
         for constant in config.all("spec_constant") {
             let Argument { index, value: Value::Plain(value), .. } = Argument::parse(constant)? else {
                 return Err("a spec_constant is an id, a type and a value".into());
@@ -94,7 +102,7 @@ impl FileTest {
     }
 }
 
-fn run_test(cl: &Session, program: &Program, test: &Section) -> Fallible<Outcome> {
+fn run_test(cl: &Session, program: &Program, test: &Section, checks_results: bool) -> Fallible<Outcome> {
     let kernel = program.kernel(test.get("kernel_name").ok_or("no kernel_name")?)?;
     let arguments = |key| test.all(key).map(Argument::parse).collect::<Fallible<Vec<_>>>();
     let (inputs, outputs) = (arguments("arg_in")?, arguments("arg_out")?);
@@ -155,7 +163,7 @@ fn run_test(cl: &Session, program: &Program, test: &Section) -> Fallible<Outcome
 
     for output in &outputs {
         let bytes = cl.queue.read(&buffers[&output.index])?;
-        let Err(wrong) = output.check(&bytes) else { continue };
+        let (Err(wrong), true) = (output.check(&bytes), checks_results) else { continue };
         // A result that never arrived says nothing of how it was computed.
         if poisoned.contains(&output.index) && output.buffer()?.has_complement_in(&bytes) {
             return Ok(Outcome::failed(format!("some results were never stored; {wrong}")));
