@@ -90,6 +90,7 @@ checks:
 	python3 -m unittest discover --start-directory conformance/applications
 	python3 conformance/applications --quick --library "$(CLINKER_TEST_LIBRARY)" pyopencl clblast
 	"$(DEBUG)/clinker" verify --output "$(TARGET_DIR)/clinker-verify.txt"
+	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker" verify --output "$(TARGET_DIR)/clinker-verify.txt" basics/ accuracy/ memory/1
 	"$(DEBUG)/clinker-differential" --seed 1000000 --count 60 --shrink 20 --out "$(TARGET_DIR)/differential"
 	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker-differential" --seed 1000060 --count 20 --shrink 20 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"

@@ -47,6 +47,9 @@ unsafe fn enqueue(cl: &Session, kernel: &Kernel, input: &mut Input, held: &mut I
             // SAFETY: the context is live.
             let pointer =
                 unsafe { call!(cl.library, clSVMAlloc(cl.context.raw(), CL_MEM_READ_WRITE, bytes.len(), 0)) };
+            if pointer.is_null() {
+                return Err("clSVMAlloc failed".into());
+            }
             held.svm.push(pointer);
             copy(pointer, bytes.as_mut_ptr().cast(), bytes.len())?;
         } else {

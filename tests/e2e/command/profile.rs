@@ -1,4 +1,4 @@
-//! `clinker run --profile`. The command's own tests cover the figures that only a GPU's driver gives.
+//! `clinker run --profile`. The command's own tests cover the hints that need a GPU's figures.
 
 use clinker_examples::Local;
 
@@ -55,6 +55,9 @@ fn each_kernel_has_a_row_and_only_the_hints_that_it_earns() {
     let scratch = Scratch::new();
     let mut command = scratch.with_test(&["run", "--profile"], "command::profile::kernels_with_habits");
     let text = ended(command.env("CLINKER_SPECIALIZE", "eager")).expect(0, &["kernels took"]).stderr;
+    std::fs::write(scratch.path("k.cl"), SOURCE).unwrap();
+    let stats = scratch.run(&["compile", "k.cl", "--stats", "--kernel", "sound"]).expect(0, &[]).stdout;
+    let driver_counts_registers = stats.lines().last().unwrap().split_whitespace().nth(4) != Some("-");
     for (name, launches, hint) in [
         ("sound", "30", None),
         ("aliased", "2", Some("overlap (`from`, `to`)")),
@@ -65,6 +68,7 @@ fn each_kernel_has_a_row_and_only_the_hints_that_it_earns() {
         let mut rows = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
         let row = rows.find(|row| row.first() == Some(&name)).unwrap_or_else(|| panic!("{text}"));
         assert_eq!((row[1], row[10]), (launches, "exact:"), "{text}");
+        assert_eq!(row[6].parse::<u32>().is_ok(), driver_counts_registers, "{text}{stats}");
         assert_eq!(row[9].parse::<u32>().unwrap() >= 256, name == "narrow", "{text}");
         let hints: Vec<_> = text.lines().filter(|line| line.starts_with(&format!("hint: {name} "))).collect();
         assert_eq!(hints.len(), usize::from(hint.is_some()), "{text}");

@@ -71,6 +71,8 @@ pub fn serve() -> Fallible {
     let (cl, tests) = (Session::open(crate::library()?), suite::all());
     worker::serve(|request| {
         let outcome = match (&cl, request) {
+            // The log, which is added to every failure, says why.
+            (Err(error), _) if error.code == CL_DEVICE_NOT_FOUND => Err("there is no device".into()),
             (Err(error), _) => Err(error.clone().into()),
             (Ok(cl), Request::Describe) => describe(cl).map(Outcome::Passed),
             (Ok(cl), Request::Run(name)) => {
