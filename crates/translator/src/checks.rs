@@ -110,6 +110,8 @@ pub enum CheckInput {
     ArgStart(u32),
     /// The device address of the records of [`Fault`]s.
     Faults,
+    /// The device address of [`CheckInput::SPARE_BYTES`] that nothing writes.
+    Spare,
     /// The device address of a count, then the address and size of each range of global memory that the launch may
     /// reach, all as `u64`. The ranges are sorted and apart, and the first starts at zero.
     Reachable,
@@ -135,6 +137,8 @@ pub enum CheckInput {
 impl CheckInput {
     /// The first cell of an object that has none. Cells' indices are below it.
     pub const NO_CELLS: u64 = u32::MAX as u64;
+    /// Room for the widest load.
+    pub const SPARE_BYTES: u64 = 16;
     /// The memory in which one work-group votes.
     pub const VOTE_BYTES: u64 = 16;
 }

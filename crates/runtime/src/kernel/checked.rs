@@ -18,8 +18,8 @@ use crate::{
     program::Code,
 };
 
-/// A launch's scratch memory starts with this many bytes that stay zero. Its records follow, and then its votes.
-const SPARE_BYTES: u64 = 16;
+/// Where the records are in a launch's scratch memory: after the spare bytes, and before the votes.
+const RECORDS_AT: u64 = CheckInput::SPARE_BYTES;
 
 /// What a checked launch needs beyond its arguments.
 #[derive(Clone)]
@@ -140,7 +140,7 @@ impl Checked {
     pub fn begin(&self, plan: &Plan, bound: &[Bound], block: &mut [u8], stream: &mut Stream) -> Result<Run> {
         let (checks, layout) = (self.checks(), &self.code.built.layout);
         checks.left_out.iter().for_each(|(check, why)| self.tell_left_out(*check, why));
-        let votes_at = SPARE_BYTES + self.record_bytes();
+        let votes_at = RECORDS_AT + self.record_bytes();
         let vote_bytes = u64::from(checks.votes) * cells::groups_at_once(plan) * CheckInput::VOTE_BYTES;
         let scratch = zeroed(allocate(stream.device(), votes_at + vote_bytes)?, stream)?;
         let cells = Cells::new(self, plan, stream)?;
@@ -166,7 +166,8 @@ impl Checked {
             let value = match input {
                 CheckInput::ArgBytes(index) => self.extents[index as usize].size,
                 CheckInput::ArgStart(index) => self.extents[index as usize].start,
-                CheckInput::Faults => run.scratch.address() + SPARE_BYTES,
+                CheckInput::Spare => run.scratch.address(),
+                CheckInput::Faults => run.scratch.address() + RECORDS_AT,
                 CheckInput::Votes => run.scratch.address() + votes_at,
                 CheckInput::Reachable => self.reachable.as_ref().map_or(0, Buffer::address),
                 CheckInput::Marks(object) => run.marks_of(object).unwrap_or(0),
@@ -233,7 +234,7 @@ impl Run {
     pub fn report_after(self, stream: &mut Stream) -> Result<()> {
         let Run { reporter, scratch, visits, .. } = self;
         visits.into_iter().for_each(|visit| visit.end_after(stream));
-        let size = SPARE_BYTES + reporter.checked.record_bytes();
+        let size = RECORDS_AT + reporter.checked.record_bytes();
         let copy = stream.device().executor().create_buffer(size, executor::Memory::Host)?;
         let (from, to) = (Place::buffer(&scratch, 0), Place::buffer(&copy, 0));
         // SAFETY: the copy is between buffers that hold `size` bytes.
@@ -244,9 +245,8 @@ impl Run {
                 &reporter.checked.checks().sites,
             );
             // SAFETY: the aligned buffer holds a record for each site, and the device is done with it.
-            let records = unsafe {
-                slice::from_raw_parts(start.as_ptr().add(SPARE_BYTES as usize).cast(), sites.len())
-            };
+            let records =
+                unsafe { slice::from_raw_parts(start.as_ptr().add(RECORDS_AT as usize).cast(), sites.len()) };
             for (site, record) in sites.iter().zip(records) {
                 if let Some(fault) = Fault::read(record) {
                     reporter.report(site, fault);

@@ -58,9 +58,9 @@ fn visit(
         });
         return None;
     }
-    // A branch would keep the loads from overlapping, so one that is not needed reads any memory that is there.
-    let anywhere = input(b, CheckInput::Cells(Region::Global), Ty::PTR);
-    let address = b.select(is_marked, address, anywhere);
+    // A branch would keep the loads from overlapping, so one that is not needed reads spare memory.
+    let spare = input(b, CheckInput::Spare, Ty::PTR);
+    let address = b.select(is_marked, address, spare);
     let loaded = b.load(ty, address, mem);
     let common = b.unpack(loaded).into_iter().fold(set, |so_far, lane| b.bin(BinOp::And, so_far, lane));
     let lacks_mark = b.cmp(CmpOp::Ne, common, set);
