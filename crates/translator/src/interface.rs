@@ -309,7 +309,7 @@ pub struct Layout {
     /// The `printf` calls, by the index that their records carry.
     pub printf: Vec<PrintfCall>,
     /// The checks, if [`Options::check`] asked for any.
-    pub checks: Option<crate::Checks>,
+    pub checks: Option<Box<crate::Checks>>,
 }
 
 /// Where one argument goes, and what the kernel does with it.

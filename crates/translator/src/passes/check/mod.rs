@@ -74,7 +74,7 @@ pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
 
     let mut checks = checker.records.checks;
     (checks.objects, checks.shared) = (checker.shadows.objects, survey.objects);
-    kernel.layout.checks = Some(checks);
+    kernel.layout.checks = Some(Box::new(checks));
     simplify::simplify(cx, func)?;
     mem2reg::promote(func)?;
     simplify::simplify(cx, func)
