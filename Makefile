@@ -72,6 +72,9 @@ checks:
 	VK_DRIVER_FILES="$(SWIFTSHADER)" cargo test --workspace --test e2e -- files::kernels shared_memory::a_kernel
 	CLINKER_MASK=int64 CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/longs" cargo test --workspace --test e2e -- files::kernels
 	CLINKER_SPECIALIZE=eager CLINKER_MASK=units cargo test --workspace --test e2e -- files::kernels
+	for files in control groups; do \
+	  CLINKER_INLINE_LIMIT=0 CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/$$files" cargo test --workspace --test e2e -- files::kernels || exit; \
+	done
 	CLINKER_TEST_FILES="$(CURDIR)/tests/kernels/memory" "$(DEBUG)/clinker" run --check -- cargo test --workspace --test e2e -- files::kernels
 	__EGL_VENDOR_LIBRARY_FILENAMES="$(CLINKER_TEST_EGL_VENDOR)" cargo test --workspace --test e2e -- gl_sharing::egl_ gl_sharing::copies_
 	"$(DEBUG)/clinker-drivers" --quick
@@ -93,6 +96,7 @@ checks:
 	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker" verify --output "$(TARGET_DIR)/clinker-verify.txt" basics/ accuracy/ memory/1
 	"$(DEBUG)/clinker-differential" --seed 1000000 --count 60 --shrink 20 --out "$(TARGET_DIR)/differential"
 	VK_DRIVER_FILES="$(SWIFTSHADER)" "$(DEBUG)/clinker-differential" --seed 1000060 --count 20 --shrink 20 --out "$(TARGET_DIR)/differential"
+	CLINKER_INLINE_LIMIT=0 "$(DEBUG)/clinker-differential" --seed 2000000 --count 24 --shrink 0 --out "$(TARGET_DIR)/differential"
 	"$(DEBUG)/clinker-bench" --small --time 0 --python "$(TOOLS)/pyopencl/bin/python"
 
 # Mali's and the Raspberry Pi's drivers take part if Rust has the standard library for them.

@@ -107,6 +107,12 @@ pub(crate) fn check_mebibytes() -> Option<u64> {
     size.parse().inspect_err(refusal).ok()
 }
 
+pub(crate) fn inline_limit() -> Option<usize> {
+    let limit = Some(text("CLINKER_INLINE_LIMIT")).filter(|limit| !limit.is_empty())?;
+    let ignore = |_: &_| log::error!("CLINKER_INLINE_LIMIT is ignored: {limit:?} is not a number");
+    limit.parse().inspect_err(ignore).ok()
+}
+
 pub(crate) fn check_log() -> Option<PathBuf> {
     path(CHECK_LOG)
 }

@@ -157,6 +157,8 @@ pub struct Options {
     pub exact_divide_sqrt: bool,
     /// The faults to look for, as [`Layout::checks`] describes.
     pub check: crate::CheckSet,
+    /// Takes the place of [`limits::INLINED`](crate::limits::INLINED).
+    pub inline_limit: Option<usize>,
 }
 
 /// A specialization constant that a module declares.

@@ -15,7 +15,11 @@ pub const TYPE_BYTES: u64 = 1 << 40;
 pub const INTEGER_BITS: u32 = 256;
 /// The scalar members of one value. Objects in memory may have more.
 pub const LANES: u64 = 1 << 16;
-/// The instructions in a kernel, with every call inlined.
+/// The instructions in a kernel, with every call inlined, past which it keeps one copy of its large functions.
+pub const INLINED: usize = 1 << 20;
+/// The same, for a driver with a [slow compiler](crate::Target::slow_compiler).
+pub const INLINED_SLOWLY: usize = 1 << 17;
+/// The instructions in a kernel, with the copies of its functions.
 pub const INSTRUCTIONS: usize = 1 << 23;
 /// The scalars in all the operands and results of one function.
 pub const SCALAR_USES: usize = 1 << 25;

@@ -78,10 +78,13 @@ impl Binary {
 
     /// Inlining mixes the units' code, so a relaxation holds only if every unit allows it.
     pub(super) fn translator_options(&self) -> clinker_translator::Options {
+        static INLINE_LIMIT: std::sync::LazyLock<Option<usize>> =
+            std::sync::LazyLock::new(crate::settings::inline_limit);
         clinker_translator::Options {
             fast_math: self.all(FAST_MATH),
             exact_divide_sqrt: self.any(EXACT_DIVIDE_SQRT),
             check: crate::check::chosen(),
+            inline_limit: *INLINE_LIMIT,
         }
     }
 

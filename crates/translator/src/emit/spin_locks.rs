@@ -98,25 +98,12 @@ fn address(func: &Function, inst: &Inst) -> Option<Address> {
     Some((space, if operand.op == Op::Pack { operand.args.clone() } else { smallvec![inst.args[0]] }))
 }
 
-/// Whether an access is of the kind through which work-items signal to each other.
-fn signals(op: Op) -> bool {
-    let is_shared = |space| matches!(space, Space::Global | Space::Local);
-    op.mem().is_some_and(|mem| {
-        is_shared(mem.space) && mem.shadow.is_none() && (mem.volatile || matches!(op, Op::Atomic(..)))
-    })
-}
-
 /// Whether an access leaves memory as it was. OpenCL 1.x has no atomic load, so programs add zero.
 fn only_reads(func: &Function, inst: &Inst) -> bool {
     match inst.op {
         Op::Atomic(Spv::AtomicIAdd | Spv::AtomicOr, _) => func.constant(inst.args[3]) == Some(0),
         op => matches!(op, Op::Load(_) | Op::Atomic(Spv::AtomicLoad, _)),
     }
-}
-
-/// Whether it matters which work-items perform an operation together.
-fn is_convergent(op: Op) -> bool {
-    matches!(op, Op::Barrier | Op::Subgroup(..)) || op.is_matrix()
 }
 
 impl Spin {
@@ -128,7 +115,7 @@ impl Spin {
     fn of(func: &Function, preds: &Preds, forest: &Forest, id: LoopId, blocks: &[Block]) -> Option<Spin> {
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&value| &func[value]);
         let is_plain_loop = id != Forest::ROOT && forest.loops[id].entries.len() == 1;
-        (is_plain_loop && insts().any(|inst| signals(inst.op))).then_some(())?;
+        (is_plain_loop && insts().any(|inst| inst.op.signals())).then_some(())?;
 
         // The loop's values: whether each varies from trip to trip, and for a parameter, where it is.
         let mut own = FxHashMap::<Value, (bool, Option<Position>)>::default();
@@ -142,8 +129,8 @@ impl Spin {
                 let inst = &func[value];
                 let varies = inst.args.iter().any(|arg| own.get(arg).is_some_and(|&(varies, _)| varies));
                 *accesses.entry(address(func, inst)).or_default() += 1;
-                own.insert(value, (varies || signals(inst.op), None));
-                if varies && signals(inst.op) {
+                own.insert(value, (varies || inst.op.signals(), None));
+                if varies && inst.op.signals() {
                     changing.insert(value);
                 }
             }
@@ -153,7 +140,7 @@ impl Spin {
             Op::Atomic(Spv::AtomicIAdd | Spv::AtomicISub, _) => {
                 only_reads(func, inst) || accesses[&address(func, inst)] > 1
             }
-            op => signals(op),
+            op => op.signals(),
         };
 
         // The polls are the accesses that the exits depend on. An exit within a critical section depends
@@ -212,7 +199,7 @@ impl Search<'_> {
         let (mut pending, mut seen) = (vec![(header, 0)], FxHashSet::from_iter([header]));
         while let Some((block, mut locks)) = pending.pop() {
             let insts = &func[block].insts;
-            let convergent = insts.iter().position(|&value| is_convergent(func[value].op));
+            let convergent = insts.iter().position(|&value| func[value].op.is_convergent());
             if !forest.contains(id, block) {
                 if let Some(other) =
                     self.spins[forest.home(block)].as_ref().filter(|_| forest.is_entry(block))
@@ -232,7 +219,7 @@ impl Search<'_> {
                 sure.extend(last_write(&|inst| {
                     address(func, inst).is_some_and(|at| spin.polled.contains(&at))
                 }));
-                possible.extend(last_write(&|inst| spin.only_waits && locks == 0 && signals(inst.op)));
+                possible.extend(last_write(&|inst| spin.only_waits && locks == 0 && inst.op.signals()));
             }
             if convergent.is_none() {
                 let next = func[block].edges.iter().map(|edge| edge.to);
@@ -280,7 +267,7 @@ impl Search<'_> {
         let (mut pending, mut seen) = (Vec::from_iter(sources(end)), FxHashSet::default());
         while let Some(block) = pending.pop() {
             if !cleared.contains(&block) && seen.insert(block) {
-                if self.func[block].insts.iter().any(|&value| is_convergent(self.func[value].op)) {
+                if self.func[block].insts.iter().any(|&value| self.func[value].op.is_convergent()) {
                     return false;
                 }
                 pending.extend(sources(block));

@@ -212,7 +212,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn alloca(&mut self, size: u32, align: u32) -> Value {
-        self.emit(Op::Alloca { size, align, origin: 0, site: 0 }, Ty::PTR, &[])
+        self.emit(Op::Alloca { size, align, origin: 0, site: 0, pinned: false }, Ty::PTR, &[])
     }
 
     pub fn load(&mut self, ty: Ty, pointer: Value, mem: Mem) -> Value {

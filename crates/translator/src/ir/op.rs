@@ -315,6 +315,8 @@ pub(crate) enum Op {
         origin: u32,
         /// Where the variable is declared, as [`Mem::site`] counts.
         site: u32,
+        /// It is never turned into values.
+        pinned: bool,
     },
     Load(Mem),
     /// Operands: address, value.
@@ -411,6 +413,19 @@ impl Op {
             self,
             Op::MatrixLoad(..) | Op::MatrixStore(..) | Op::MatrixProduct { .. } | Op::MatrixConvert(..)
         )
+    }
+
+    /// Whether it matters which work-items perform it together.
+    pub fn is_convergent(self) -> bool {
+        matches!(self, Op::Barrier | Op::Subgroup(..)) || self.is_matrix()
+    }
+
+    /// Whether it is an access of the kind through which work-items signal to each other.
+    pub fn signals(self) -> bool {
+        let is_shared = |space| matches!(space, Space::Global | Space::Local | Space::Generic);
+        self.mem().is_some_and(|mem| {
+            is_shared(mem.space) && mem.shadow.is_none() && (mem.volatile || matches!(self, Op::Atomic(..)))
+        })
     }
 
     /// The access, if this is a load, a store or an atomic operation.

@@ -1,10 +1,9 @@
-//! Inlines every call.
+//! Inlines calls.
 //!
 //! Pointers can only be traced, and images only bound, once a kernel is one function. Each function is
 //! read and optimised once. Small ones are copied into their callers bottom-up. Large ones are copied
 //! straight into the kernel, since copying them at every level would take quadratic time.
 //!
-//! Leaves: no call.
 //! Refuses: recursion, calls that do not suit their callee, and growth past the limit.
 
 use std::collections::VecDeque;
@@ -19,7 +18,7 @@ use crate::ir::{self, Block, Builder, Edges, Exit, FuncId, Function, Op, Preds, 
 use crate::{limits, read, refuse};
 
 /// The most values in a function that is inlined bottom-up.
-const SMALL: usize = 256;
+pub(super) const SMALL: usize = 256;
 
 /// The functions of one program that are ready to be copied.
 #[derive(Default)]
@@ -29,7 +28,8 @@ pub(crate) struct Inliner {
     origins: AtomicU32,
 }
 
-fn callees(func: &Function) -> Vec<FuncId> {
+/// The function of each call.
+pub(super) fn callees(func: &Function) -> Vec<FuncId> {
     func.insts()
         .filter_map(|(_, inst)| if let Op::Call(callee) = inst.op { Some(callee) } else { None })
         .collect()
@@ -40,9 +40,20 @@ impl Inliner {
         self.ready.lock().unwrap_or_else(PoisonError::into_inner).get(&id).cloned()
     }
 
-    pub fn inline_calls(&self, cx: Context, func: &mut Function) -> Result<()> {
-        callees(func).into_iter().try_for_each(|callee| self.prepare(cx, callee))?;
-        self.splice_callees(func, usize::MAX).map(drop)
+    /// A function that has been [readied](Inliner::prepare_callees).
+    pub(super) fn ready(&self, id: FuncId) -> Arc<Function> {
+        self.get(id).expect("callees are readied first")
+    }
+
+    /// Inlines every call.
+    pub(super) fn inline_calls(&self, cx: Context, func: &mut Function) -> Result<()> {
+        self.prepare_callees(cx, func)?;
+        self.splice_callees(func, limits::INSTRUCTIONS, |_, _| true).map(drop)
+    }
+
+    /// Readies all that a function reaches.
+    pub(super) fn prepare_callees(&self, cx: Context, func: &Function) -> Result<()> {
+        callees(func).into_iter().try_for_each(|callee| self.prepare(cx, callee))
     }
 
     /// Readies a function and all that it calls.
@@ -80,7 +91,8 @@ impl Inliner {
                 *origin = self.origins.fetch_add(1, Ordering::Relaxed) + 1;
             }
         }
-        if self.splice_callees(&mut func, SMALL)? {
+        let small = SMALL.min(cx.inline_limit());
+        if self.splice_callees(&mut func, limits::INSTRUCTIONS, |_, callee| callee.values.len() <= small)? {
             optimize(cx, &mut func)?;
         }
         // A copy has none of the dead values, which would slow every later copy.
@@ -95,12 +107,15 @@ impl Inliner {
         Ok(compact)
     }
 
-    /// Inlines the callees of up to `largest` values, and theirs. Returns whether there were any.
-    fn splice_callees(&self, func: &mut Function, largest: usize) -> Result<bool> {
-        let inlined = |id| {
-            Some(self.get(id).expect("callees are readied first"))
-                .filter(|callee| callee.values.len() <= largest)
-        };
+    /// Inlines the callees that are `wanted`, and theirs, unless that gives more than `limit` values.
+    /// Returns whether there were any.
+    pub(super) fn splice_callees(
+        &self,
+        func: &mut Function,
+        limit: usize,
+        wanted: impl Fn(FuncId, &Function) -> bool,
+    ) -> Result<bool> {
+        let inlined = |id| Some(self.ready(id)).filter(|callee| wanted(id, callee));
         if !callees(func).into_iter().any(|id| inlined(id).is_some()) {
             return Ok(false);
         }
@@ -110,13 +125,8 @@ impl Inliner {
             ir::rewrite_block(func, block, |b, value| match b.func[value].op {
                 Op::Call(id) if let Some(callee) = inlined(id) => {
                     let args = b.func[value].args.clone();
-                    let params = callee[Block::ENTRY].params.iter().map(|&param| callee[param].ty);
-                    if !params.eq(args.iter().map(|&arg| b.ty(arg))) {
-                        refuse!("a call's arguments do not suit the function called");
-                    }
-                    if b.func.values.len() + callee.values.len() > limits::INSTRUCTIONS {
-                        refuse!("inlining gives more than {} instructions", limits::INSTRUCTIONS);
-                    }
+                    check_arguments(b.func, &args, &callee)?;
+                    check_size(b.func.values.len() + callee.values.len(), limit)?;
                     let mut copier = Copier::new(&callee);
                     if callees(&callee).into_iter().any(|id| inlined(id).is_some()) {
                         // The copy gets blocks of its own, to be visited in turn.
@@ -144,6 +154,21 @@ impl Inliner {
         ir::rewrite(func, |_, _| Ok(Rewrite::Keep))?;
         Ok(true)
     }
+}
+
+pub(super) fn check_arguments(caller: &Function, args: &[Value], callee: &Function) -> Result<()> {
+    let params = callee[Block::ENTRY].params.iter().map(|&param| callee[param].ty);
+    if !params.eq(args.iter().map(|&arg| caller[arg].ty)) {
+        refuse!("a call's arguments do not suit the function called");
+    }
+    Ok(())
+}
+
+pub(super) fn check_size(values: usize, limit: usize) -> Result<()> {
+    if values > limit {
+        refuse!("inlining gives more than {limit} instructions");
+    }
+    Ok(())
 }
 
 /// Copies the blocks of a callee that can be reached with these arguments, and leaves the builder

@@ -79,7 +79,7 @@ fn candidates(func: &Function) -> Option<Vec<bool>> {
     let mut promoted = vec![false; func.values.len()];
     for (value, _) in func.insts() {
         if let Some((base, _)) = target(func, value) {
-            promoted[base.index()] = matches!(func[base].op, Op::Alloca { .. });
+            promoted[base.index()] = matches!(func[base].op, Op::Alloca { pinned: false, .. });
         }
     }
     let mut escapes = |pointer: Value| promoted[func.base_and_offset(pointer).0.index()] = false;

@@ -18,6 +18,7 @@ mod lower_memory;
 mod mem2reg;
 mod memory;
 mod printf;
+mod share;
 mod simplify;
 mod simplify_cfg;
 mod split_longs;
@@ -36,7 +37,7 @@ pub(crate) use lower_memory::Arrays;
 use crate::analysis::Environment;
 use crate::ir::{self, FuncId, Function};
 use crate::link::Linked;
-use crate::{ArgLayout, Diagnostic, Layout, Options, Target};
+use crate::{ArgLayout, Diagnostic, Layout, Options, Target, limits};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -47,6 +48,14 @@ pub(crate) struct Context<'a> {
     pub target: &'a Target,
     pub options: Options,
     pub inliner: &'a Inliner,
+}
+
+impl Context<'_> {
+    /// The most values that a kernel may have with every call inlined, before its functions are shared.
+    fn inline_limit(self) -> usize {
+        let usual = if self.target.slow_compiler { limits::INLINED_SLOWLY } else { limits::INLINED };
+        self.options.inline_limit.unwrap_or(usual).min(limits::INSTRUCTIONS)
+    }
 }
 
 /// A kernel on its way through the passes.
@@ -64,7 +73,7 @@ type Pass = fn(Context, &mut Kernel) -> Result<()>;
 
 const PASSES: &[(&str, Pass)] = &[
     ("read_arguments", entry::call_kernel),
-    ("inline", |cx, kernel| cx.inliner.inline_calls(cx, &mut kernel.func)),
+    ("inline", share::inline_or_share),
     ("optimize", |cx, kernel| optimize(cx, &mut kernel.func)),
     ("specialize", launch::specialize::specialize),
     ("unroll", loops::unroll::unroll),

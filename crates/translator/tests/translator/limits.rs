@@ -61,11 +61,26 @@ fn collectives_have_a_slot_for_each_sub_group_of_the_largest_work_group() {
     assert_eq!(translate_on_small_stack(source, &target).unwrap()[0].layout.local_bytes, 512 * 8);
 }
 
+/// A kernel in which each level calls the one below twice.
+fn call_tree(depth: usize, leaf: &str) -> String {
+    let levels = lines(depth, |i| format!("void f{i}(global int *a) {{ f{0}(a); f{0}(a + 1); }}\n", i - 1));
+    format!("void f0(global int *a) {{ {leaf} }} {levels} kernel void k(global int *a) {{ f{depth}(a); }}")
+}
+
 #[test]
-fn inlining_that_doubles_at_each_level_is_refused() {
-    let levels = lines(40, |i| format!("void f{i}(global int *a) {{ f{0}(a); f{0}(a); }}\n", i - 1));
-    let source =
-        format!("void f0(global int *a) {{ *a = 1; }} {levels} kernel void k(global int *a) {{ f40(a); }}");
+fn the_shader_of_a_call_tree_grows_with_its_source_and_nests_no_deeper() {
+    let target = Target { max_nesting: Some(8), ..full_target() };
+    let [short, long] = [40, 160].map(|depth| {
+        let shader = translate_on_small_stack(&call_tree(depth, "*a += 1;"), &target).unwrap().remove(0);
+        validate(&shader).unwrap();
+        shader.spirv.len()
+    });
+    assert!(long < 6 * short, "{short} and {long} words");
+}
+
+#[test]
+fn barriers_that_double_at_each_level_are_refused() {
+    let source = call_tree(40, "barrier(CLK_GLOBAL_MEM_FENCE);");
     assert!(refusal(&source, &full_target()).contains("inlining gives more than"));
 }
 
