@@ -1,7 +1,7 @@
 //! Building, compiling, linking and saving programs.
 
 use std::{
-    ffi::CString,
+    ffi::{CStr, CString},
     fs,
     ptr::{null, null_mut},
     thread,
@@ -23,6 +23,10 @@ fn result_of(cl: &Session, program: &Program) -> i32 {
 }
 
 fn compile(cl: &Session, source: &str, headers: &[(&str, &str)]) -> Program {
+    compile_with(cl, source, c"", headers)
+}
+
+fn compile_with(cl: &Session, source: &str, options: &CStr, headers: &[(&str, &str)]) -> Program {
     let program = cl.context.program_from_source(source).unwrap();
     let names: Vec<_> = headers.iter().map(|(name, _)| CString::new(*name).unwrap()).collect();
     let texts: Vec<_> =
@@ -34,7 +38,10 @@ fn compile(cl: &Session, source: &str, headers: &[(&str, &str)]) -> Program {
     let (raw, count) = (program.raw(), headers.len() as u32);
     // SAFETY: both lists are null or have `count` entries.
     unsafe {
-        checked!(cl.library, clCompileProgram(raw, 0, null(), null(), count, texts, names, None, null_mut()))
+        checked!(
+            cl.library,
+            clCompileProgram(raw, 0, null(), options.as_ptr(), count, texts, names, None, null_mut())
+        )
     }
     .unwrap();
     program
@@ -92,6 +99,26 @@ fn build_info(cl: &Session, program: &Program, name: cl_program_build_info) -> i
     unsafe { queried!(cl.library, clGetProgramBuildInfo(program.raw(), cl.device.raw(), name)) }
         .unwrap()
         .value()
+}
+
+#[test]
+fn cxx_units_share_inline_definitions_and_each_runs_its_constructors() {
+    let cl = session();
+    let common = "inline int count = 0; template <class T> T twice(T x) { return x + x; }
+        struct Numbered { int number; Numbered() : number(twice(++count)) {} };";
+    let units = [
+        "Numbered a; int other(); kernel void k(global int *out) { *out = 100 * count + 10 * a.number + other(); }",
+        "Numbered b; int other() { return b.number; }",
+    ];
+    let [first, second] =
+        units.map(|unit| compile_with(&cl, &format!("{common} {unit}"), c"-cl-std=CLC++2021", &[]));
+    let linked = link(&cl, "", &[&first, &second]).0.unwrap();
+    assert_eq!(linked.info(CL_PROGRAM_KERNEL_NAMES).unwrap().text(), "k");
+    assert_eq!(linked.info(CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT).unwrap().value::<cl_bool>(), CL_TRUE);
+    assert_eq!([result_of(&cl, &linked), result_of(&cl, &linked)], [224; 2]);
+
+    let plain = cl.context.build(STORE, "-cl-std=CLC++ -DVALUE=1").unwrap();
+    assert_eq!(plain.info(CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT).unwrap().value::<cl_bool>(), CL_FALSE);
 }
 
 #[test]

@@ -20,8 +20,6 @@ const EXTENSIONS: &str = include_str!("extensions.h");
 const BUILT_INS: &str = include_str!("built_ins.txt");
 
 const FOR_SOURCES: &[&str] = &[
-    "-x",
-    "cl",
     // llvm-spirv mistranslates much optimised code; the translator optimises.
     "-O0",
     "-disable-O0-optnone",
@@ -43,6 +41,11 @@ const FOR_SOURCES: &[&str] = &[
     // With this macro, clang's header would claim every extension that it knows.
     "-U__SPIR__",
 ];
+
+const FOR_C: &[&str] = &["-x", "cl"];
+
+/// Nothing could see a program-scope variable being destroyed, and llvm-spirv cannot take the destructor's address.
+const FOR_CXX: &[&str] = &["-x", "clcpp", "-fno-c++-static-destructors"];
 
 /// The form in which clang writes a module.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,7 +87,8 @@ pub(crate) fn response_file(
 ) -> Vec<u8> {
     let mut file = target(toolchain, output);
     let mut add = |argument: &[u8]| quote(&mut file, argument);
-    FOR_SOURCES.iter().for_each(|argument| add(argument.as_bytes()));
+    let language = if request.options.cxx { FOR_CXX } else { FOR_C };
+    language.iter().chain(FOR_SOURCES).for_each(|argument| add(argument.as_bytes()));
     if request.line_tables {
         add(b"-debug-info-kind=line-tables-only");
         add(b"-fdebug-compilation-dir=.");
@@ -96,7 +100,8 @@ pub(crate) fn response_file(
     // clang knows nothing after 3.0. The prelude makes up the difference.
     let standard =
         if borrows_variables(request, concessions) { Standard::V3_0 } else { request.options.standard };
-    add(format!("-cl-std={}", standard.min(Standard::V3_0).name()).as_bytes());
+    let name = request.options.cxx_name().unwrap_or(standard.min(Standard::V3_0).name());
+    add(format!("-cl-std={name}").as_bytes());
     dialect(request, standard).iter().for_each(|argument| add(argument.as_bytes()));
     add(b"-include");
     add(format!("/dev/fd/{PRELUDE_FD}").as_bytes());

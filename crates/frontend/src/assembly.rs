@@ -27,7 +27,9 @@ pub(crate) fn repair(module: &str) -> Repaired {
     // These lists only keep the optimiser from removing what is marked `used`.
     let is_used_list =
         |line: &str| line.starts_with("@llvm.used ") || line.starts_with("@llvm.compiler.used ");
-    for line in module.split_inclusive('\n').filter(|line| !is_used_list(line)) {
+    // Without this line, C++ passes for the OpenCL C whose built-in functions it calls.
+    let is_cxx_version = |line: &str| line.starts_with("!opencl.cxx.version ");
+    for line in module.split_inclusive('\n').filter(|line| !is_used_list(line) && !is_cxx_version(line)) {
         let mut copied = 0;
         for (at, _) in blank_strings(line).match_indices('[') {
             let rest = &line[at + 1..];

@@ -61,7 +61,9 @@ impl Compiler {
         let outcome = self.submit_source(request, concessions, Output::Bitcode)?.finish(self.time_limit);
         spares::after_compilation(&self.toolchain);
         let outcome = outcome?;
-        if !outcome.needs_repair {
+        // After version 15, llvm-spirv leaves the built-in functions of C++ undefined.
+        let lacks_built_ins = request.options.cxx && self.toolchain.version > 15 && outcome.succeeded();
+        if !outcome.needs_repair && !lacks_built_ins {
             return Ok(outcome);
         }
         let Some(module) = self.repaired(request, concessions)? else { return Ok(outcome) };

@@ -5,7 +5,7 @@
 
 #ifdef cl_khr_kernel_clock
 // The argument is SPIR-V's scope.
-ulong __clinker_clock(int);
+ulong __clinker_clock(int) __asm__("__clinker_clock");
 #endif
 #ifdef __opencl_c_kernel_clock_scope_device
 #define clock_read_device() __clinker_clock(1)

@@ -1,4 +1,4 @@
-//! Compiles OpenCL C to Kernel SPIR-V with clang and llvm-spirv.
+//! Compiles OpenCL C and C++ for OpenCL to Kernel SPIR-V with clang and llvm-spirv.
 //!
 //! The compilers run in child processes, so their crashes cannot harm the application. Every input and
 //! output is a pipe, a socket or an anonymous memory file: nothing is written to disk and no shell is involved.

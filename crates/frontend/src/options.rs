@@ -45,11 +45,17 @@ impl Standard {
     }
 }
 
+/// The names of C++ for OpenCL in `-cl-std`, each with the version of OpenCL C that it extends.
+const CXX_STANDARDS: [(&str, Standard); 3] =
+    [("CLC++", Standard::V2_0), ("CLC++1.0", Standard::V2_0), ("CLC++2021", Standard::V3_0)];
+
 /// Checked options.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     /// `-cl-std`.
     pub standard: Standard,
+    /// The language is the C++ for OpenCL that extends that version.
+    pub cxx: bool,
     /// `-cl-fast-relaxed-math` or `-cl-unsafe-math-optimizations`.
     pub fast_math: bool,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
@@ -133,6 +139,14 @@ impl Options {
         Ok(options)
     }
 
+    /// The name in `-cl-std` of its C++ for OpenCL, if that is the language.
+    pub(crate) fn cxx_name(&self) -> Option<&'static str> {
+        CXX_STANDARDS
+            .iter()
+            .find(|&&(_, standard)| self.cxx && standard == self.standard)
+            .map(|&(name, _)| name)
+    }
+
     fn preprocessor(&mut self, letter: u8, value: &[u8]) {
         // `-I ""` names nothing, and clang would take the next argument for its value.
         if value.is_empty() {
@@ -174,12 +188,14 @@ impl Options {
                 let Some(version) = name.strip_prefix("-cl-std=") else {
                     return Err(InvalidOptions(format!("unknown option {name:?}")));
                 };
-                let known =
-                    Standard::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(version));
-                self.standard = known.ok_or_else(|| {
-                    InvalidOptions(format!(
-                        "-cl-std takes CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 or CL3.1, not {version:?}"
-                    ))
+                let all = || {
+                    let c = Standard::ALL.map(|standard| (standard.name(), standard, false));
+                    c.into_iter().chain(CXX_STANDARDS.map(|(name, standard)| (name, standard, true)))
+                };
+                let known = all().find(|(name, ..)| name.eq_ignore_ascii_case(version));
+                (_, self.standard, self.cxx) = known.ok_or_else(|| {
+                    let names: Vec<_> = all().map(|(name, ..)| name).collect();
+                    InvalidOptions(format!("-cl-std takes one of {}, not {version:?}", names.join(", ")))
                 })?;
             }
         }

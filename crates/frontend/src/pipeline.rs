@@ -42,7 +42,7 @@ const LLVM_SPIRV_ARGUMENTS: &[&str] = &[
     "--spirv-max-version=1.4",
     "--spirv-ext=+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,\
      +SPV_KHR_no_integer_wrap_decoration,+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
-     +SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_inline_assembly",
+     +SPV_INTEL_arbitrary_precision_integers,+SPV_INTEL_inline_assembly,+SPV_KHR_linkonce_odr",
     "--spirv-allow-unknown-intrinsics=llvm.",
     "--preserve-ocl-kernel-arg-type-metadata-through-string",
     "-o",

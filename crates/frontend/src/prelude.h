@@ -9,7 +9,10 @@
 #define vec_type_hint(type) vec_type_hint(type), annotate("vec_type_hint(" #type ")")
 
 // clang folds `as_uint2(1ul)` through a vector of one lane, which aborts llvm-spirv. A variable hides the constant.
-#ifdef __CLINKER_CASTS_AT_FILE_SCOPE
+#ifdef __cplusplus
+template <class __To, class __From> static __To __clinker_astype(__From __bits) { return __builtin_astype(__bits, __To); }
+#define __builtin_astype(value, type) __clinker_astype<type>(value)
+#elif defined(__CLINKER_CASTS_AT_FILE_SCOPE)
 // This form repeats its operand, so nested casts grow exponentially.
 #define __builtin_astype(value, type) __builtin_astype((__typeof__((void)0, (value))){value}, type)
 #else
@@ -47,6 +50,11 @@ __attribute__((overloadable, __convergent__)) void __spirv_MemoryBarrier(int, in
 // A byte for each `memory_order`: relaxed, unused, acquire, release, acq_rel, seq_cst.
 #define __CLINKER_ORDER(order) (int)(0x100804020000L >> 8 * (int)order & 0xff)
 
+// In C++, a definition outside any namespace would clash with the built-in function.
+#ifdef __cplusplus
+inline namespace __clinker {
+#endif
+
 __CLINKER_DEFINE(barrier, "barrier", (cl_mem_fence_flags __flags)) {
   __spirv_ControlBarrier(__CLINKER_WORK_GROUP, __CLINKER_WORK_GROUP, __CLINKER_MEMORY(__flags) | __CLINKER_SEQ_CST);
 }
@@ -69,7 +77,7 @@ __CLINKER_DEFINE(sub_group_barrier, "sub_group_barrier", (cl_mem_fence_flags __f
 }
 #endif
 
-#if __OPENCL_C_VERSION__ >= 200
+#if defined(__cplusplus) || __OPENCL_C_VERSION__ >= 200
 __CLINKER_DEFINE(work_group_barrier, "work_group_barrier", (cl_mem_fence_flags __flags)) {
   barrier(__flags);
 }
@@ -90,7 +98,11 @@ __CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
 }
 #endif
 
-#if __OPENCL_C_VERSION__ >= 200 && __clang_major__ < 19
+#ifdef __cplusplus
+}
+#endif
+
+#if (defined(__cplusplus) || __OPENCL_C_VERSION__ >= 200) && __clang_major__ < 19
 // llvm-spirv aborts on a compare-exchange of floating-point values, so these exchange the same bits as integers.
 #ifdef __opencl_c_generic_address_space
 #define __CLINKER_EACH_SPACE(from, to) __CLINKER_NAMED_SPACES(from, to) __CLINKER_CASE(__generic, from, to)
@@ -132,6 +144,7 @@ __CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
 
 // Unoptimised, clang drops the body of a C99 inline definition. These make it an ordinary function, with an
 // alignment by which symbols.rs knows it.
+#ifndef __cplusplus
 #define __CLINKER_INLINE __attribute__((__aligned__(4096), __unused__))
 #ifndef inline
 #define inline __CLINKER_INLINE
@@ -141,6 +154,7 @@ __CLINKER_DEFINE(atomic_work_item_fence, "atomic_work_item_fence",
 #endif
 #ifndef __inline__
 #define __inline__ __CLINKER_INLINE
+#endif
 #endif
 
 // This tells the functions that the program declares from the built-in ones.

@@ -16,6 +16,8 @@ const FLOAT_ATOMICS: cl_bitfield = 0b110 | 0b110 << 16;
 pub(crate) fn extension_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Result<Written> {
     let if_present = |feature, bits: cl_bitfield| if device.has(feature) { bits } else { 0 };
     match name {
+        // It is the version that `-cl-std=CLC++` gives. The number of C++ for OpenCL 2021 does not fit.
+        CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT => out.put(clinker_runtime::version(1, 0, 0)),
         CL_DEVICE_SUB_GROUP_SIZES_INTEL if device.has("cl_intel_required_subgroup_size") => {
             out.put::<[usize; 1]>([device.target().subgroup_size as usize])
         }

@@ -341,9 +341,8 @@ fn program_info(program: &Program, name: cl_program_info, out: InfoOut<'_>) -> R
         CL_PROGRAM_KERNEL_NAMES => {
             out.put_str(program.executable()?.kernel_names().collect::<Vec<_>>().join(";"))
         }
-        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
-            program.executable().and_then(|_| out.put_bool(false))
-        }
+        CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT => out.put_bool(program.executable()?.has_initializers()),
+        CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => program.executable().and_then(|_| out.put_bool(false)),
         _ => out.unknown(name),
     }
 }

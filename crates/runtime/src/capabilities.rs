@@ -59,6 +59,7 @@ pub(crate) fn extensions(device: &Properties, target: &Target, has_svm: bool) ->
         ("cl_khr_suggested_local_work_size", true),
         ("cl_khr_expect_assume", true),
         ("cl_khr_extended_bit_ops", true),
+        ("cl_ext_cxx_for_opencl", true),
         ("cl_ext_float_atomics", true),
         ("cl_khr_kernel_clock", features.subgroup_clock || features.device_clock),
         ("cl_clinker_cooperative_matrix", !target.matrix_products.is_empty()),

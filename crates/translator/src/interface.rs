@@ -189,6 +189,8 @@ pub struct KernelInfo {
     pub required_subgroups: Option<u32>,
     /// `intel_reqd_sub_group_size`, or the `SubgroupSize` execution mode.
     pub required_subgroup_size: Option<u32>,
+    /// It constructs program-scope variables. One work-item must run it before any other kernel runs.
+    pub is_initializer: bool,
 }
 
 impl KernelInfo {

@@ -109,6 +109,10 @@ fn apply_mode(unit: &Unit, inst: Instruction, info: &mut KernelInfo) -> Result<(
         Some(ExecutionMode::SubgroupsPerWorkgroup | ExecutionMode::SubgroupsPerWorkgroupId) => {
             info.required_subgroups = Some(operand(0)?);
         }
+        Some(ExecutionMode::Initializer) if !info.args.is_empty() => {
+            refuse!("initializer `{}` has parameters", info.name.escape_debug())
+        }
+        Some(ExecutionMode::Initializer) => info.is_initializer = true,
         Some(ExecutionMode::SubgroupSize) => info.required_subgroup_size = Some(operand(0)?),
         Some(ExecutionMode::VecTypeHint) => {
             let (lanes, kind) = (operand(0)? >> 16, operand(0)? as usize & 0xffff);

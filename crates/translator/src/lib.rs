@@ -109,7 +109,7 @@ impl Program {
         let mut names = rustc_hash::FxHashSet::default();
         for unit in &linked.units {
             for (info, function) in kernels::find(unit)? {
-                if !names.insert(info.name.clone()) {
+                if !info.is_initializer && !names.insert(info.name.clone()) {
                     refuse!("kernel `{}` is defined twice", info.name.escape_debug());
                 }
                 kernels.push(info);
@@ -119,7 +119,7 @@ impl Program {
         Ok(Program { linked, target, options, kernels, sources, inliner: Inliner::default() })
     }
 
-    /// The program's kernels.
+    /// The program's kernels, initializers included.
     pub fn kernels(&self) -> &[KernelInfo] {
         &self.kernels
     }

@@ -8,6 +8,7 @@ mod format;
 #[cfg(test)]
 mod fuzz;
 mod grid;
+mod initializers;
 mod launch;
 mod plan;
 mod printf;
@@ -101,8 +102,15 @@ impl Kernel {
     /// Makes a kernel of a built program.
     pub fn new(program: Arc<Program>, name: &str) -> Result<Arc<Kernel>> {
         let codes = program.attach(name)?;
+        let kernel = Kernel::attached(program, codes);
+        initializers::run_pending(&kernel.program)?;
+        Ok(Arc::new(kernel))
+    }
+
+    /// A kernel that its program has counted.
+    fn attached(program: Arc<Program>, codes: Vec<Arc<Code>>) -> Kernel {
         let state = State { args: vec![Value::Unset; codes[0].source.info.args.len()], ..State::default() };
-        Ok(Arc::new(Kernel { handle: Handle::default(), program, codes, state: Mutex::new(state) }))
+        Kernel { handle: Handle::default(), program, codes, state: Mutex::new(state) }
     }
 
     /// `clCloneKernel`.

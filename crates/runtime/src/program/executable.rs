@@ -30,6 +30,9 @@ const MAX_CAUTIOUS: usize = 4;
 /// The kernels of a built program.
 pub struct Executable {
     pub(crate) kernels: Vec<Arc<Code>>,
+    /// The constructors of program-scope variables that have not run yet, in order.
+    pub(crate) initializers: Mutex<Vec<Arc<Code>>>,
+    has_initializers: bool,
     global_bytes: u64,
 }
 
@@ -85,7 +88,15 @@ impl Executable {
                 needs_uniform_groups: binary.needs_uniform_groups(),
             }))
         });
-        Ok(Executable { kernels: kernels.collect::<Result<_>>()?, global_bytes })
+        let mut kernels: Vec<_> = kernels.collect::<Result<_>>()?;
+        let initializers: Vec<_> = kernels.extract_if(.., |code| code.source.info.is_initializer).collect();
+        let has_initializers = !initializers.is_empty();
+        Ok(Executable { kernels, initializers: Mutex::new(initializers), has_initializers, global_bytes })
+    }
+
+    /// `CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT`.
+    pub fn has_initializers(&self) -> bool {
+        self.has_initializers
     }
 
     /// The kernels' names.

@@ -407,6 +407,16 @@ impl Program {
         Ok(codes)
     }
 
+    /// Counts one more kernel, while another is attached.
+    pub(crate) fn attach_another(&self) {
+        self.state.lock().kernels += 1;
+    }
+
+    /// The program on each device that it has been built for.
+    pub(crate) fn executables(&self) -> Vec<Arc<Executable>> {
+        self.state.lock().builds.iter().filter_map(|build| build.executable.clone()).collect()
+    }
+
     pub(crate) fn detach(&self) {
         self.state.lock().kernels -= 1;
     }
