@@ -2,7 +2,7 @@
 //!
 //! llvm-spirv knows a built-in by its mangled name alone, so it would replace a program's overload of `mix`,
 //! or its `convert_rgb`. Those names are disguised in the bitcode and restored in the SPIR-V. So are those
-//! of the intrinsics that it would expand wrongly, or abort on, and that the translator knows.
+//! of the intrinsics and built-ins that it would expand wrongly, or abort on, and that the translator knows.
 //!
 //! Any number of units may define an `inline` function, and one that does not may call it. Each definition
 //! gets SPIR-V's `LinkOnceODR` linkage.
@@ -66,9 +66,7 @@ impl Symbols {
             {
                 symbols.overloads.insert(identifier.to_owned());
                 name[0] = DISGUISE;
-            } else if name.starts_with(INTRINSIC)
-                && str::from_utf8(name).is_ok_and(|name| INTRINSICS.iter().any(|part| name.contains(part)))
-            {
+            } else if str::from_utf8(name).is_ok_and(is_left_to_translator) {
                 name[0] = DISGUISE;
             }
         }
@@ -127,6 +125,14 @@ impl Symbols {
             spirv.splice(at..at, first.to_ne_bytes().into_iter().chain(*LINK_ONCE_EXTENSION));
         }
     }
+}
+
+fn is_left_to_translator(name: &str) -> bool {
+    // llvm-spirv 15 aborts on atomic arithmetic with halves, and 19 wants an extension that 15 refuses.
+    let computes_half = identifier(name.as_bytes()).is_some_and(|name| name.starts_with("atomic_fetch_"))
+        && name.contains("U7_AtomicDh");
+    computes_half
+        || name.as_bytes().starts_with(INTRINSIC) && INTRINSICS.iter().any(|part| name.contains(part))
 }
 
 /// A name's literal as llvm-spirv writes it for linkage, adding up signed bytes, and as it should be.

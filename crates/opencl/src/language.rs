@@ -12,6 +12,8 @@ const CL_DEVICE_MATRIX_PRODUCTS_CLINKER: cl_device_info = 0x10c00;
 
 /// Addition, minimum and maximum, in global and in local memory.
 const FLOAT_ATOMICS: cl_bitfield = 0b110 | 0b110 << 16;
+/// Loads, stores and exchanges, in both. Only halves need these from the extension.
+const HALF_LOAD_STORE: cl_bitfield = 1 | 1 << 16;
 
 pub(crate) fn extension_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Result<Written> {
     let if_present = |feature, bits: cl_bitfield| if device.has(feature) { bits } else { 0 };
@@ -25,7 +27,9 @@ pub(crate) fn extension_info(device: &Device, name: cl_device_info, out: InfoOut
         CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT => {
             out.put(if_present("__opencl_c_ext_fp64_global_atomic_add", FLOAT_ATOMICS))
         }
-        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => out.put::<cl_bitfield>(0),
+        CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT => {
+            out.put(if_present("__opencl_c_ext_fp16_global_atomic_add", FLOAT_ATOMICS | HALF_LOAD_STORE))
+        }
         CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if device.has("cl_khr_kernel_clock") => out.put(
             if_present("__opencl_c_kernel_clock_scope_device", CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR)
                 | if_present(

@@ -47,7 +47,7 @@ const OPTIONAL: &[Row] = &[
     ("__opencl_c_integer_dot_product_input_4x8bit", &[], &[DotProductInput4x8Bit]),
     (
         "__opencl_c_ext_fp16_global_atomic_add",
-        &[c"SPV_EXT_shader_atomic_float16_add"],
+        &[FLOAT_ADD, c"SPV_EXT_shader_atomic_float16_add"],
         &[AtomicFloat16AddEXT],
     ),
     ("__opencl_c_ext_fp32_global_atomic_add", &[FLOAT_ADD], &[AtomicFloat32AddEXT]),

@@ -92,6 +92,7 @@ pub(crate) fn extensions(device: &Properties, target: &Target, has_svm: bool) ->
 
 pub(crate) fn c_features(device: &Properties) -> Vec<Capability> {
     let features = &device.features;
+    let half_atomics = features.float16 && features.int16;
     let double_atomics = features.float64 && features.int64_atomics;
     let list = [
         ("__opencl_c_int64", true),
@@ -106,6 +107,12 @@ pub(crate) fn c_features(device: &Properties) -> Vec<Capability> {
         ("__opencl_c_program_scope_global_variables", true),
         ("__opencl_c_subgroups", has_subgroups(device)),
         ("__opencl_c_work_group_collective_functions", has_subgroups(device)),
+        ("__opencl_c_ext_fp16_global_atomic_load_store", half_atomics),
+        ("__opencl_c_ext_fp16_global_atomic_add", half_atomics),
+        ("__opencl_c_ext_fp16_global_atomic_min_max", half_atomics),
+        ("__opencl_c_ext_fp16_local_atomic_load_store", half_atomics),
+        ("__opencl_c_ext_fp16_local_atomic_add", half_atomics),
+        ("__opencl_c_ext_fp16_local_atomic_min_max", half_atomics),
         ("__opencl_c_ext_fp32_global_atomic_add", true),
         ("__opencl_c_ext_fp32_global_atomic_min_max", true),
         ("__opencl_c_ext_fp32_local_atomic_add", true),

@@ -35,7 +35,7 @@ fn is_native(target: &Target, inst: &Inst) -> bool {
         if space == Space::Global { target.float_atomic_add } else { target.local_float_atomic_add };
     let adds = op == Spv::AtomicFAddEXT
         && (space == Space::Global || target.explicit_local_layout)
-        && if inst.ty == Ty::F64 { doubles && !target.flushes_doubles } else { floats };
+        && if inst.ty == Ty::F64 { doubles && !target.flushes_doubles } else { floats && inst.ty == Ty::F32 };
     space != Space::Private && (adds || !inst.ty.is_float())
 }
 
@@ -94,33 +94,28 @@ pub(super) fn updated(b: &mut Builder, op: Spv, old: Value, args: &[Value]) -> V
     b.select(matches, new, old)
 }
 
-/// Operates on the word that is `shift` bits up in the long at `long`, where memory is only seen as longs.
-pub(super) fn within_long(
-    b: &mut Builder,
-    op: Spv,
-    mem: Mem,
-    args: &[Value],
-    long: Value,
-    shift: Value,
-) -> Value {
-    let (scope, semantics, mem) = (args[1], args[2], Mem { align: 8, ..mem });
-    let word_of = |b: &mut Builder, whole: Value| {
+/// Does an atomic access's work on the part that is `shift` bits up in the wider integer at `address`.
+pub(super) fn within(b: &mut Builder, access: Value, wider: Ty, address: Value, shift: Value) -> Value {
+    let (Inst { op, args, .. }, ty) = (b.func[access].clone(), b.func.accessed(access));
+    let Op::Atomic(op, mem) = op else { unreachable!("the access is atomic") };
+    let (scope, semantics, mem) = (args[1], args[2], Mem { align: wider.size(), ..mem });
+    let part_of = |b: &mut Builder, whole: Value| {
         let shifted = b.bin(BinOp::LShr, whole, shift);
-        b.slice(shifted, 0, Ty::I32)
+        b.slice(shifted, 0, ty)
     };
     let load_semantics = if op == Spv::AtomicLoad { semantics } else { b.u32(0) };
-    let mut whole = b.emit(Op::Atomic(Spv::AtomicLoad, mem), Ty::I64, &[long, scope, load_semantics]);
+    let mut whole = b.emit(Op::Atomic(Spv::AtomicLoad, mem), wider, &[address, scope, load_semantics]);
     if op != Spv::AtomicLoad {
-        whole = exchange(b, mem, [long, scope, semantics], whole, |b, whole| {
-            let old = word_of(b, whole);
-            let new = updated(b, op, old, args);
+        whole = exchange(b, mem, [address, scope, semantics], whole, |b, whole| {
+            let old = part_of(b, whole);
+            let new = updated(b, op, old, &args);
             let changes = b.bin(BinOp::Xor, old, new);
-            let changes = b.resize(changes, Ty::I64, false);
+            let changes = b.resize(changes, wider, false);
             let changes = b.bin(BinOp::Shl, changes, shift);
             b.bin(BinOp::Xor, whole, changes)
         });
     }
-    word_of(b, whole)
+    part_of(b, whole)
 }
 
 /// Operates on a float through its bits.

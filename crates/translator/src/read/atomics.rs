@@ -3,10 +3,10 @@
 //! Scopes and semantics stay operands, since unoptimised code often computes them. The emitter reads
 //! them once they have folded, and assumes the strongest where they have not.
 
-use rspirv::spirv::{Op as Spv, Scope};
+use rspirv::spirv::{MemorySemantics, Op as Spv, Scope};
 use smallvec::smallvec;
 
-use super::{Reader, Result};
+use super::{Pointer, Reader, Result};
 use crate::ir::{BinOp, CmpOp, Op, Ty, Value, Values};
 use crate::refuse;
 use crate::spirv::Instruction;
@@ -50,7 +50,32 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
         | Spv::AtomicFMaxEXT => (inst.op, smallvec![r.scalar(inst, 3)?]),
         _ => return Ok(None),
     };
-    atomic(r, inst, op, &operands).map(Some)
+    let mut order = [r.scalar(inst, 1)?, r.scalar(inst, 2)?];
+    if op == Spv::AtomicCompareExchange {
+        let on_failure = r.scalar(inst, 3)?;
+        order[1] = r.b.bin(BinOp::Or, order[1], on_failure);
+    }
+    let pointer = r.pointer(inst, 0)?;
+    atomic(r, inst, op, pointer, order, &operands).map(Some)
+}
+
+/// A call of `atomic_fetch_add` or its kin on a half, which the front end keeps from llvm-spirv.
+pub(super) fn call_on_half(r: &mut Reader, call: Instruction, name: &str) -> Result<Values> {
+    let (pointer, value) = (r.pointer(call, 1)?, r.scalar(call, 2)?);
+    let (op, operand) = match name.split_once("atomic_fetch_").and_then(|(_, rest)| rest.get(..3)) {
+        Some("add") => (Spv::AtomicFAddEXT, value),
+        Some("sub") => (Spv::AtomicFAddEXT, r.b.core(Spv::FNegate, r.b.ty(value), &[value])),
+        Some("min") => (Spv::AtomicFMinEXT, value),
+        Some("max") => (Spv::AtomicFMaxEXT, value),
+        _ => refuse!("undefined function `{}`", name.escape_debug()),
+    };
+    // `memory_order_relaxed` is zero. The strongest order and the widest scope serve for any other.
+    let order = if call.operands.len() > 3 { r.integer(call, 3, Ty::I32)? } else { r.b.u32(u32::MAX) };
+    let is_relaxed = r.b.cmp_imm(CmpOp::Eq, order, 0);
+    let strongest = r.b.u32(MemorySemantics::SEQUENTIALLY_CONSISTENT.bits());
+    let [none, scope] = [0, Scope::Device as u32].map(|word| r.b.u32(word));
+    let semantics = r.b.select(is_relaxed, none, strongest);
+    atomic(r, call, op, pointer, [scope, semantics], &[operand])
 }
 
 impl Reader<'_> {
@@ -79,21 +104,22 @@ impl Reader<'_> {
 }
 
 /// Performs `op` on integers, whatever the type of the source's values, unless it is float arithmetic.
-fn atomic(r: &mut Reader, inst: Instruction, op: Spv, operands: &[Value]) -> Result<Values> {
-    let pointer = r.pointer(inst, 0)?;
+fn atomic(
+    r: &mut Reader,
+    inst: Instruction,
+    op: Spv,
+    pointer: Pointer,
+    [scope, semantics]: [Value; 2],
+    operands: &[Value],
+) -> Result<Values> {
     let ty = match operands.first() {
         Some(&value) => r.b.ty(value),
         None => r.result(inst)?.0,
     };
-    if ty.bytes != 4 && (ty.bytes != 8 || !r.target.int64_atomics) {
+    if ty.bytes != 4 && ty != Ty::F16 && (ty.bytes != 8 || !r.target.int64_atomics) {
         refuse!("the device has no {}-bit atomic operations", ty.bits());
     }
-    let mut semantics = r.scalar(inst, 2)?;
-    if op == Spv::AtomicCompareExchange {
-        let on_failure = r.scalar(inst, 3)?;
-        semantics = r.b.bin(BinOp::Or, semantics, on_failure);
-    }
-    let mut args: Values = smallvec![pointer.address, r.scalar(inst, 1)?, semantics];
+    let mut args: Values = smallvec![pointer.address, scope, semantics];
     let computes_floats = matches!(op, Spv::AtomicFAddEXT | Spv::AtomicFMinEXT | Spv::AtomicFMaxEXT);
     if computes_floats && !ty.is_float() {
         refuse!("Op{op:?} needs a floating-point operand");

@@ -201,6 +201,7 @@ impl<'a> Reader<'a> {
             None if self.unit.library => builtins::intrinsic(self, inst, &name, &args),
             None if name == "__clinker_clock" => Ok([self.clock(inst, 1)?][..].into()),
             None if name.contains("__clinker_matrix_") => matrices::call(self, inst, &name),
+            None if name.contains("U7_AtomicDh") => atomics::call_on_half(self, inst, &name),
             None => match builtins::read_clang(self, inst, &name)? {
                 Some(lanes) => Ok(lanes),
                 None => refuse!("undefined function {}", module.describe(id)),

@@ -79,21 +79,27 @@ pub(super) fn access_private(b: &mut Builder, access: Value, index: u32, array: 
 /// `element` is the one type of local memory, if the device has no views of it.
 pub(super) fn access_local(b: &mut Builder, access: Value, element: Option<Ty>) -> Rewrite {
     let (inst, ty) = (b.func[access].clone(), b.func.accessed(access));
+    let view = if is_narrow_atomic(b.func, access) { Ty::I32 } else { ty };
     let elements =
-        Elements { mem: inst.op.mem().expect("it is an access"), ty: element.unwrap_or(ty), array: None };
+        Elements { mem: inst.op.mem().expect("it is an access"), ty: element.unwrap_or(view), array: None };
     match inst.op {
         _ if elements.ty == ty => {
             b.func[access].args[0] = index(b, inst.args[0], 0, ty.size());
             Rewrite::Keep
         }
-        Op::Atomic(op, mem) => {
-            let (long, word) = (index(b, inst.args[0], 0, 8), index(b, inst.args[0], 0, 4));
-            let half = b.bin_imm(BinOp::And, word, 1);
-            let shift = b.bin_imm(BinOp::Shl, half, 5);
-            Rewrite::Replace(atomics::within_long(b, op, mem, &inst.args, long, shift))
+        Op::Atomic(..) => {
+            let [whole, part] = [elements.ty, ty].map(|unit| index(b, inst.args[0], 0, unit.size()));
+            let position = b.bin_imm(BinOp::And, part, (elements.ty.size() / ty.size() - 1).into());
+            let shift = b.bin_imm(BinOp::Shl, position, ty.bits().ilog2().into());
+            Rewrite::Replace(atomics::within(b, access, elements.ty, whole, shift))
         }
         _ => elements.access(b, access),
     }
+}
+
+/// Whether an access is atomic and narrower than Vulkan's atomic integers.
+pub(super) fn is_narrow_atomic(func: &Function, access: Value) -> bool {
+    matches!(func[access].op, Op::Atomic(..)) && func.accessed(access).size() < 4
 }
 
 /// Accesses global memory through the word around it, for a device without narrower accesses.
@@ -101,6 +107,12 @@ pub(super) fn access_global(b: &mut Builder, access: Value) -> Rewrite {
     let (Inst { op, args, .. }, ty) = (b.func[access].clone(), b.func.accessed(access));
     let (mem, word) =
         (Mem { align: 4, ..op.mem().expect("it is an access") }, b.bin_imm(BinOp::And, args[0], !3));
+    if let Op::Atomic(..) = op {
+        let low = b.resize(args[0], Ty::I32, false);
+        let byte = b.bin_imm(BinOp::And, low, 3);
+        let shift = b.bin_imm(BinOp::Shl, byte, 3);
+        return Rewrite::Replace(atomics::within(b, access, Ty::I32, word, shift));
+    }
     Elements { mem, ty: Ty::I32, array: None }.access_part(b, word, ty, &args)
 }
 

@@ -83,7 +83,9 @@ pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
                 refuse!("a matrix is loaded from or stored to private memory")
             }
             (Some(Space::Local), _) => Ok(elements::access_local(b, value, arrays.local_element)),
-            (Some(Space::Global), _) if cx.target.lacks(b.func.accessed(value)) => {
+            (Some(Space::Global), _)
+                if cx.target.lacks(b.func.accessed(value)) || elements::is_narrow_atomic(b.func, value) =>
+            {
                 Ok(elements::access_global(b, value))
             }
             (_, Some(&Some(index))) => {
