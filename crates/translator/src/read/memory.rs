@@ -207,8 +207,9 @@ fn copy_memory(r: &mut Reader, inst: Instruction) -> Result<()> {
         _ => (r.integer(inst, 2, Ty::I64)?, inst.rest(3)),
     };
     // A second set of memory operands, if there is one, is the source's.
-    let first_length =
-        1 + usize::from(access.first().is_some_and(|mask| mask & MemoryAccess::ALIGNED.bits() != 0));
+    let without_operand =
+        (MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL | MemoryAccess::NON_PRIVATE_POINTER).bits();
+    let first_length = 1 + access.first().map_or(0, |mask| (mask & !without_operand).count_ones() as usize);
     let source_access = access.get(first_length..).filter(|rest| !rest.is_empty()).unwrap_or(access);
     copy_bytes(&mut r.b, to.with_access(access), from.with_access(source_access), size);
     Ok(())
