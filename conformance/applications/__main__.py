@@ -14,6 +14,7 @@ from pathlib import Path
 
 import check_clblast
 import check_darktable
+import check_dpnp
 import check_ffmpeg
 import check_hashcat
 import check_opencv
@@ -32,6 +33,7 @@ APPLICATIONS = {
         check_ffmpeg,
         check_opencv,
         check_openmm,
+        check_dpnp,
     )
 }
 #: The variables left out would add other libraries, and the user's settings and caches.
