@@ -6,6 +6,7 @@ mod buffers;
 mod build_process;
 mod command;
 mod command_buffers;
+mod concurrency;
 mod entry_points;
 mod events;
 mod external;

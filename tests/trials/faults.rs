@@ -30,11 +30,11 @@ const VITAL: [&str; 4] =
 /// If this fails even once, the commands in the buffer are gone. That stops the device if they were enqueued.
 const FINAL: &str = "vkEndCommandBuffer";
 
-/// What a device keeps for good after two tours: its timeline, its command pool and two spare ones, the
-/// pipelines of two of the executor's shaders, a buffer for `printf`, and a block of each type of memory.
+/// What a device keeps for good after two tours: a timeline and a command pool for each of its two streams, two spare
+/// pools, the pipelines of two of the executor's shaders, a buffer for `printf`, and a block of each type of memory.
 const KEPT: [(&str, i64); 7] = [
-    ("vkCreateSemaphore", 1),
-    ("vkCreateCommandPool", 3),
+    ("vkCreateSemaphore", 2),
+    ("vkCreateCommandPool", 4),
     ("vkCreateComputePipelines", 2),
     ("vkCreatePipelineLayout", 2),
     ("vkCreateDescriptorSetLayout", 2),
@@ -177,10 +177,10 @@ fn check_for_leaks(layer: &Control, cl: Session) -> Fallible {
         checked!(cl.library, clSetContextDestructorCallback(cl.context.raw(), Some(destroyed), sender))
     }?;
 
-    // A device with a time limit also keeps a buffer for its batches' receipts.
+    // With a time limit, each stream also keeps a buffer for its batches' receipts.
     let is_plain_cpu = cl.device.info(CL_DEVICE_NAME)?.text().contains("llvmpipe")
         && env::var_os("CLINKER_TEST_PROFILE").is_none();
-    let receipts = |name| i64::from(name == "vkCreateBuffer" && !is_plain_cpu);
+    let receipts = |name| 2 * i64::from(name == "vkCreateBuffer" && !is_plain_cpu);
 
     // Other threads may still be letting go of things.
     let deadline = Instant::now() + Duration::from_secs(20);

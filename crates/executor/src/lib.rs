@@ -1,9 +1,9 @@
 //! Vulkan devices, memory, pipelines and submission.
 //!
-//! Each [`Device`] runs one stream of [`Command`]s. The result is always as if they ran one after another
-//! in the order of the [`Device::submit`] calls, whichever threads made them, and their [`Ticket`]s
-//! complete in that order. So a command needs no explicit dependency on an earlier one of the same
-//! device. Underneath, commands are batched, and overlap wherever their accesses do not conflict.
+//! What [`Command`]s do to a [`Device`]'s memory is always as if they ran one after another in the order of their
+//! submission, whichever threads made them. A command's [`Ticket`] completes after those of the commands that it was
+//! told to follow, which for [`Device::submit`] is all earlier ones. Underneath, commands are batched, reordered and
+//! spread over several queues, and overlap wherever their accesses do not conflict.
 //!
 //! [`Buffer`], [`Image`] and [`Pipeline`] are cheap, cloneable handles. Drop them at any time: a
 //! command keeps what it names alive. Devices are never torn down.
@@ -29,7 +29,7 @@ pub use self::{
         Swizzle, loader_errors,
     },
     api::Device,
-    device::{Binding, Pipeline, PipelineCache, PipelineDesc, Semaphore, Statistics},
+    device::{Binding, Frontier, Pipeline, PipelineCache, PipelineDesc, Semaphore, Statistics},
     encode::{
         Access, BufferUse, Command, Dispatch, External, ImageUse, Launch, Place, Recording, RecordingBuilder,
         Resource,
@@ -41,5 +41,5 @@ pub use self::{
     },
     listing::{Listing, devices, try_devices},
     memory::{BUFFER_ALIGNMENT, Buffer, Export, Image, ImageDesc, Memory},
-    stream::Ticket,
+    stream::{Options, Ticket},
 };

@@ -7,7 +7,7 @@ use crate::{
     error::Error,
     host::process,
     memory::{Lease, Memory},
-    stream::{Job, Stream, Then},
+    stream::{Job, Options, Streams, Then},
 };
 
 /// What Vulkan has.
@@ -61,7 +61,7 @@ fn admit(adapter: Adapter) -> Result<&'static Device, String> {
     if !device.properties().quirks.may_cut_long_loops {
         return Ok(device);
     }
-    let reason = match device.stream().and_then(finishes_long_loops) {
+    let reason = match device.streams().and_then(finishes_long_loops) {
         Ok(true) => return Ok(device),
         Ok(false) => "it cuts long loops short, which gives wrong results; Mesa 26.2 does not".to_owned(),
         Err(error) => error.to_string(),
@@ -71,16 +71,16 @@ fn admit(adapter: Adapter) -> Result<&'static Device, String> {
 }
 
 /// Whether a loop of 100,000 iterations runs to its end.
-fn finishes_long_loops(stream: &'static Stream) -> Result<bool, Error> {
+fn finishes_long_loops(streams: &'static Streams) -> Result<bool, Error> {
     const ITERATIONS: u32 = 100_000;
-    let memory = Lease::new(&stream.context.heap, 4, Memory::Host)?;
+    let memory = Lease::new(&streams.context.heap, 4, Memory::Host)?;
     let word = memory.host_address() as *mut u32;
     // SAFETY: the memory is ours, aligned, and unused by the device.
     unsafe { word.write(ITERATIONS) };
     let window = Use::Block(memory.block(), 0..4, Access::READ_WRITE);
-    Job::new(stream, false)
+    Job::new(streams, Options::default())
         .step(Then::DONE, |step| run_shader(&mut step.encoder, Shader::LongLoop, &[window], &[], 1))?;
-    stream.drain()?;
+    streams.drain()?;
     let expected = (0..ITERATIONS).fold(0u32, |sum, index| sum.wrapping_add(index.wrapping_mul(index)));
     // SAFETY: the device has finished with the memory.
     Ok(unsafe { word.read() } == expected)
@@ -91,6 +91,6 @@ mod tests {
     #[test]
     fn a_sound_driver_passes_the_loop_test() {
         let device = super::devices(super::Mask::MINIMAL)[0];
-        assert_eq!(device.stream().and_then(super::finishes_long_loops), Ok(true));
+        assert_eq!(device.streams().and_then(super::finishes_long_loops), Ok(true));
     }
 }

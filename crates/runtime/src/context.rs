@@ -36,6 +36,7 @@ impl Context {
         let mut devices = Vec::new();
         for &device in listed {
             if !devices.contains(&device) {
+                crate::concurrency::choose_streams(device);
                 device.executor().open().map_err(|e| Error::from(e).with_code(CL_DEVICE_NOT_AVAILABLE))?;
                 devices.push(device);
             }

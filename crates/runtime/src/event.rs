@@ -1,11 +1,11 @@
 //! Events, and the commands that wait for them.
 //!
-//! A device runs its commands as if in order of submission. So a command can follow another on the same
-//! device as soon as that one is submitted, and only user events, other devices and steps on the host make
-//! it wait for completion.
+//! A device can have one of its commands follow another. So a command goes to the device as soon as those that it
+//! waits for have, and only user events, other devices and steps on the host make it wait for completion.
 
 use std::{collections::VecDeque, mem, sync::Arc};
 
+use clinker_executor::Frontier;
 use opencl_sys::*;
 use parking_lot::{Condvar, Mutex};
 
@@ -51,7 +51,8 @@ type StatusCallback = Box<dyn FnOnce(cl_int) + Send>;
 /// Whether a command may follow an event.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Clearance {
-    Go,
+    /// If it follows these of its device's commands.
+    Go(Frontier),
     Wait,
     Failed,
 }
@@ -67,9 +68,9 @@ pub(crate) struct Effects {
 }
 
 impl Effects {
-    /// Counts off one of the things that a command waits for.
-    pub fn release(&mut self, command: Arc<Held>, failed: bool) {
-        if command.count_off(failed) {
+    /// Counts off one of the things that a command waits for, as in [`Held::count_off`].
+    pub fn release(&mut self, command: Arc<Held>, after: Option<Frontier>) {
+        if command.count_off(after) {
             self.ready.push_back(command);
         }
     }
@@ -262,11 +263,13 @@ impl Event {
     }
 
     fn clearance_in(&self, state: &State, device: &Device) -> Clearance {
-        let same_stream = self.queue().is_some_and(|queue| queue.device() == device);
+        let same_device = self.queue().is_some_and(|queue| queue.device() == device);
         match (state.outcome, &state.submission) {
-            (Some(CL_COMPLETE), _) => Clearance::Go,
+            (Some(CL_COMPLETE), _) => Clearance::Go(Frontier::default()),
             (Some(_), _) => Clearance::Failed,
-            (None, Some(_)) if state.ticket_decides && same_stream => Clearance::Go,
+            (None, Some(submission)) if state.ticket_decides && same_device => {
+                Clearance::Go(submission.last.frontier())
+            }
             _ => Clearance::Wait,
         }
     }
@@ -279,7 +282,8 @@ impl Event {
                 state.followers.push(command);
                 self.arrange_watch(&mut state, effects);
             }
-            clearance => effects.release(command, clearance == Clearance::Failed),
+            Clearance::Go(after) => effects.release(command, Some(after)),
+            Clearance::Failed => effects.release(command, None),
         }
     }
 
@@ -290,7 +294,7 @@ impl Event {
         state.ticket_decides = is_all;
         for command in mem::take(&mut state.followers) {
             match self.clearance_in(&state, command.device()) {
-                Clearance::Go => effects.release(command, false),
+                Clearance::Go(after) => effects.release(command, Some(after)),
                 _ => state.followers.push(command),
             }
         }
@@ -312,7 +316,10 @@ impl Event {
             return false;
         }
         state.outcome = Some(status);
-        state.followers.drain(..).for_each(|command| effects.release(command, status < 0));
+        state
+            .followers
+            .drain(..)
+            .for_each(|command| effects.release(command, (status >= 0).then(Frontier::default)));
         state.callbacks.sort_by_key(|(wanted, _)| -wanted);
         for (wanted, callback) in state.callbacks.drain(..) {
             effects.callbacks.push((if status < 0 { status } else { wanted }, callback, self.clone()));
@@ -372,7 +379,7 @@ impl Drop for Event {
         if !followers.is_empty() {
             log::warn!("a user event was released before its status was set");
             let mut effects = Effects::default();
-            followers.into_iter().for_each(|command| effects.release(command, true));
+            followers.into_iter().for_each(|command| effects.release(command, None));
             effects.run();
         }
     }

@@ -9,6 +9,7 @@ mod callbacks;
 mod capabilities;
 pub mod check;
 pub mod command_buffer;
+mod concurrency;
 mod context;
 mod device;
 mod error;

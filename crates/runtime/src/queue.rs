@@ -7,17 +7,18 @@ use std::{
     collections::BTreeMap,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering},
+        atomic::{AtomicU64, AtomicUsize, Ordering},
     },
 };
 
-use clinker_executor::{Ticket, now};
+use clinker_executor::{Frontier, Options, now};
 use opencl_sys::*;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
     BoxedWork, Context, Device, Error, Event, Handle, Result, Stream, Work, backlog,
     callbacks::{self, Callback},
+    concurrency,
     event::{Clearance, Effects, status_of},
     object,
     stream::Submission,
@@ -37,11 +38,13 @@ object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
 
 #[derive(Default)]
 struct State {
-    /// The latest submission, apart from the writes that `unawaited_write` stands for.
-    last: Option<Ticket>,
-    /// The latest blocking write whose call returned without waiting for it.
-    unawaited_write: Option<Ticket>,
-    /// The commands that these tickets do not speak for, by number: those held, and those with a host step.
+    /// All that has been submitted.
+    submitted: Frontier,
+    /// The same, without the blocking writes whose calls returned before they were done.
+    awaitable: Frontier,
+    /// What every later command follows: all that has been submitted in order, and else the barriers.
+    fence: Frontier,
+    /// The commands that these do not speak for, by number: those held, and those with a host step.
     open: BTreeMap<u64, Arc<Event>>,
     /// The open command that all later ones follow: the newest in order, or else the newest barrier.
     gate: Option<u64>,
@@ -59,7 +62,7 @@ pub enum Blocking {
     #[default]
     No,
     /// Until a write cannot be told from a complete one: its source has been read, and earlier commands
-    /// are over. Whatever could see its target follows it in the device's stream.
+    /// are over. Whatever could see its target follows it on the device.
     UntilRead,
     /// Until the command is complete.
     UntilComplete,
@@ -87,6 +90,7 @@ impl Queue {
         properties: Vec<cl_queue_properties>,
     ) -> Result<Arc<Queue>> {
         context.index_of(device)?;
+        concurrency::note_queue(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
         let (handle, state) = Default::default();
         let queue = Arc::new(Queue { handle, context, device, flags: flags.into(), properties, state });
         trace::queue_made(&queue);
@@ -136,15 +140,23 @@ impl Queue {
     fn submit_or_hold(self: &Arc<Self>, request: Request<'_>, work: impl Work) -> Result<Option<Arc<Event>>> {
         let queued_at = (request.wants_event && self.flags() & CL_QUEUE_PROFILING_ENABLE != 0).then(now);
         let mut state = self.state.lock();
-        let is_free = state.gate.is_none()
-            && (state.open.is_empty() || !follows_all(&request))
-            && request.waits.iter().all(|event| event.clearance(self.device) == Clearance::Go);
-        if !is_free {
+        let is_free = state.gate.is_none() && (state.open.is_empty() || !follows_all(&request));
+        let cleared =
+            request.waits.iter().try_fold(state.followed(follows_all(&request)), |mut after, event| {
+                let Clearance::Go(command) = event.clearance(self.device) else { return None };
+                after.add(command);
+                Some(after)
+            });
+        let Some(after) = cleared.filter(|_| is_free) else {
             return self.hold(state, request, queued_at, work.defer());
-        }
-        let awaited = request.blocking == Blocking::UntilComplete;
-        let (submission, host_step) =
-            Stream::run(&self.context, self.device, queued_at.is_some(), awaited, work)?;
+        };
+        let options = Options {
+            after: Some(after),
+            timed: queued_at.is_some(),
+            awaited: request.blocking == Blocking::UntilComplete,
+            watched: request.wants_event,
+        };
+        let (submission, host_step) = Stream::run(&self.context, self.device, request.kind, options, work)?;
         if host_step.is_some() {
             let (number, event) = self.open(&mut state, request.kind, queued_at);
             let length = state.open.len();
@@ -157,23 +169,19 @@ impl Queue {
         let event = request
             .wants_event
             .then(|| Event::command(self.clone(), request.kind, queued_at, Some(submission.clone())));
-        let ticket = submission.last;
-        let awaited = match request.blocking {
-            Blocking::No => {
-                state.last = Some(ticket);
-                None
-            }
-            Blocking::UntilRead
-                if event.is_none() && request.waits.is_empty() && !ticket.borrows_host_memory() =>
-            {
-                state.unawaited_write = Some(ticket);
-                state.last.clone().filter(|earlier| !earlier.is_retired())
-            }
-            _ => Some(state.last.insert(ticket).clone()),
-        };
+        let (ticket, earlier) = (submission.last, state.awaitable);
+        let returns_early = request.blocking == Blocking::UntilRead
+            && event.is_none()
+            && request.waits.is_empty()
+            && !ticket.borrows_host_memory();
+        state.note(ticket.frontier(), self.is_followed(request.kind), !returns_early);
         drop(state);
-        if let Some(ticket) = awaited {
-            ticket.wait()?;
+        let executor = self.device.executor();
+        match request.blocking {
+            Blocking::No => {}
+            _ if !returns_early => ticket.wait()?,
+            _ if executor.is_retired(earlier) => {}
+            _ => executor.wait(earlier)?,
         }
         Ok(event)
     }
@@ -193,13 +201,16 @@ impl Queue {
                 open.into_iter().for_each(|event| drop(event.wait()));
             });
         }
-        let write = state.unawaited_write.clone().filter(|write| !write.is_retired());
-        let (last, failure) = (state.last.clone(), state.failure.take());
+        let (submitted, failure) = (state.submitted, state.failure.take());
         drop(state);
-        for ticket in [write, last].into_iter().flatten() {
-            ticket.wait()?;
-        }
+        self.device.executor().wait(submitted)?;
         failure.map_or(Ok(()), Err)
+    }
+
+    /// Whether every later command follows one of this type.
+    #[inline]
+    fn is_followed(&self, kind: cl_command_type) -> bool {
+        kind == CL_COMMAND_BARRIER || self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     fn open(
@@ -212,7 +223,7 @@ impl Queue {
         let number = state.numbers_used;
         state.numbers_used += 1;
         state.open.insert(number, event.clone());
-        if kind == CL_COMMAND_BARRIER || self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0 {
+        if self.is_followed(kind) {
             state.gate = Some(number);
         }
         (number, event)
@@ -246,11 +257,13 @@ impl Queue {
             event: event.clone(),
             work: Mutex::new(Some(work)),
             waiting_for: AtomicUsize::new(leaders.len() + 1),
-            doomed: AtomicBool::new(false),
+            after: Mutex::new(Some(Frontier::default())),
+            follows_all: follows_all(&request),
+            is_watched: request.wants_event,
         });
         let mut effects = Effects::default();
         leaders.into_iter().for_each(|leader| leader.add_follower(command.clone(), &mut effects));
-        effects.release(command, false);
+        effects.release(command, Some(Frontier::default()));
         effects.run();
         backlog::keep_up(&self.context, length, backlog::HELD_COMMANDS, || self.state.lock().open.len());
         conclude(request, event)
@@ -267,7 +280,7 @@ impl Queue {
         effects: &mut Effects,
     ) {
         let ticket = submission.last.clone();
-        state.last = Some(ticket.clone());
+        state.note(ticket.frontier(), self.is_followed(event.kind()), true);
         event.submitted(submission, host_step.is_none(), effects);
         let Some(step) = host_step else { return state.close(number) };
         drop(state);
@@ -303,6 +316,23 @@ impl Queue {
 }
 
 impl State {
+    /// What the queue has a new command follow.
+    #[inline]
+    fn followed(&self, follows_all: bool) -> Frontier {
+        if follows_all { self.submitted } else { self.fence }
+    }
+
+    #[inline]
+    fn note(&mut self, command: Frontier, is_followed: bool, is_awaitable: bool) {
+        self.submitted.add(command);
+        if is_followed {
+            self.fence.add(command);
+        }
+        if is_awaitable {
+            self.awaitable.add(command);
+        }
+    }
+
     fn close(&mut self, number: u64) {
         self.open.remove(&number);
         self.gate.take_if(|gate| *gate == number);
@@ -327,8 +357,10 @@ pub(crate) struct Held {
     event: Arc<Event>,
     work: Mutex<Option<BoxedWork>>,
     waiting_for: AtomicUsize,
-    /// One of its events failed.
-    doomed: AtomicBool,
+    /// What its events have it follow on the device; `None` if one of them failed.
+    after: Mutex<Option<Frontier>>,
+    follows_all: bool,
+    is_watched: bool,
 }
 
 impl Held {
@@ -336,20 +368,27 @@ impl Held {
         self.queue.device
     }
 
-    /// Notes that one event is out of the way, and returns whether it was the last.
-    pub fn count_off(&self, failed: bool) -> bool {
-        self.doomed.fetch_or(failed, Ordering::Relaxed);
+    /// Notes that one event is out of the way, and returns whether it was the last. The command must still follow
+    /// `after` on the device, and `None` means that the event failed.
+    pub fn count_off(&self, after: Option<Frontier>) -> bool {
+        match (&mut *self.after.lock(), after) {
+            (Some(own), Some(after)) => own.add(after),
+            (own, _) => *own = None,
+        }
         self.waiting_for.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
     pub fn start(&self, effects: &mut Effects) {
         let Held { queue, number, event, .. } = self;
-        let work = self.work.lock().take().filter(|_| !self.doomed.load(Ordering::Relaxed));
-        let Some(work) = work else {
+        let ready = self.work.lock().take().zip(*self.after.lock());
+        let Some((work, mut after)) = ready else {
             return queue.end(*number, event, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, effects);
         };
         let state = queue.state.lock();
-        match Stream::run(&queue.context, queue.device, event.is_timed(), false, work) {
+        after.add(state.followed(self.follows_all));
+        let options =
+            Options { after: Some(after), timed: event.is_timed(), awaited: false, watched: self.is_watched };
+        match Stream::run(&queue.context, queue.device, event.kind(), options, work) {
             Ok(submitted) => queue.record(state, *number, event, submitted, effects),
             Err(error) => {
                 drop(state);

@@ -1,6 +1,7 @@
 //! How one OpenCL command hands its steps to a device.
 
-use clinker_executor::{Command, Ticket, now};
+use clinker_executor::{Command, Options, Ticket, now};
+use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER, cl_command_type};
 
 use crate::{Context, Device, Result, callbacks::Callback, command_buffer::Capture, trace};
 
@@ -36,9 +37,8 @@ impl<T: Work + Clone + Send + Sync + 'static> Repeatable for T {}
 /// One command's access to its device. A command that submits nothing acts as a marker.
 pub struct Stream {
     device: &'static Device,
-    timed: bool,
-    /// The enqueue call will wait for the command.
-    awaited: bool,
+    /// For the next step, which follows the one before.
+    options: Options,
     first: Option<Ticket>,
     last: Option<Ticket>,
     host_step: Option<Callback>,
@@ -69,11 +69,10 @@ impl Submission {
 
 impl Stream {
     #[inline]
-    fn new(device: &'static Device, timed: bool, awaited: bool) -> Stream {
+    fn new(device: &'static Device, options: Options) -> Stream {
         Stream {
             device,
-            timed,
-            awaited,
+            options,
             first: None,
             last: None,
             host_step: None,
@@ -90,7 +89,8 @@ impl Stream {
         capture: Capture,
         work: impl FnOnce(&mut Stream) -> Result<()>,
     ) -> Result<Capture> {
-        let mut stream = Stream { capture: Some(Box::new(capture)), ..Stream::new(device, false, false) };
+        let mut stream =
+            Stream { capture: Some(Box::new(capture)), ..Stream::new(device, Options::default()) };
         work(&mut stream)?;
         let mut capture = *stream.capture.expect("it was set above");
         capture.needs_host |= stream.host_step.is_some() || !stream.kept.is_empty();
@@ -107,22 +107,25 @@ impl Stream {
     pub(crate) fn run(
         context: &Context,
         device: &'static Device,
-        timed: bool,
-        awaited: bool,
+        kind: cl_command_type,
+        mut options: Options,
         work: impl Work,
     ) -> Result<(Submission, Option<Callback>)> {
-        let timed = timed || trace::is_on();
-        let time = timed.then(now);
-        let mut stream = Stream::new(device, timed, awaited);
+        options.timed |= trace::is_on();
+        let time = options.timed.then(now);
+        let mut stream = Stream::new(device, options);
         let pinned = context.pin_memory();
         work.submit(&mut stream)?;
         drop(pinned);
         let last = match stream.last {
             Some(ticket) => ticket,
             None => {
+                // Any other command without steps, such as a map, may let the host at memory. A blocking write
+                // to that, on any queue, may have returned before it was done.
+                options.after.take_if(|_| !matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER));
                 let traced = stream.trace(&Command::Marker);
                 // SAFETY: a marker touches no memory.
-                let ticket = unsafe { device.executor().submit(&Command::Marker, timed) }?;
+                let ticket = unsafe { device.executor().submit_with(&Command::Marker, options) }?;
                 traced.into_iter().for_each(|step| step.submitted(&ticket));
                 ticket
             }
@@ -148,14 +151,14 @@ impl Stream {
     /// Says what the next steps launch, if they are traced.
     #[inline]
     pub(crate) fn describe_launch(&mut self, describe: impl FnOnce() -> trace::Launch<'static>) {
-        if self.timed && trace::is_on() {
+        if self.options.timed && trace::is_on() {
             self.launch = Some(Box::new(describe()));
         }
     }
 
     #[inline]
     fn trace(&self, step: &Command<'_>) -> Option<trace::Pending> {
-        (self.timed && trace::is_on())
+        (self.options.timed && trace::is_on())
             .then(|| trace::step(self.device, self.tag, step, self.launch.as_deref()))
     }
 
@@ -169,15 +172,10 @@ impl Stream {
             // SAFETY: the caller's contract.
             return unsafe { capture.add(step) };
         }
-        let (executor, traced) = (self.device.executor(), self.trace(step));
-        // SAFETY: the caller's contract.
-        let ticket = unsafe {
-            if self.awaited {
-                executor.submit_awaited(step, self.timed)
-            } else {
-                executor.submit(step, self.timed)
-            }
-        }?;
+        let traced = self.trace(step);
+        // SAFETY: the caller's contract, and the queue names the commands of this device that come before.
+        let ticket = unsafe { self.device.executor().submit_with(step, self.options) }?;
+        self.options.after.iter_mut().for_each(|after| after.add(ticket.frontier()));
         traced.into_iter().for_each(|step| step.submitted(&ticket));
         let previous = self.last.replace(ticket);
         if self.first.is_none() {

@@ -1,8 +1,9 @@
 //! Seeded random commands against a model that runs them one at a time.
 //!
-//! Buffers, overlapping sub-buffers and shared virtual memory are reached through three queues, by kernels
+//! Buffers, overlapping sub-buffers, host pointers and shared virtual memory are reached through three queues, by kernels
 //! whose arguments may alias and whose `const` means nothing. Each command follows the one before, by the
-//! queue's order or by an event, so any overlap that Clinker allows must be invisible.
+//! queue's order or by an event, so any overlap that Clinker allows must be invisible. Several such sequences have
+//! nothing to do with each other, and so can run side by side.
 
 use std::{
     ffi::c_void,
@@ -20,7 +21,8 @@ const WORDS: usize = 40 << 10;
 /// A sub-buffer starts at a multiple of this many words.
 const ALIGNMENT: usize = 32;
 /// The store that is shared virtual memory, on a device that has any.
-const SHARED: usize = 3;
+const SHARED: usize = 4;
+const PAGE_BYTES: usize = 4096;
 
 const SOURCE: &str = "
     #define KERNEL(name, type, target) \\
@@ -89,6 +91,8 @@ struct World<'a> {
     events: Vec<(Event, bool)>,
     reads: Vec<Read>,
     sources: Vec<Vec<u32>>,
+    /// Holds the store that is the application's own memory. It is dropped after the views.
+    host: Vec<u8>,
 }
 
 /// Enqueues the next command, and asks for its event if `$wants_event`.
@@ -132,10 +136,15 @@ impl World<'_> {
             events: Vec::new(),
             reads: Vec::new(),
             sources: Vec::new(),
+            host: vec![0; 4 * WORDS + PAGE_BYTES],
         };
         for flags in [0, 0, CL_MEM_ALLOC_HOST_PTR] {
             world.add_store(cl.context.buffer_with_flags(flags, 4 * WORDS).unwrap());
         }
+        let page = world.host.as_ptr().align_offset(PAGE_BYTES);
+        let host = room(&mut world.host[page..]);
+        // SAFETY: the memory is large enough, and the world touches it only through the buffer.
+        world.add_store(unsafe { raw::buffer(&cl.context, CL_MEM_USE_HOST_PTR, 4 * WORDS, host) }.unwrap());
         if !shared.is_null() {
             // SAFETY: the allocations are large enough, and last as long as the world.
             unsafe {
@@ -508,12 +517,19 @@ impl World<'_> {
     }
 }
 
-/// Runs the sequence of commands that a seed stands for.
+/// Runs the sequences of commands that some seeds stand for, in turns of a few commands.
 ///
 /// # Panics
 /// If a call fails, or the device disagrees with the model.
+pub fn run_sequences(cl: &Session, seeds: &[u64]) {
+    let mut worlds: Vec<_> = seeds.iter().map(|&seed| World::new(cl, seed)).collect();
+    for _ in 0..500 {
+        worlds.iter_mut().for_each(|world| (0..3).for_each(|_| world.step()));
+    }
+    worlds.into_iter().for_each(World::end);
+}
+
+/// Likewise for one.
 pub fn run_sequence(cl: &Session, seed: u64) {
-    let mut world = World::new(cl, seed);
-    (0..1500).for_each(|_| world.step());
-    world.end();
+    run_sequences(cl, &[seed]);
 }

@@ -8,11 +8,14 @@ mod features;
 mod kernels;
 mod launches;
 mod measure;
+mod pinned;
 mod programs;
+mod queues;
 mod replays;
 mod report;
 mod sharing;
 mod side;
+mod svm;
 mod transfers;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -99,7 +102,9 @@ fn run(options: Options) -> Fallible {
     launches::run(&bench);
     replays::run(&bench);
     transfers::run(&bench);
+    queues::run(&bench);
     sharing::run(&bench);
+    svm::run(&bench);
     builds::run(&bench);
     kernels::run(&bench);
     features::run(&bench);

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use clinker_examples::{Fallible, Session};
+use clinker_examples::{Device, Fallible, Session};
 
 use crate::{
     Options,
@@ -96,7 +96,12 @@ impl Bench {
 
     /// Whether every library has an extension.
     pub fn all_have(&self, extension: &str) -> bool {
-        self.sides.iter().all(|side| side.cl.device.has_extension(extension) == Ok(true))
+        self.all(|device| device.has_extension(extension) == Ok(true))
+    }
+
+    /// Whether something is true of every library's device.
+    pub fn all(&self, test: impl Fn(Device) -> bool) -> bool {
+        self.sides.iter().all(|side| test(side.cl.device))
     }
 
     /// Whether the second library, if there is one, gets through a row in a process of its own. If not, says so.

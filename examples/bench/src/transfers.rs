@@ -5,9 +5,12 @@ use std::{
     ptr::{null, null_mut},
 };
 
-use clinker_examples::{Fallible, Memory, Session, checked, created, sys::*};
+use clinker_examples::{Fallible, Memory, Session, checked, sys::*};
 
-use crate::measure::{Bench, Row, Work, expect_equal};
+use crate::{
+    measure::{Bench, Row, Work, expect_equal},
+    pinned::Pinned,
+};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -42,8 +45,7 @@ struct Ends {
     size: usize,
     device: Memory,
     ordinary: Vec<u8>,
-    /// The pinned buffer, and where it is mapped.
-    pinned: Option<(Memory, *mut u8)>,
+    pinned: Option<Pinned>,
 }
 
 impl Ends {
@@ -57,38 +59,15 @@ impl Ends {
         if route != Route::Pinned {
             return Ok(Ends { route, size, device, ordinary: vec![0; size], pinned: None });
         }
-        let buffer = cl.context.buffer_with_flags(CL_MEM_ALLOC_HOST_PTR, size)?;
-        let (queue, access) = (cl.queue.raw(), CL_MAP_READ | CL_MAP_WRITE);
-        // SAFETY: the handles are live.
-        let address = unsafe {
-            created!(
-                cl.library,
-                clEnqueueMapBuffer(queue, buffer.raw(), CL_TRUE, access, 0, size, 0, null(), null_mut())
-            )
-        }?;
-        Ok(Ends { route, size, device, ordinary: Vec::new(), pinned: Some((buffer, address.cast())) })
+        Ok(Ends { route, size, device, ordinary: Vec::new(), pinned: Some(Pinned::new(cl, size)?) })
     }
 
     fn host(&mut self) -> &mut [u8] {
-        match self.pinned {
-            // SAFETY: `size` bytes are mapped there until `unpin` takes the address away.
-            Some((_, address)) => unsafe { std::slice::from_raw_parts_mut(address, self.size) },
-            None => &mut self.ordinary,
-        }
+        self.pinned.as_mut().map_or(&mut self.ordinary, Pinned::bytes)
     }
 
     fn unpin(&mut self, cl: &Session) -> Fallible {
-        if let Some((buffer, address)) = self.pinned.take() {
-            let queue = cl.queue.raw();
-            // SAFETY: the address came from mapping this buffer, and is not used again.
-            unsafe {
-                checked!(
-                    cl.library,
-                    clEnqueueUnmapMemObject(queue, buffer.raw(), address.cast(), 0, null(), null_mut())
-                )
-            }?;
-        }
-        Ok(cl.queue.finish()?)
+        self.pinned.take().map_or(Ok(()), |pinned| pinned.unmap(cl))
     }
 
     /// Moves all the bytes. A write may return before they reach the device, so this also finishes.

@@ -188,10 +188,16 @@ impl Enabled {
         all
     }
 
-    /// Makes a logical device with one queue.
-    pub(super) fn create_device(&self, physical: PhysicalDevice, queue_family: u32) -> Result<ash::Device> {
+    /// Makes a logical device with some queues of one family.
+    pub(super) fn create_device(
+        &self,
+        physical: PhysicalDevice,
+        family: u32,
+        count: usize,
+    ) -> Result<ash::Device> {
+        let priorities = vec![1.0; count];
         let queues =
-            [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
+            [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&priorities)];
         let names: Vec<_> = self.extensions.iter().map(|name| name.as_ptr()).collect();
         let mut enabled = self.clone();
         let info = vk::DeviceCreateInfo::default()
@@ -201,7 +207,7 @@ impl Enabled {
         let mut older = promoted::Features::from_core(&self.v11, &self.v12);
         let info = chain_features!(info, enabled, older, physical.minor());
         let instance = physical.instance();
-        // SAFETY: the device offered each of these extensions and features, and the queue family.
+        // SAFETY: the device offered each of these extensions and features, and the queues.
         let device = unsafe { instance.create_device(physical.raw(), &info, None) }?;
         if physical.minor() == 2 {
             return Ok(device);

@@ -19,7 +19,7 @@ pub(crate) use self::{
     external::BUFFER_USAGE,
     format_support::{format_support, image_limits, usage_flags},
     instance::{Refusal, physical_devices},
-    probe::{Adapter, HOST_MEMORY, Sharing, memory_type},
+    probe::{Adapter, HOST_MEMORY, MAX_STREAMS, Sharing, memory_type},
 };
 pub use self::{
     external::{ExternalSupport, MemoryHandle, SemaphoreHandle},

@@ -16,6 +16,9 @@ use super::{
 };
 use crate::{error::Result, host::MIB};
 
+/// A second stream keeps short work clear of long work. Narrow chains need no more, as they share a stream's waves.
+pub(crate) const MAX_STREAMS: usize = 2;
+
 /// A usable device, before a logical device is made from it.
 pub(crate) struct Adapter {
     pub physical: PhysicalDevice,
@@ -23,6 +26,8 @@ pub(crate) struct Adapter {
     pub limits: vk::PhysicalDeviceLimits,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub queue_family: u32,
+    /// How many of the family's queues there is a use for.
+    pub queues: usize,
     pub timestamp_bits: u32,
     /// Device buffers above this size are bound sparsely.
     pub max_allocation: u64,
@@ -33,8 +38,6 @@ pub(crate) struct Adapter {
     pub host_import_page: Option<u64>,
     /// The memory type through which the host can reach all of the device's own memory.
     pub aperture: Option<usize>,
-    /// A batch that writes memory for the host ends with no barrier for it.
-    pub skips_host_barrier: bool,
     pub enabled: Enabled,
 }
 
@@ -154,6 +157,8 @@ impl Adapter {
             })
             .ok_or_else(|| refuse("it has no compute queue"))?;
 
+        let queues = MAX_STREAMS.min(family.queue_count as usize);
+
         let mut limits = basic.limits;
         let max_buffer = match offered.maintenance4.max_buffer_size {
             0 => offered.v11.max_memory_allocation_size,
@@ -219,6 +224,7 @@ impl Adapter {
             memory_bytes,
             max_buffer_bytes: max_allocation.max(max_sparse).min(memory_bytes),
             max_host_buffer_bytes: max_allocation.min(host_bytes),
+            streams: if mask.unified { MAX_STREAMS } else { queues },
             unified_memory,
             shared_memory: shared != Sharing::None,
             local_memory_bytes: limits.max_compute_shared_memory_size,
@@ -240,6 +246,7 @@ impl Adapter {
             limits,
             memory,
             queue_family,
+            queues,
             timestamp_bits: family.timestamp_valid_bits,
             max_allocation,
             copies_by_shader: !unified_memory && quirks.slow_copy_engine,
@@ -250,7 +257,6 @@ impl Adapter {
                 offered.host_import.min_imported_host_pointer_alignment,
             ),
             aperture,
-            skips_host_barrier: quirks.implicit_host_barrier && aperture.is_some(),
             enabled,
         })
     }
@@ -262,8 +268,8 @@ impl Adapter {
         PER_UNIT * u64::from(self.properties.compute_units.max(fewest_units))
     }
 
-    /// Makes a logical device with one queue.
-    pub fn create_device(&self) -> Result<ash::Device> {
-        self.enabled.create_device(self.physical, self.queue_family)
+    /// Makes a logical device with some of its queues.
+    pub fn create_device(&self, queues: usize) -> Result<ash::Device> {
+        self.enabled.create_device(self.physical, self.queue_family, queues)
     }
 }

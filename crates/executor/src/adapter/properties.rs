@@ -51,6 +51,9 @@ pub struct Properties {
     pub max_host_buffer_bytes: u64,
     /// Kernels reach [`Memory::Host`](crate::Memory::Host) as fast as device memory.
     pub unified_memory: bool,
+    /// How many batches can run side by side, each on a queue of its own. A device that is masked as discrete has
+    /// several on one queue, so that they are tested.
+    pub streams: usize,
     /// [`Memory::Shared`](crate::Memory::Shared) is available.
     pub shared_memory: bool,
     /// Workgroup memory for one work-group.

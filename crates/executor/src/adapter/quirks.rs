@@ -36,10 +36,9 @@ pub struct Quirks {
     /// If all of the device's memory can be mapped, the host makes a small transfer sooner than a submission
     /// would. Measured on an H100. Test: `random_commands_agree_with_a_serial_model`.
     pub(crate) fast_aperture: bool,
-    /// With such an aperture, the host sees what a batch wrote once its semaphore is signalled. Vulkan also asks
-    /// for a barrier, which takes an H100 up to 3 µs. Reads through the aperture count on this.
-    /// Test: `random_commands_agree_with_a_serial_model`.
-    pub(crate) implicit_host_barrier: bool,
+    /// Each queue after the first makes `vkCreateDevice` slower by about 20 ms. Measured on an H100. Only speed
+    /// depends on it. Test: `a_program_gets_the_streams_that_it_used_before`.
+    pub slow_queue_creation: bool,
     /// The kernel's driver may kill a job that takes this long, and signal its semaphore all the same. In Linux that
     /// is 2 s for amdgpu (`lockup_timeout`), 5 s for xe (`job_timeout_ms`) and panthor (`JOB_TIMEOUT_MS`), and 500 ms
     /// for panfrost (`JOB_TIMEOUT_MS`) and msm (`DRM_MSM_HANGCHECK_DEFAULT_PERIOD`). Every GPU but AMD's is given the
@@ -124,7 +123,7 @@ impl Quirks {
             mappable_addresses: nvidia,
             slow_copy_engine: like_nvidia,
             fast_aperture: like_nvidia,
-            implicit_host_barrier: like_nvidia,
+            slow_queue_creation: like_nvidia,
             job_time_limit: has_time_limit.then_some(Duration::from_millis(if vendor == AMD {
                 2000
             } else {

@@ -76,6 +76,11 @@ impl Clock {
         }
     }
 
+    /// Keeps later commands from seeming to start before another stream's have ended.
+    pub fn follow(&mut self, other: &Clock) {
+        self.last_end = self.last_end.max(other.last_end);
+    }
+
     /// Prepares to convert the timestamps of a batch that has just finished.
     pub fn calibrate(&mut self, latest_ticks: u64) {
         let now = now();

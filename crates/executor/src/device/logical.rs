@@ -1,4 +1,4 @@
-//! A logical device and its queue, and going on after a lack of memory or the loss of the device.
+//! A logical device and its queues, and going on after a lack of memory or the loss of the device.
 
 use std::sync::{
     Mutex, OnceLock,
@@ -17,7 +17,8 @@ use crate::{
 pub(crate) struct LogicalDevice {
     pub adapter: &'static Adapter,
     pub raw: ash::Device,
-    queue: QueueLock,
+    queues: Vec<QueueLock>,
+    pub streams: usize,
     is_lost: AtomicBool,
     reclaim: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
@@ -34,16 +35,24 @@ pub(crate) struct Queue {
 }
 
 impl LogicalDevice {
-    pub fn new(adapter: &'static Adapter) -> Result<LogicalDevice> {
-        let raw = adapter.create_device()?;
-        // SAFETY: the device was made with one queue of this family.
-        let queue = QueueLock(Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, 0) }));
-        Ok(LogicalDevice { adapter, raw, queue, is_lost: false.into(), reclaim: OnceLock::new() })
+    /// A device for so many streams. They share a queue where the adapter has too few.
+    pub fn new(adapter: &'static Adapter, streams: usize) -> Result<LogicalDevice> {
+        let count = streams.min(adapter.queues);
+        let raw = adapter.create_device(count)?;
+        // SAFETY: the device was made with these queues.
+        let queue =
+            |index| QueueLock(Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, index) }));
+        let queues = (0..count as u32).map(queue).collect();
+        Ok(LogicalDevice { adapter, raw, queues, streams, is_lost: false.into(), reclaim: OnceLock::new() })
     }
 
-    /// The queue for compute work, which also binds sparse memory.
+    /// The first stream's queue, which also binds sparse memory.
     pub fn queue(&'static self) -> Queue {
-        Queue { device: self, raw: &self.queue.0 }
+        self.queue_of(0)
+    }
+
+    pub fn queue_of(&'static self, stream: usize) -> Queue {
+        Queue { device: self, raw: &self.queues[stream % self.queues.len()].0 }
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! The logical device, its fault state, and the objects that need no memory of ours.
 
 mod clock;
+mod frontier;
 mod logical;
 mod pipeline;
 mod pools;
@@ -15,6 +16,7 @@ pub(crate) use self::{
     pools::{CommandPool, DescriptorPools, timestamp_pool},
 };
 pub use self::{
+    frontier::Frontier,
     pipeline::{Binding, Pipeline, PipelineCache, PipelineDesc},
     semaphore::Semaphore,
     statistics::Statistics,

@@ -5,7 +5,7 @@ use super::{
     copy,
     encoder::{Context, Encoder},
     fill,
-    hazard::Epoch,
+    hazard::Hazards,
     launch::LaunchResources,
     load::Load,
     recording::{Recording, Secondary, SecondaryPool},
@@ -23,7 +23,7 @@ pub struct RecordingBuilder {
     context: &'static Context,
     tracker: ReplayTracker,
     secondary: Secondary,
-    epoch: Epoch,
+    hazards: Hazards,
     commands: u32,
     /// Empty unless the device has a time limit.
     load: Load,
@@ -36,7 +36,7 @@ impl RecordingBuilder {
             context,
             tracker: Default::default(),
             secondary,
-            epoch: Epoch::default(),
+            hazards: Hazards::default(),
             commands: 0,
             load: Load::default(),
         })
@@ -108,7 +108,7 @@ impl RecordingBuilder {
 
     fn encoder(&mut self) -> Encoder<'_, &mut ReplayTracker> {
         // SAFETY: the command buffer is recording until `finish`, and has a pool of its own.
-        unsafe { Encoder::new(self.context, self.secondary.commands(), &mut self.epoch, &mut self.tracker) }
+        unsafe { Encoder::new(self.context, self.secondary.commands(), &mut self.hazards, &mut self.tracker) }
     }
 
     /// Ends the recording.

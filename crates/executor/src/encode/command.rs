@@ -6,7 +6,7 @@ use super::{
 };
 use crate::device::Semaphore;
 
-/// One step of a device's stream.
+/// One piece of a device's work.
 #[derive(Clone, Copy)]
 pub enum Command<'a> {
     /// Runs a pipeline. A launch that takes several dispatches passes them together, so that they get
@@ -34,7 +34,7 @@ pub enum Command<'a> {
     Replay(&'a Recording),
     /// Deals with another API or process.
     External(External<'a>),
-    /// Does nothing. Its ticket completes with everything before it.
+    /// Does nothing. Its ticket completes with all that it follows.
     Marker,
 }
 
@@ -45,7 +45,7 @@ pub enum External<'a> {
     Acquire(Resource<'a>),
     /// Gives it back, with what earlier commands have written.
     Release(Resource<'a>),
-    /// Holds every later command of the device until a semaphore is signalled. Its signal must have been submitted.
+    /// Holds the commands that follow it until a semaphore is signalled. Its signal must have been submitted.
     Wait(&'a Semaphore),
     /// Signals a semaphore after all earlier commands. The signal is submitted when the call returns.
     Signal(&'a Semaphore),

@@ -4,12 +4,23 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::command_list::CommandList;
+use super::command_list::{Additions, CommandList};
 use crate::{
     device::{CommandPool, DescriptorPools, LogicalDevice},
     error::Result,
     memory::Lease,
 };
+
+/// How many waves back a command may go, which bounds what each resource must remember.
+const MAX_EARLIER_WAVES: u64 = 63;
+
+/// Where the next command goes. Waves are counted from the first in the list.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    End,
+    FrontOf(usize),
+    BackOf(usize),
+}
 
 /// What a command buffer keeps alive.
 pub(crate) type Resources = Vec<Arc<dyn Send + Sync>>;
@@ -19,9 +30,15 @@ pub(crate) struct CommandBuffer {
     raw: vk::CommandBuffer,
     /// The Vulkan command buffer is recording. It stays so if `list` is submitted in another.
     pub(super) is_begun: bool,
-    /// Commands go straight to the Vulkan command buffer. Until one needs that, they are in `list`.
+    /// It has more than plain launches, so it is submitted in its own Vulkan command buffer. Commands then go straight
+    /// there, unless it interleaves.
     pub is_direct: bool,
     pub list: CommandList,
+    /// Commands may join earlier waves of `list`.
+    pub interleaves: bool,
+    /// Those commands, by wave.
+    additions: Vec<Additions>,
+    pub(super) target: Target,
     pub(super) bound: vk::Pipeline,
     /// It must end with a barrier for the host, which takes microseconds.
     pub writes_host_memory: bool,
@@ -42,6 +59,9 @@ impl CommandBuffer {
             is_begun: false,
             is_direct: false,
             list: CommandList::default(),
+            interleaves: false,
+            additions: Vec::new(),
+            target: Target::End,
             bound: vk::Pipeline::null(),
             writes_host_memory: false,
             resources: Vec::new(),
@@ -68,12 +88,47 @@ impl CommandBuffer {
         Ok(())
     }
 
+    /// How many waves before the latest can still take commands.
+    #[inline]
+    pub(super) fn earlier_waves(&self) -> u64 {
+        MAX_EARLIER_WAVES.min(self.list.barriers() as u64)
+    }
+
+    /// Sends the next commands so many waves back, and perhaps to the front of that wave.
+    #[inline]
+    pub(super) fn aim(&mut self, back: u64, is_first: bool) {
+        let wave = self.list.barriers() - back as usize;
+        self.target = match (is_first, back) {
+            (true, _) => Target::FrontOf(wave),
+            (false, 0) => Target::End,
+            (false, _) => Target::BackOf(wave),
+        };
+    }
+
+    /// Puts every command so far in `list`, in its final order.
+    #[inline]
+    fn merge(&mut self) {
+        if self.interleaves {
+            self.list.merge(&self.additions);
+            self.additions.clear();
+            self.target = Target::End;
+        }
+    }
+
+    /// Leaves `list` in its final order, with later commands going at its end.
+    #[inline]
+    pub fn stop_interleaving(&mut self) {
+        self.merge();
+        self.interleaves = false;
+    }
+
     /// The Vulkan command buffer, with every command so far.
     ///
     /// # Safety
     /// It is recording, and the caller has its pool.
     pub(super) unsafe fn direct(&mut self) -> vk::CommandBuffer {
-        // SAFETY: the caller's contract, and `resources` holds the pipelines.
+        self.merge();
+        // SAFETY: the caller's contract, and `resources` holds all that the list names.
         unsafe { self.list.write(self.device, self.raw) };
         self.list.clear();
         self.is_direct = true;
@@ -86,11 +141,22 @@ impl CommandBuffer {
     /// As for [`CommandBuffer::direct`].
     #[inline]
     pub unsafe fn append(&mut self, commands: impl FnOnce(&mut CommandList)) {
-        commands(&mut self.list);
-        if self.is_direct {
+        commands(match self.target {
+            Target::End => &mut self.list,
+            Target::FrontOf(wave) => &mut self.additions_to(wave).front,
+            Target::BackOf(wave) => &mut self.additions_to(wave).back,
+        });
+        if self.is_direct && !self.interleaves {
             // SAFETY: the caller's contract.
             unsafe { self.direct() };
         }
+    }
+
+    fn additions_to(&mut self, wave: usize) -> &mut Additions {
+        if self.additions.len() <= wave {
+            self.additions.resize_with(wave + 1, Additions::default);
+        }
+        &mut self.additions[wave]
     }
 
     /// Ends recording, and gives what to submit.
@@ -113,6 +179,8 @@ impl CommandBuffer {
     /// It has run, or never will.
     pub unsafe fn clear(&mut self) {
         self.list.clear();
+        self.additions.clear();
+        (self.interleaves, self.target) = (false, Target::End);
         self.resources.clear();
         self.staging.clear();
         self.scratch = None;

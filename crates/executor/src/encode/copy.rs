@@ -32,13 +32,6 @@ const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
 type Bytes<'a> = (&'a Arc<Block>, Strided);
 
-fn use_of(region: Region<'_>, extent: Extent, access: Access) -> Use<'_> {
-    match region {
-        Region::Block(block, bytes) => Use::Block(block, bytes.span(extent), access),
-        Region::Texture(texture, _) => Use::Texture(texture, access),
-    }
-}
-
 /// Describes a copy between a buffer and an image, if Vulkan can express the buffer's layout.
 fn image_copy(
     bytes: Strided,
@@ -81,8 +74,8 @@ pub(crate) fn copy(
     to: Region<'_>,
     extent: Extent,
 ) -> Result<()> {
-    let (device, commands) = (&encoder.device().raw, encoder.raw());
-    let uses = [use_of(from, extent, Access::READ), use_of(to, extent, Access::WRITE)];
+    let device = &encoder.device().raw;
+    let uses = [from.used(extent, Access::READ), to.used(extent, Access::WRITE)];
     match (from, to) {
         (Region::Block(block, bytes), Region::Texture(texture, origin))
             if suits_pixel_shader(encoder.device().adapter, (block, bytes), texture, extent) =>
@@ -100,14 +93,14 @@ pub(crate) fn copy(
         (Region::Block(block, bytes), Region::Texture(texture, origin))
             if let Some(copy) = image_copy(bytes, texture, origin, extent) =>
         {
-            encoder.prepare(&uses, Access::NONE);
+            let commands = encoder.prepare_raw(&uses, Access::NONE);
             // SAFETY: the command buffer is recording and holds both resources, and the box is within them.
             unsafe { device.cmd_copy_buffer_to_image(commands, block.raw, texture.raw, GENERAL, &[copy]) };
         }
         (Region::Texture(texture, origin), Region::Block(block, bytes))
             if let Some(copy) = image_copy(bytes, texture, origin, extent) =>
         {
-            encoder.prepare(&uses, Access::NONE);
+            let commands = encoder.prepare_raw(&uses, Access::NONE);
             // SAFETY: likewise.
             unsafe { device.cmd_copy_image_to_buffer(commands, texture.raw, GENERAL, block.raw, &[copy]) };
         }
@@ -119,7 +112,7 @@ pub(crate) fn copy(
             let (src_subresource, src_offset, _) = source.locate(from, extent);
             let (dst_subresource, dst_offset, extent) = dest.locate(to, extent);
             let copy = vk::ImageCopy { src_subresource, src_offset, dst_subresource, dst_offset, extent };
-            encoder.prepare(&uses, Access::NONE);
+            let commands = encoder.prepare_raw(&uses, Access::NONE);
             // SAFETY: likewise, and the images have the same type and pixel size.
             unsafe { device.cmd_copy_image(commands, source.raw, GENERAL, dest.raw, GENERAL, &[copy]) };
         }
@@ -163,28 +156,38 @@ fn copy_bytes(
         copy_bytes(encoder, (source, from), (dest, to), first)?;
         return copy_bytes(encoder, (source, from.at(at)), (dest, to.at(at)), second);
     }
-    let layout = [
-        from.start - reads.start,
-        from.pitch[0],
-        from.pitch[1],
-        to.start - writes.start,
-        to.pitch[0],
-        to.pitch[1],
-        extent[0],
-    ];
-    let lines = extent[1] * extent[2];
-    let (read, written) =
-        (Use::Block(source, reads, Access::READ), Use::Block(dest, writes, Access::READ_WRITE));
+    let (layout, lines) = (layout(from, to, extent), extent[1] * extent[2]);
     if layout.iter().all(|value| value.is_multiple_of(16)) {
-        let vectors = extent[0] / 16 * lines;
-        let arguments = words(layout.map(|value| value / 16).into_iter().chain([extent[1], vectors]));
-        run_shader(encoder, Shader::CopyVectors, &[read, written], &arguments, vectors)
+        let (bindings, arguments) = vector_copy((source, from), (dest, to), extent);
+        run_shader(encoder, Shader::CopyVectors, &bindings, &arguments, volume(extent) / 16)
     } else {
+        let (read, written) =
+            (Use::Block(source, reads, Access::READ), Use::Block(dest, writes, Access::READ_WRITE));
         let aligned = (to.start | to.pitch[0] | to.pitch[1]).is_multiple_of(4);
         let row_words = (extent[0] + if aligned { 0 } else { 3 }).div_ceil(4);
         let arguments = words(layout.into_iter().chain([row_words, extent[1], row_words * lines]));
         run_shader(encoder, Shader::CopyBox, &[read, written.clone(), written], &arguments, row_words * lines)
     }
+}
+
+/// Where a box starts in the window of each side, with the pitches, and the length of its rows.
+fn layout(from: Strided, to: Strided, extent: Extent) -> [u64; 7] {
+    let [source, dest] = [from, to].map(|bytes| bytes.start % BUFFER_ALIGNMENT);
+    [source, from.pitch[0], from.pitch[1], dest, to.pitch[0], to.pitch[1], extent[0]]
+}
+
+/// The bindings and arguments of [`Shader::CopyVectors`], for a box whose layout is all multiples of 16.
+pub(super) fn vector_copy<'a>(
+    (source, from): Bytes<'a>,
+    (dest, to): Bytes<'a>,
+    extent: Extent,
+) -> ([Use<'a>; 2], SmallVec<[u8; 64]>) {
+    let bindings = [
+        Use::Block(source, window(from, extent), Access::READ),
+        Use::Block(dest, window(to, extent), Access::READ_WRITE),
+    ];
+    let vectors = layout(from, to, extent).map(|bytes| bytes / 16);
+    (bindings, words(vectors.into_iter().chain([extent[1], volume(extent) / 16])))
 }
 
 /// The most bytes that a shader may bind.
@@ -237,16 +240,11 @@ pub(super) fn copy_rows(
         Use::Block(source, from.span(extent), Access::READ),
         Use::Block(dest, to.span(extent), Access::WRITE),
     ];
-    let rows: SmallVec<[_; FEW_ROWS as usize]> = pieces(extent, extent[0].min(MAX_COMMAND_BYTES))
-        .map(|(at, [size, ..])| vk::BufferCopy {
-            src_offset: from.at(at).start,
-            dst_offset: to.at(at).start,
-            size,
-        })
-        .collect();
+    let rows = pieces(extent, extent[0].min(MAX_COMMAND_BYTES))
+        .map(|(at, [size, ..])| [from.at(at).start, to.at(at).start, size]);
     encoder.prepare(&uses, Access::NONE);
-    // SAFETY: the command buffer is recording and holds both buffers, and each row is within them.
-    unsafe { encoder.device().raw.cmd_copy_buffer(encoder.raw(), source.raw, dest.raw, &rows) };
+    // SAFETY: each row is within the buffers.
+    unsafe { encoder.append(|list| list.copy(source.raw, dest.raw, rows)) };
 }
 
 /// Writes bytes from within the command buffer. Their offset and size are multiples of four.
@@ -258,6 +256,6 @@ pub(crate) fn write_inline(
 ) {
     let used = Use::Block(dest, offset..offset + bytes.len() as u64, Access::WRITE);
     encoder.prepare(&[used], Access::NONE);
-    // SAFETY: the command buffer is recording and holds the buffer, and the range is aligned, small and within it.
-    unsafe { encoder.device().raw.cmd_update_buffer(encoder.raw(), dest.raw, offset, bytes) };
+    // SAFETY: the range is aligned, small and within the buffer.
+    unsafe { encoder.append(|list| list.update(dest.raw, offset, bytes)) };
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{
-    command_buffer::CommandBuffer,
-    hazard::Epoch,
+    command_buffer::{CommandBuffer, Target},
+    command_list::CommandList,
+    hazard::{Direction, Hazards},
     load::Slice,
     shaders::ShaderCache,
     tracker::{Tracker, Use},
@@ -40,7 +41,7 @@ impl Context {
 pub(crate) struct Encoder<'a, T> {
     pub(super) context: &'static Context,
     commands: &'a mut CommandBuffer,
-    epoch: &'a mut Epoch,
+    hazards: &'a mut Hazards,
     tracker: T,
 }
 
@@ -58,7 +59,7 @@ pub(super) struct Temporary {
 }
 
 impl<'a, T: Tracker> Encoder<'a, T> {
-    /// `epoch` is that of the commands which run just before these.
+    /// `hazards` are those of the commands which run just before these.
     ///
     /// # Safety
     /// The command buffer is the context's device's and is recording, and the caller has its pool while this lives.
@@ -66,69 +67,129 @@ impl<'a, T: Tracker> Encoder<'a, T> {
     pub unsafe fn new(
         context: &'static Context,
         commands: &'a mut CommandBuffer,
-        epoch: &'a mut Epoch,
+        hazards: &'a mut Hazards,
         tracker: T,
     ) -> Self {
-        Encoder { context, commands, epoch, tracker }
+        Encoder { context, commands, hazards, tracker }
     }
 
     pub fn device(&self) -> &'static LogicalDevice {
         self.context.device
     }
 
-    /// The Vulkan command buffer, which is recording, for a command that a list cannot hold.
+    pub fn tracker(&self) -> &T {
+        &self.tracker
+    }
+
+    /// The Vulkan command buffer, which is recording, for a command that a list cannot hold. Later commands stay
+    /// behind it. One that touches memory has [`Encoder::prepare_raw`].
     pub fn raw(&mut self) -> vk::CommandBuffer {
         // SAFETY: the contract of `new`.
         unsafe { self.commands.direct() }
     }
 
+    /// From now on, lets each command join the earliest wave that it can.
+    pub fn interleave(&mut self) {
+        self.commands.interleaves = true;
+    }
+
+    pub fn interleaves(&self) -> bool {
+        self.commands.interleaves
+    }
+
+    /// Whether the command buffer has a dispatch, and a command would need no barrier.
+    pub(super) fn can_overlap_a_dispatch(&mut self, uses: &[Use<'_>]) -> bool {
+        self.commands.bound != vk::Pipeline::null() && self.conflict(uses) < self.hazards.latest()
+    }
+
     #[inline]
     fn barrier(&mut self) {
+        self.commands.target = Target::End;
         // SAFETY: the contract of `new`.
         unsafe { self.commands.append(|list| list.barrier(false)) };
-        self.epoch.advance();
+        self.hazards.start_wave();
     }
 
     /// Keeps the next command from overlapping any earlier one.
     pub fn serialize(&mut self) {
-        if self.epoch.conflicts_unnamed(Access::WRITE) {
+        if self.hazards.unnamed_conflict(Access::WRITE) == self.hazards.latest() {
             self.barrier();
         }
     }
 
-    /// Comes before each Vulkan command, or group of independent ones: orders it after what it conflicts
-    /// with, and holds its resources.
-    pub(super) fn prepare(&mut self, uses: &[Use<'_>], mut unnamed: Access) {
-        let mut writes_host_memory = unnamed.write;
+    /// The last wave that conflicts with some uses.
+    #[inline]
+    fn conflict(&mut self, uses: &[Use<'_>]) -> u64 {
+        let conflict = |used: &Use<'_>| {
+            let (_, range, access) = used.parts();
+            self.tracker.with_usage(used, |usage| self.hazards.conflict(usage, &range, access))
+        };
+        uses.iter().map(conflict).fold(0, u64::max)
+    }
+
+    /// Comes before each command of a list, or group of independent ones: chooses a wave for it after what it
+    /// conflicts with, and holds its resources.
+    #[inline]
+    pub(super) fn prepare(&mut self, uses: &[Use<'_>], unnamed: Access) {
+        self.prepare_in_wave(uses, unnamed, None);
+    }
+
+    /// Likewise for a shader's copy across the bus.
+    pub(super) fn prepare_crossing(&mut self, uses: &[Use<'_>], direction: Direction) {
+        self.prepare_in_wave(uses, Access::NONE, Some(direction));
+    }
+
+    /// Likewise for a command that a list cannot hold. Returns [`Encoder::raw`].
+    pub(super) fn prepare_raw(&mut self, uses: &[Use<'_>], unnamed: Access) -> vk::CommandBuffer {
+        self.raw();
+        self.prepare(uses, unnamed);
+        self.raw()
+    }
+
+    fn prepare_in_wave(&mut self, uses: &[Use<'_>], mut unnamed: Access, crossing: Option<Direction>) {
+        self.commands.writes_host_memory |= unnamed.write;
         for used in uses {
-            if let Use::Block(block, _, access) = used
-                && block.host_address.is_some()
-            {
-                writes_host_memory |= access.write;
-                // Other imports may have the same bytes under another name.
-                if block.is_host_import() {
-                    unnamed.add(*access);
+            match used {
+                Use::Block(block, _, access) if block.host_address.is_some() => {
+                    self.commands.writes_host_memory |= access.write;
+                    unnamed.add(used.aliased());
                 }
+                Use::Block(..) => {}
+                // A change of layout may have to come first, which no list holds.
+                Use::Texture(..) => _ = self.raw(),
             }
         }
-        self.commands.writes_host_memory |= writes_host_memory;
-        let conflicts = |used: &Use<'_>| {
-            let (_, range, access) = used.parts();
-            self.tracker.with_usage(used, |usage| self.epoch.conflicts(usage, &range, access))
-        };
-        if self.epoch.conflicts_unnamed(unnamed) || uses.iter().any(conflicts) {
+        let on_bus = crossing.map_or(0, |direction| self.hazards.bus_conflict(direction));
+        let conflict = self.conflict(uses).max(self.hazards.unnamed_conflict(unnamed)).max(on_bus);
+        if conflict == self.hazards.latest() {
             self.barrier();
         }
-        self.epoch.note_unnamed(unnamed);
+        let latest = self.hazards.latest();
+        let oldest = latest - self.commands.earlier_waves();
+        let wave = if self.commands.interleaves { oldest.max(conflict + 1) } else { latest };
+        self.commands.aim(latest - wave, crossing.is_some());
+
+        crossing.into_iter().for_each(|direction| self.hazards.note_bus(direction, wave));
+        self.hazards.note_unnamed(unnamed, wave);
         self.tracker.note_unnamed(unnamed);
         for used in uses {
             let (_, range, access) = used.parts();
-            self.tracker.with_usage(used, |usage| self.epoch.note(usage, &range, access));
+            self.tracker.with_usage(used, |usage| self.hazards.note(usage, &range, access, wave, oldest));
             let is_first_use = self.tracker.hold(used, &mut self.commands.resources);
             if let (true, Use::Texture(texture, _)) = (is_first_use, used) {
                 self.enter_general_layout(texture);
             }
         }
+    }
+
+    /// Adds a command that is not a plain launch's, to the wave that was prepared.
+    ///
+    /// # Safety
+    /// The command is valid, and all that it touches has been prepared.
+    pub(super) unsafe fn append(&mut self, command: impl FnOnce(&mut CommandList)) {
+        self.commands.is_direct = true;
+        // SAFETY: the contract of `new`, and the caller's.
+        unsafe { self.commands.append(command) };
     }
 
     fn enter_general_layout(&mut self, texture: &Texture) {
@@ -152,9 +213,13 @@ impl<'a, T: Tracker> Encoder<'a, T> {
 
     #[inline]
     pub(super) fn bind_pipeline(&mut self, pipeline: &Arc<Compiled>) {
-        if self.commands.bound != pipeline.raw {
+        let is_new = self.commands.bound != pipeline.raw;
+        if is_new {
             self.commands.bound = pipeline.raw;
             self.commands.resources.push(pipeline.clone());
+        }
+        // Interleaved commands have other neighbours in the end.
+        if is_new || self.commands.interleaves {
             // SAFETY: the contract of `new`.
             unsafe { self.commands.append(|list| list.bind(pipeline)) };
         }
@@ -230,38 +295,88 @@ impl<'a, T: Tracker> Encoder<'a, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{device::CommandPool, encode::tracker::ReplayTracker};
+    use crate::{Device, Mask, device::CommandPool, encode::tracker::ReplayTracker};
 
-    /// No result would show a missing barrier on a driver that runs one command at a time.
+    /// No result would show a missing barrier on a driver that runs one command at a time. So this gives the outline of
+    /// the list that some work makes.
+    fn outline(device: &'static Device, work: impl FnOnce(&mut Encoder<'_, &mut ReplayTracker>)) -> String {
+        let context = device.streams().unwrap().context;
+        let mut pool = CommandPool::resettable(context.device).unwrap();
+        let mut commands = CommandBuffer::new(&mut pool, vk::CommandBufferLevel::PRIMARY).unwrap();
+        let (mut hazards, mut tracker) = (Hazards::default(), ReplayTracker::default());
+        // SAFETY: the command buffer is new, and the pool is this call's.
+        work(&mut unsafe {
+            commands.begin(&Default::default()).unwrap();
+            Encoder::new(context, &mut commands, &mut hazards, &mut tracker)
+        });
+        commands.stop_interleaving();
+        commands.list.outline()
+    }
+
+    /// Adds a command that stands in an outline as a number.
+    fn add(
+        encoder: &mut Encoder<'_, &mut ReplayTracker>,
+        number: u32,
+        used: Use<'_>,
+        crossing: Option<Direction>,
+    ) {
+        encoder.prepare_in_wave(&[used], Access::NONE, crossing);
+        // SAFETY: the list is never written.
+        unsafe { encoder.commands.append(|list| list.fill(vk::Buffer::null(), 0, 4, number)) };
+    }
+
     #[test]
     fn imports_of_the_same_memory_conflict() {
-        let (device, mut bytes) = (crate::devices(crate::Mask::default())[0], [0u8; 64]);
-        let context = device.stream().unwrap().context;
-        if context.device.adapter.host_import_page.is_none() {
+        let (device, mut bytes) = (crate::devices(Mask::default())[0], [0u8; 64]);
+        if device.streams().unwrap().device().adapter.host_import_page.is_none() {
             return eprintln!("the device does not import host memory");
         }
         // SAFETY: the memory outlasts the buffers.
         let imports =
             [(); 2].map(|()| unsafe { device.import_host_memory(bytes.as_mut_ptr(), 64) }.unwrap().0);
         let separate = [(); 2].map(|()| device.create_buffer(64, Memory::Host).unwrap());
-        let mut pool = CommandPool::resettable(context.device).unwrap();
-        for (buffers, accesses, barriers) in [
-            (&imports, [Access::WRITE, Access::READ], 1),
-            (&imports, [Access::READ, Access::WRITE], 1),
-            (&imports, [Access::READ, Access::READ], 0),
-            (&separate, [Access::WRITE, Access::READ], 0),
+        for (buffers, accesses, expected) in [
+            (&imports, [Access::WRITE, Access::READ], "0 | 1"),
+            (&imports, [Access::READ, Access::WRITE], "0 | 1"),
+            (&imports, [Access::READ, Access::READ], "0 1"),
+            (&separate, [Access::WRITE, Access::READ], "0 1"),
         ] {
-            let mut commands = CommandBuffer::new(&mut pool, vk::CommandBufferLevel::PRIMARY).unwrap();
-            let (mut epoch, mut tracker) = (Epoch::default(), ReplayTracker::default());
-            // SAFETY: the command buffer is new, and the pool is this test's.
-            let mut encoder = unsafe {
-                commands.begin(&Default::default()).unwrap();
-                Encoder::new(context, &mut commands, &mut epoch, &mut tracker)
+            let both = |encoder: &mut Encoder<'_, &mut ReplayTracker>| {
+                for ((buffer, access), number) in buffers.iter().zip(accesses).zip(0..) {
+                    add(encoder, number, Use::Block(buffer.block(), 0..buffer.size(), access), None);
+                }
             };
-            for (buffer, access) in buffers.iter().zip(accesses) {
-                encoder.prepare(&[Use::Block(buffer.block(), 0..buffer.size(), access)], Access::NONE);
-            }
-            assert_eq!(commands.list.len(), barriers, "{accesses:?}");
+            assert_eq!(outline(device, both), expected, "{accesses:?}");
         }
+    }
+
+    /// The outline of three chains of three commands, each on a part of one buffer. The tens number the chains.
+    fn chains(interleaves: bool, crossings: [Option<Direction>; 3]) -> String {
+        let device = crate::devices(Mask::default())[0];
+        let buffer = device.create_buffer(64, Memory::Device).unwrap();
+        outline(device, |encoder| {
+            for chain in 1..=3 {
+                let part = Use::Block(buffer.block(), 8 * chain..8 * chain + 8, Access::READ_WRITE);
+                for (step, crossing) in (1..).zip(crossings) {
+                    add(encoder, 10 * chain as u32 + step, part.clone(), crossing);
+                }
+                // A second chain is the first sign that there are several.
+                if interleaves {
+                    encoder.interleave();
+                }
+            }
+        })
+    }
+
+    #[test]
+    fn chains_share_their_waves_only_if_they_interleave() {
+        assert_eq!(chains(false, [None; 3]), "11 | 12 | 13 21 | 22 | 23 31 | 32 | 33");
+        assert_eq!(chains(true, [None; 3]), "11 21 31 | 12 22 32 | 13 23 33");
+    }
+
+    #[test]
+    fn copies_across_the_bus_form_a_pipeline_and_start_before_kernels() {
+        let pipeline = chains(true, [Some(Direction::Upload), None, Some(Direction::Download)]);
+        assert_eq!(pipeline, "11 | 21 12 | 13 31 22 | 23 32 | 33");
     }
 }

@@ -93,8 +93,8 @@ fn fill_range(
         if one_word {
             let word = bytemuck::pod_read_unaligned(&period[..4]);
             encoder.prepare(&[Use::Block(block, start..start + size, Access::WRITE)], Access::NONE);
-            // SAFETY: the command buffer is recording and holds the buffer, and the range is aligned and within it.
-            unsafe { encoder.device().raw.cmd_fill_buffer(encoder.raw(), block.raw, start, size, word) };
+            // SAFETY: the range is aligned and within the buffer.
+            unsafe { encoder.append(|list| list.fill(block.raw, start, size, word)) };
         } else {
             run_shader(
                 encoder,

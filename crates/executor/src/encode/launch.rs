@@ -60,6 +60,10 @@ pub(crate) struct LaunchResources<'a> {
 }
 
 impl<'a> LaunchResources<'a> {
+    pub fn uses(&self) -> &[Use<'a>] {
+        &self.uses
+    }
+
     /// Checks a launch that has dispatches, and notes what it names.
     #[inline]
     pub fn gather(&mut self, adapter: &Adapter, launch: &Launch<'a>) -> Result<()> {
@@ -155,12 +159,23 @@ pub(crate) fn run_shader(
     arguments: &[u8],
     items: u64,
 ) -> Result<()> {
+    encoder.prepare(bindings, Access::NONE);
+    dispatch_shader(encoder, shader, bindings, arguments, items)
+}
+
+/// Like [`run_shader`], once all that the shader touches within its bindings has been prepared.
+pub(super) fn dispatch_shader(
+    encoder: &mut Encoder<'_, impl Tracker>,
+    shader: Shader,
+    bindings: &[Use<'_>],
+    arguments: &[u8],
+    items: u64,
+) -> Result<()> {
     let (types, descriptors): (SmallVec<[_; 3]>, SmallVec<[_; 3]>) = bindings.iter().map(describe).unzip();
     let device = encoder.device();
     // SAFETY: these are the shader's own arguments and bindings.
     let (pipeline, group_size) =
         unsafe { encoder.context.shaders.get(device, shader, arguments.len() as u32, &types) }?;
-    encoder.prepare(bindings, Access::NONE);
     let max_groups = device.adapter.properties.max_group_count[0];
     let groups = [max_groups.min(items.div_ceil(group_size.into()) as u32), 1, 1];
     // SAFETY: likewise, and the shader keeps within its bindings.
@@ -202,7 +217,6 @@ unsafe fn bind_descriptors(
     pipeline: &Compiled,
     descriptors: &[Descriptor],
 ) -> Result<()> {
-    let (device, commands) = (encoder.device(), encoder.raw());
     let set = encoder.descriptor_set(pipeline)?;
     let writes: SmallVec<[_; 4]> = (0..)
         .zip(descriptors.iter().zip(&pipeline.bindings))
@@ -216,11 +230,10 @@ unsafe fn bind_descriptors(
             }
         })
         .collect();
-    let point = vk::PipelineBindPoint::COMPUTE;
     // SAFETY: the set is new and has the pipeline's layout, and the caller vouches for the descriptors.
     unsafe {
-        device.raw.update_descriptor_sets(&writes, &[]);
-        device.raw.cmd_bind_descriptor_sets(commands, point, pipeline.layout, 0, &[set], &[]);
+        encoder.device().raw.update_descriptor_sets(&writes, &[]);
+        encoder.append(|list| list.bind_descriptors(pipeline, set));
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ mod command;
 mod command_buffer;
 mod command_list;
 pub(crate) mod copy;
+mod crossing;
 mod encoder;
 pub(crate) mod fill;
 mod hazard;
@@ -27,8 +28,9 @@ pub use self::{
 pub(crate) use self::{
     command_buffer::CommandBuffer,
     command_list::CommandList,
+    crossing::Crossing,
     encoder::{Context, Encoder, SMALL_BYTES},
-    hazard::Epoch,
+    hazard::{Direction, Hazards, conflicting, note_use},
     launch::{LaunchResources, run_shader},
     load::{Load, Slicer, dispatch_budgets, needs_slicing, transfer_budgets},
     ownership::OwnershipTransfer,

@@ -37,7 +37,7 @@ impl<'a> OwnershipTransfer<'a> {
     pub fn encode(&self, encoder: &mut Encoder<'_, impl Tracker>) {
         let (own, other) = (encoder.device().adapter.queue_family, self.other_family);
         let (from, to) = if self.is_acquire { (other, own) } else { (own, other) };
-        encoder.prepare(slice::from_ref(&self.used), Access::NONE);
+        let commands = encoder.prepare_raw(slice::from_ref(&self.used), Access::NONE);
         let (before, after) =
             (vk::AccessFlags::MEMORY_WRITE, vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
         let memory = [vk::MemoryBarrier::default().src_access_mask(before).dst_access_mask(after)];
@@ -68,8 +68,7 @@ impl<'a> OwnershipTransfer<'a> {
                 )
             }
         }
-        let (commands, all, flags) =
-            (encoder.raw(), vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
+        let (all, flags) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::DependencyFlags::empty());
         // SAFETY: the command buffer is recording and holds the resource, and one of the families is the queue's.
         unsafe {
             encoder.device().raw.cmd_pipeline_barrier(

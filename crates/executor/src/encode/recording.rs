@@ -15,6 +15,7 @@ use super::{
     encoder::Encoder,
     load::Load,
     tracker::{LiveTracker, ReplayTracker, Use},
+    work::Access,
 };
 use crate::{
     device::{CommandPool, LogicalDevice},
@@ -127,12 +128,20 @@ impl Recording {
     }
 }
 
-impl Replay<'_> {
+impl<'a> Replay<'a> {
+    pub fn uses(&self) -> &[Use<'a>] {
+        &self.uses
+    }
+
+    pub fn unnamed(&self) -> Access {
+        self.finished.tracker.unnamed
+    }
+
     pub fn encode(&self, encoder: &mut Encoder<'_, LiveTracker>) {
-        encoder.prepare(&self.uses, self.finished.tracker.unnamed);
+        let commands = encoder.prepare_raw(&self.uses, self.unnamed());
         encoder.hold(self.finished.clone());
         encoder.forget_pipeline();
         // SAFETY: the command buffer is recording and holds the finished one, which allows simultaneous use.
-        unsafe { encoder.device().raw.cmd_execute_commands(encoder.raw(), &[self.finished.raw]) };
+        unsafe { encoder.device().raw.cmd_execute_commands(commands, &[self.finished.raw]) };
     }
 }

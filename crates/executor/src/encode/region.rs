@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::work::Place;
+use super::{
+    tracker::Use,
+    work::{Access, Place},
+};
 use crate::{
     error::{Error, Result},
     host::{Extent, Strided},
@@ -16,7 +19,14 @@ pub(crate) enum Region<'a> {
     Texture(&'a Arc<Texture>, [u32; 3]),
 }
 
-impl Region<'_> {
+impl<'a> Region<'a> {
+    pub fn used(self, extent: Extent, access: Access) -> Use<'a> {
+        match self {
+            Region::Block(block, bytes) => Use::Block(block, bytes.span(extent), access),
+            Region::Texture(texture, _) => Use::Texture(texture, access),
+        }
+    }
+
     pub fn at(self, offset: [u64; 3]) -> Self {
         match self {
             Region::Block(block, bytes) => Region::Block(block, bytes.at(offset)),

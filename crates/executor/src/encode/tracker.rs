@@ -6,9 +6,13 @@ use rustc_hash::FxHashMap;
 
 use super::{
     command_buffer::Resources,
+    hazard::conflicting,
     work::{Access, Place},
 };
-use crate::memory::{Block, Buffer, Lease, Pixels, Texture, Usage, UsageCell};
+use crate::{
+    device::Frontier,
+    memory::{Block, Buffer, Lease, Pixels, Texture, Usage, UsageCell},
+};
 
 /// What a Vulkan command does to one resource.
 #[derive(Clone)]
@@ -23,6 +27,15 @@ impl Use<'_> {
         match self {
             Use::Block(block, range, access) => (&block.usage, range.clone(), *access),
             Use::Texture(texture, access) => (&texture.usage, 0..1, *access),
+        }
+    }
+
+    /// What this may do to memory under other names: imports of the application's memory may overlap.
+    #[inline]
+    pub fn aliased(&self) -> Access {
+        match self {
+            Use::Block(block, _, access) if block.is_host_import() => *access,
+            _ => Access::NONE,
         }
     }
 }
@@ -44,15 +57,19 @@ pub(crate) trait Tracker {
 
 /// For commands that run once, in the order of their encoding. The records are in the resources themselves.
 pub(crate) struct LiveTracker {
+    stream: usize,
     batch: u64,
+    /// The batches of any stream that the commands conflict with, by the resources that both name.
+    pub conflicts: Frontier,
+    pub unnamed: Access,
 }
 
 impl LiveTracker {
     /// # Safety
-    /// While this lives the caller holds the stream's lock, and gives it only that device's resources.
+    /// While this lives the caller holds the streams' lock, and gives it only that device's resources.
     #[inline]
-    pub unsafe fn new(batch: u64) -> LiveTracker {
-        LiveTracker { batch }
+    pub unsafe fn new(stream: usize, batch: u64) -> LiveTracker {
+        LiveTracker { stream, batch, conflicts: Frontier::default(), unnamed: Access::NONE }
     }
 }
 
@@ -60,23 +77,42 @@ impl Tracker for LiveTracker {
     #[inline]
     fn with_usage<T>(&mut self, used: &Use<'_>, work: impl FnOnce(&mut Usage) -> T) -> T {
         // SAFETY: the contract of `new`. `work` cannot come back here, since this is borrowed.
-        unsafe { used.parts().0.with(work) }
+        unsafe { used.parts().0.with(|usages| work(&mut usages[self.stream])) }
     }
 
     #[inline]
     fn hold(&mut self, used: &Use<'_>, resources: &mut Resources) -> bool {
-        let batch = self.batch;
-        let last_batch = self.with_usage(used, |usage| mem::replace(&mut usage.batch, batch));
+        let (cell, _, access) = used.parts();
+        // SAFETY: the contract of `new`.
+        let (is_first_use, last_batch) = unsafe {
+            cell.with(|usages| {
+                let is_first_use = usages.iter().all(|usage| usage.batches.any == 0);
+                // An image's first use changes its layout, which even a command that only binds it must follow.
+                let is_image = matches!(used, Use::Texture(..));
+                let access =
+                    Access { read: access.read || is_image, write: access.write || is_image && is_first_use };
+                for (stream, usage) in usages.iter().enumerate() {
+                    self.conflicts[stream] = self.conflicts[stream].max(conflicting(usage.batches, access));
+                }
+                let own = &mut usages[self.stream].batches;
+                if access.write {
+                    own.write = self.batch;
+                }
+                (is_first_use, mem::replace(&mut own.any, self.batch))
+            })
+        };
         match *used {
-            _ if last_batch == batch => {}
+            _ if last_batch == self.batch => {}
             Use::Block(block, ..) => resources.push(block.clone()),
             Use::Texture(texture, _) => resources.push(texture.clone()),
         }
-        last_batch == 0
+        is_first_use
     }
 
     #[inline]
-    fn note_unnamed(&mut self, _: Access) {}
+    fn note_unnamed(&mut self, access: Access) {
+        self.unnamed.add(access);
+    }
 
     /// The memory's next user inherits its hazards.
     fn keep_temporary(&mut self, lease: Lease) -> Option<Lease> {

@@ -97,11 +97,7 @@ impl Access {
         self.read || self.write
     }
 
-    pub(super) fn clashes_with(self, other: Access) -> bool {
-        self.write && other.any() || other.write && self.any()
-    }
-
-    pub(super) fn add(&mut self, other: Access) {
+    pub(crate) fn add(&mut self, other: Access) {
         self.read |= other.read;
         self.write |= other.write;
     }

@@ -72,8 +72,8 @@ impl Heap {
 
     /// A released block of this size, if one is ready.
     ///
-    /// Device memory is ready even while commands use it, because its next user joins the same stream
-    /// and inherits its hazards. The host could touch other memory at once, so that must be unused.
+    /// Device memory is ready even while commands use it, because its next user
+    /// inherits its hazards. The host could touch other memory at once, so that must be unused.
     pub(super) fn recycled(&self, size: u64, memory: Memory) -> Option<Arc<Block>> {
         let mut cache = lock(&self.cache);
         let blocks = cache.blocks.get_mut(&(memory, size_class(size)))?;

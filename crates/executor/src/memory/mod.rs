@@ -17,7 +17,7 @@ pub(crate) use self::{
     external::Origin,
     heap::Heap,
     image::{ALL_LAYERS, Pixels, SHADER_COPY_BYTES, Texture},
-    usage::{Span, Usage, UsageCell},
+    usage::{LastUse, Span, Usage, UsageCell},
 };
 pub use self::{
     block::{BUFFER_ALIGNMENT, Memory},

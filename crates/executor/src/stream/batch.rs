@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::watchdog::{Watch, Watchdog};
 use crate::{
-    device::{Clock, CommandPool, Edge, LogicalDevice, Timing, timestamp_pool},
+    device::{Clock, CommandPool, Edge, Frontier, LogicalDevice, Timing, timestamp_pool},
     encode::{CommandBuffer, Encoder, LiveTracker},
     error::Result,
     host::{HostCopy, lock},
@@ -23,6 +23,9 @@ pub(super) struct Batch {
     /// The value that it gives the timeline.
     pub serial: u64,
     pub steps: u32,
+    /// The batches of other streams that it waits for. They were submitted before it was given them.
+    pub waits: Frontier,
+    pub submitted_at: u64,
     /// Copies out of staging memory that complete the batch's reads.
     pub readbacks: Vec<HostCopy>,
     pub timestamps: Timestamps,
@@ -45,6 +48,8 @@ impl Batch {
             commands,
             serial: 0,
             steps: 0,
+            waits: Frontier::default(),
+            submitted_at: 0,
             readbacks: Vec::new(),
             timestamps: Timestamps::default(),
             watch,
@@ -70,7 +75,7 @@ impl Batch {
             self.timestamps.deliver(device, clock)?;
             self.commands.clear();
         }
-        self.steps = 0;
+        (self.steps, self.waits) = (0, Frontier::default());
         Ok(())
     }
 }

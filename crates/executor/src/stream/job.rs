@@ -1,13 +1,14 @@
 //! Appending to the open batch.
 //!
-//! A command is a [`Job`] of one or more steps. Each step holds the stream's lock and lands in one batch.
+//! A command is a [`Job`] of one or more steps. Each step holds the streams' lock and lands in one batch, and all
+//! are on one stream.
 
 use std::{
     collections::VecDeque,
     ops::Range,
     sync::{
         Arc,
-        atomic::Ordering::{Acquire, Relaxed, Release},
+        atomic::Ordering::{Relaxed, Release},
     },
 };
 
@@ -15,26 +16,47 @@ use ash::vk;
 
 use super::{
     batch::{Batch, Timestamps},
-    lifecycle::{State, Stream},
+    lifecycle::{Locked, State, Stream, Streams},
+    pacing::INTERLEAVED_BATCHES,
+    schedule,
     ticket::Ticket,
     watcher,
 };
 use crate::{
-    device::{Edge, Semaphore, Timing},
+    device::{Edge, Frontier, Semaphore, Timing},
     encode::{
-        Dispatch, Encoder, External, Launch, LaunchResources, LiveTracker, Load, OwnershipTransfer,
-        Recording, Slicer, dispatch_budgets, needs_slicing, transfer_budgets,
+        Access, Dispatch, Encoder, External, Launch, LaunchResources, LiveTracker, Load, OwnershipTransfer,
+        Recording, Slicer, Use, dispatch_budgets, needs_slicing, note_use, transfer_budgets,
     },
     error::Result,
-    host::{HostCopy, lock, now},
+    host::{HostCopy, now},
 };
 
 /// A replay of this many commands keeps the device busy for longer than a submission takes.
 const WORTH_SUBMITTING: u32 = 16;
 
-/// One command on its way into the stream.
+/// How a command is submitted.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// The commands that it must follow, besides those whose use of memory conflicts with its own. `None` is every
+    /// earlier command.
+    pub after: Option<Frontier>,
+    /// Its ticket will have [`Ticket::times`]. It then shares its stream with no other command.
+    pub timed: bool,
+    /// The caller will wait on the ticket straight away. So the call may do the waiting itself, which makes a small
+    /// read faster.
+    pub awaited: bool,
+    /// Someone may wait for this command and not for those after it, so a long one should not share their ticket.
+    pub watched: bool,
+}
+
+/// One command on its way into a stream.
 pub(crate) struct Job {
+    pub streams: &'static Streams,
     pub stream: &'static Stream,
+    pub options: Options,
+    /// All that it is known to have to follow. It includes the conflicts once the job is placed.
+    follows: Frontier,
     timing: Option<Arc<Timing>>,
     /// The batch of its latest step; zero before the first.
     serial: u64,
@@ -42,8 +64,6 @@ pub(crate) struct Job {
     starts_after: Option<u64>,
     finished: bool,
     pub borrows_host_memory: bool,
-    /// The caller is about to wait for the command.
-    pub awaited: bool,
 }
 
 /// What follows a step.
@@ -60,17 +80,42 @@ impl Then {
 }
 
 impl Job {
-    pub fn new(stream: &'static Stream, timed: bool) -> Job {
-        let timing = timed.then(|| Arc::new(Timing::new()));
+    #[inline]
+    pub fn new(streams: &'static Streams, options: Options) -> Job {
         Job {
-            stream,
-            timing,
+            streams,
+            stream: streams.get(0),
+            options,
+            follows: options.after.unwrap_or_else(|| streams.recorded()),
+            timing: options.timed.then(|| Arc::new(Timing::new())),
             serial: 0,
             starts_after: None,
             finished: false,
             borrows_host_memory: false,
-            awaited: false,
         }
+    }
+
+    /// Chooses the stream, before the first step. Steps are ordered rightly on any, but only this tells the host what
+    /// to wait for.
+    #[inline]
+    pub fn place(&mut self, uses: &[Use<'_>], unnamed: Access) {
+        // In a single chain, a command follows all that is unfinished, and that is on the first stream.
+        let is_plain = |(stream, serial): (&Stream, u64)| stream.index == 0 && serial <= self.follows[0];
+        if !self.streams.unretired(self.streams.recorded()).all(is_plain) {
+            // SAFETY: commands name only this device's resources.
+            self.stream = unsafe { schedule::place(self.streams, &mut self.follows, uses, unnamed) };
+        }
+    }
+
+    /// Whether all that a placed job must follow is known to be complete.
+    #[inline]
+    pub fn is_clear(&self) -> bool {
+        self.streams.is_retired(self.follows)
+    }
+
+    /// Whether its stream has lately had several chains of commands.
+    pub fn is_interleaved(&self) -> bool {
+        self.stream.lock().interleaves_until > self.stream.timeline.submitted.load(Relaxed)
     }
 
     #[inline]
@@ -116,15 +161,19 @@ impl Job {
         let stream = self.stream;
         stream.throttle()?;
         watcher::start(stream)?;
-        let mut state = lock(&stream.state);
-        if stream.separates_commands.load(Relaxed) {
+        let mut state = stream.lock();
+        let is_alone =
+            self.streams.iter().all(|other| other.index == stream.index || other.timeline.is_idle());
+        // Commands that are in the batch already should not wait for another stream on this one's account.
+        if self.streams.separates_commands.load(Relaxed) || !is_alone && self.adds_a_wait(&state) {
             stream.submit_batch(&mut state)?;
         }
         open_batch(&mut state)?;
-        let State { open, epoch, pending_readbacks, .. } = &mut *state;
+        let interleaves = self.note_chain(&mut state);
+        let State { open, hazards, pending_readbacks, unnamed, .. } = &mut *state;
         // Once the host has seen every batch finish, a submission is itself a barrier.
         if stream.timeline.is_idle() {
-            epoch.advance();
+            hazards.start_wave();
         }
         let Batch { commands, serial, steps, readbacks, timestamps, .. } =
             open.as_deref_mut().expect("it was just opened");
@@ -132,19 +181,71 @@ impl Job {
         self.serial = serial;
         self.starts_after.get_or_insert(serial - u64::from(*steps == 0));
         *steps += 1;
+        commands.interleaves |= interleaves;
         stream.timeline.recorded.store(serial, Release);
-        // SAFETY: the batch is open, the stream's lock guards its pool, and commands name only this device's resources.
-        let encoder = unsafe { Encoder::new(stream.context, commands, epoch, LiveTracker::new(serial)) };
+        // SAFETY: the batch is open, the streams' lock guards its pool, and commands name only this device's resources.
+        let encoder = unsafe {
+            Encoder::new(self.streams.context, commands, hazards, LiveTracker::new(stream.index, serial))
+        };
         let mut step = Step { encoder, serial, timestamps, readbacks, pending_readbacks };
         // A step that fails leaves whole Vulkan commands behind, so the batch stays sound.
         let outcome = step.timed(self.timing.as_ref(), first, then.last, record);
+        let &LiveTracker { conflicts, unnamed: accessed, .. } = step.encoder.tracker();
+        note_use(unnamed, accessed, serial);
         if commands.staged_bytes != staged_before {
             stream.staged_bytes.fetch_add(commands.staged_bytes - staged_before, Relaxed);
         }
         self.finished = then.last;
         stream.background.note_step();
+        if !is_alone {
+            self.follows.add(conflicts);
+            self.follows.add(schedule::unnamed_conflicts(self.streams, &state.all, accessed));
+            self.wait_for_other_streams(&mut state)?;
+        }
         stream.pace(state, then.submit)?;
         outcome
+    }
+
+    /// The unfinished batches of other streams that it must follow.
+    fn foreign(&self) -> impl Iterator<Item = (&'static Stream, u64)> + use<> {
+        let own = self.stream.index;
+        self.streams.unretired(self.follows).filter(move |(other, _)| other.index != own)
+    }
+
+    fn adds_a_wait(&self, state: &State) -> bool {
+        let waits = state.open.as_ref().map_or(Frontier::default(), |batch| batch.waits);
+        self.foreign().any(|(other, serial)| serial > waits[other.index])
+    }
+
+    /// Has the open batch wait for them. They are submitted first, so no two batches can wait for each other.
+    #[cold]
+    fn wait_for_other_streams(&mut self, state: &mut Locked<'_>) -> Result<()> {
+        for (other, serial) in self.foreign() {
+            other.submit_through(&mut state.all[other.index], serial)?;
+            let batch = state.open.as_mut().expect("the step is in it");
+            batch.waits.add(Frontier::at(other.index, serial));
+            self.starts_after = self.starts_after.max(Some(batch.serial));
+        }
+        Ok(())
+    }
+
+    /// Says whether the open batch should interleave: whether a command has lately come that was not told to follow
+    /// all the unfinished ones, and so is of another chain.
+    #[inline]
+    fn note_chain(&self, state: &mut Locked<'_>) -> bool {
+        let serial = self.stream.timeline.submitted.load(Relaxed) + 1;
+        if let Some(after) = self.options.after {
+            let is_passed = |(stream, state): (&Stream, &State)| {
+                after[stream.index] < state.last_chained && !stream.timeline.is_retired(state.last_chained)
+            };
+            if self.serial == 0 && self.streams.iter().zip(&*state.all).any(is_passed) {
+                for (stream, state) in self.streams.iter().zip(&mut *state.all) {
+                    state.interleaves_until = stream.timeline.submitted.load(Relaxed) + INTERLEAVED_BATCHES;
+                }
+            }
+            state.last_chained = serial;
+        }
+        serial <= state.interleaves_until
     }
 
     /// # Safety
@@ -155,6 +256,9 @@ impl Job {
         }
         let mut resources = LaunchResources::default();
         resources.gather(self.stream.device().adapter, launch)?;
+        if self.streams.device().streams > 1 {
+            self.place(resources.uses(), launch.other_memory);
+        }
         // SAFETY: the caller's contract.
         let record =
             |step: &mut Step<'_>, launch: &Launch<'_>| unsafe { resources.encode(&mut step.encoder, launch) };
@@ -163,7 +267,9 @@ impl Job {
             for dispatch in launch.dispatches {
                 if dispatch.pipeline.0.unfinished.swap(false, Relaxed) {
                     let empty = Launch { dispatches: &[Dispatch { groups: [0; 3], ..*dispatch }], ..*launch };
-                    Job::new(self.stream, false).step(Then::DONE, |step| record(step, &empty))?;
+                    let mut first = Job { stream: self.stream, ..Job::new(self.streams, Options::default()) };
+                    first.follows = self.follows;
+                    first.step(Then::DONE, |step| record(step, &empty))?;
                 }
             }
         }
@@ -214,6 +320,7 @@ impl Job {
 
     pub fn replay(&mut self, recording: &Recording) -> Result<()> {
         let replay = recording.replay();
+        self.place(replay.uses(), replay.unnamed());
         let then = Then { last: true, submit: recording.commands() >= WORTH_SUBMITTING };
         let record = |step: &mut Step<'_>| {
             replay.encode(&mut step.encoder);
@@ -225,7 +332,9 @@ impl Job {
         self.budgeted_step(then, recording.load().budgets(), |load| load.add(recording.load()), record)
     }
 
+    /// Others cannot tell what a command follows, so this follows all.
     pub fn external(&mut self, external: External<'_>) -> Result<()> {
+        self.follows = self.streams.recorded();
         let transfer = match external {
             External::Wait(semaphore) => return self.submit_semaphore(semaphore, false),
             External::Signal(semaphore) => return self.submit_semaphore(semaphore, true),
@@ -247,8 +356,11 @@ impl Job {
             true => vk::SubmitInfo::default().signal_semaphores(&semaphores),
             false => vk::SubmitInfo::default().wait_semaphores(&semaphores).wait_dst_stage_mask(&stages),
         };
+        if self.foreign().next().is_some() {
+            self.step(Then { last: false, submit: true }, |_| Ok(()))?;
+        }
         {
-            let mut state = lock(&stream.state);
+            let mut state = stream.lock();
             stream.submit_batch(&mut state)?;
             // SAFETY: the command's sender vouches for the semaphore's state, and the next batch holds it.
             unsafe { queue.submit(info) }.map_err(|error| stream.device().queue_error(error))?;
@@ -261,11 +373,11 @@ impl Job {
         held.inspect_err(|_| queue.wait_until_idle())
     }
 
-    /// Does the whole command on the host, after all earlier ones.
+    /// Does the whole command on the host, after all that it must follow. The job has been placed.
     pub fn on_host(&mut self, work: impl FnOnce()) -> Result<()> {
         self.stream.device().check()?;
-        if !self.stream.timeline.is_idle() {
-            self.stream.wait_for_application(self.stream.timeline.recorded.load(Acquire))?;
+        if !self.is_clear() {
+            self.streams.wait(self.follows)?;
         }
         let start = self.timing.as_ref().map(|timing| (timing, now()));
         work();
@@ -284,13 +396,20 @@ impl Job {
             }
             return Err(error);
         }
-        // The command had nothing to do, but still has its place in the stream.
+        // The command had nothing to do, but still stands for all that it follows.
         if !self.finished {
             self.stream.device().check()?;
-            match self.timing {
-                None => self.serial = self.stream.timeline.recorded.load(Acquire),
-                Some(_) if self.stream.timeline.is_idle() => self.on_host(|| ())?,
-                Some(_) => self.step(Then::DONE, |_| Ok(()))?,
+            let last = self.streams.unretired(self.follows).next();
+            if self.serial == 0
+                && let Some((stream, _)) = last
+            {
+                self.stream = stream;
+            }
+            match (&self.timing, last) {
+                (None, None) => self.serial = self.follows[self.stream.index],
+                (None, Some((_, serial))) if self.foreign().next().is_none() => self.serial = serial,
+                (Some(_), None) => self.on_host(|| ())?,
+                _ => self.step(Then::DONE, |_| Ok(()))?,
             }
         }
         let Job { stream, serial, starts_after, timing, borrows_host_memory, .. } = self;

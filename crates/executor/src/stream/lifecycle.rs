@@ -1,22 +1,23 @@
-//! The life of batches: open, submitted, retired.
+//! A device's streams, and the life of their batches: open, submitted, retired.
 //!
 //! Whichever thread first sees that a batch has run retires it, so waiting depends on no other thread.
 //!
-//! Locks are taken in this order: `retiring`, `state`, the submitter's or the shader cache's, then the queue's and
+//! Locks are taken in this order: `retiring`, `states`, the submitter's or the shader cache's, then the queue's and
 //! the heap's.
 
 use std::{
     collections::VecDeque,
     hint, mem,
-    ops::Range,
+    ops::{Deref, DerefMut, Range},
     sync::{
-        Mutex, MutexGuard,
+        Mutex, MutexGuard, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::*},
     },
     time::Duration,
 };
 
 use ash::vk;
+use smallvec::SmallVec;
 
 use super::{
     background::Background,
@@ -28,11 +29,12 @@ use super::{
     watchdog::Watchdog,
 };
 use crate::{
-    adapter::DeviceKind,
-    device::{Clock, CommandPool, LogicalDevice, Queue},
-    encode::{Context, Epoch, Load},
+    adapter::{DeviceKind, MAX_STREAMS},
+    device::{Clock, CommandPool, Frontier, LogicalDevice},
+    encode::{Context, Hazards, Load},
     error::{Result, is_out_of_memory},
     host::{MIB, lock, now, try_lock},
+    memory::LastUse,
 };
 
 /// With this many batches unretired, or this much staging memory in use, new commands wait.
@@ -47,19 +49,29 @@ const CPU_SPIN_NS: u64 = 10_000;
 /// A sleeping waiter looks this often for a failure that the semaphore will never show.
 const FAILURE_CHECK: Duration = Duration::from_millis(250);
 
+/// All of a device's streams. They share their locks, so that one can submit or retire a batch of another that its
+/// own must follow.
+pub(crate) struct Streams {
+    pub context: &'static Context,
+    each: [OnceLock<Stream>; MAX_STREAMS],
+    pub(super) states: Mutex<Vec<State>>,
+    retiring: Mutex<()>,
+    /// Each command starts a batch, so that its start can be seen.
+    pub separates_commands: AtomicBool,
+}
+
+/// Batches that run in order, on one Vulkan queue.
+///
 /// Aligned, because each launch changes it while other threads read its neighbours.
 #[repr(align(128))]
 pub(crate) struct Stream {
-    pub context: &'static Context,
+    pub streams: &'static Streams,
+    pub(super) index: usize,
     pub timeline: Timeline,
-    pub(super) state: Mutex<State>,
-    retiring: Mutex<()>,
     /// The staging memory that unretired batches hold.
     pub staged_bytes: AtomicU64,
     /// Threads that are waiting for a batch.
     pub(super) waiters: AtomicU64,
-    /// Each command starts a batch, so that its start can be seen.
-    pub separates_commands: AtomicBool,
     /// How long a wait spins before it sleeps.
     pub spin_ns: u64,
     clock: Mutex<Clock>,
@@ -76,22 +88,177 @@ pub(super) struct State {
     in_flight: VecDeque<Box<Batch>>,
     #[allow(clippy::vec_box, reason = "batches move between these fields often")]
     spare: Vec<Box<Batch>>,
-    pub epoch: Epoch,
+    pub hazards: Hazards,
+    /// The batches that last touched memory which they did not name.
+    pub unnamed: LastUse,
+    /// The last batch to have a command that was told what to follow.
+    pub last_chained: u64,
+    /// Batches up to this one interleave their commands.
+    pub interleaves_until: u64,
+    pub host_barriers: HostBarriers,
     pacing: Pacing,
     list_cache: ListCache,
     /// Host memory that readbacks have yet to write, with their batches, oldest first.
     pub pending_readbacks: VecDeque<(u64, Range<u64>)>,
 }
 
+/// Which batches end with a barrier for the host.
+#[derive(Default)]
+pub(super) struct HostBarriers {
+    /// The last to have one, and the last not to.
+    pub last: u64,
+    pub last_without: u64,
+    /// Up to this one, they have one even if they write nothing but the device's memory.
+    pub wanted_until: u64,
+}
+
+/// The locked states of all streams, as that of one.
+pub(super) struct Locked<'a> {
+    pub all: MutexGuard<'a, Vec<State>>,
+    index: usize,
+}
+
+impl Deref for Locked<'_> {
+    type Target = State;
+
+    #[inline]
+    fn deref(&self) -> &State {
+        &self.all[self.index]
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut State {
+        &mut self.all[self.index]
+    }
+}
+
+impl State {
+    /// When its oldest unretired batch was submitted. The open one has yet to be.
+    pub fn busy_since(&self) -> u64 {
+        self.in_flight.front().map_or(u64::MAX, |batch| batch.submitted_at)
+    }
+}
+
+impl Streams {
+    /// It needs [`Streams::start`].
+    pub fn new(context: &'static Context) -> Streams {
+        let (each, states, retiring, separates_commands) = Default::default();
+        Streams { context, each, states, retiring, separates_commands }
+    }
+
+    /// Makes the streams. After a failure, the next call goes on from those that were made.
+    pub fn start(&'static self) -> Result<()> {
+        let mut states = self.lock();
+        for index in states.len()..self.device().streams {
+            let (stream, state) = Stream::new(self, index)?;
+            self.each[index].get_or_init(|| stream);
+            states.push(state);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn device(&self) -> &'static LogicalDevice {
+        self.context.device
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &Stream {
+        self.each[index].get().expect("the stream has been made")
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &Stream> {
+        self.each.iter().map_while(OnceLock::get)
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'_, Vec<State>> {
+        lock(&self.states)
+    }
+
+    /// Every command so far.
+    #[inline]
+    pub fn recorded(&self) -> Frontier {
+        let mut recorded = Frontier::default();
+        self.iter().for_each(|stream| recorded[stream.index] = stream.timeline.recorded.load(Acquire));
+        recorded
+    }
+
+    /// The streams on which some commands are not known to be complete, each with the last batch of them.
+    #[inline]
+    pub(super) fn unretired(&self, commands: Frontier) -> impl Iterator<Item = (&Stream, u64)> {
+        let batches = self.iter().map(move |stream| (stream, commands[stream.index]));
+        batches.filter(|(stream, serial)| !stream.timeline.is_retired(*serial))
+    }
+
+    /// Whether some commands are known to be complete.
+    #[inline]
+    pub fn is_retired(&self, commands: Frontier) -> bool {
+        self.unretired(commands).next().is_none()
+    }
+
+    /// Waits for some commands on behalf of the application.
+    pub fn wait(&self, commands: Frontier) -> Result<()> {
+        let named = || self.iter().filter(|stream| commands[stream.index] != 0);
+        // None of them may lie unsubmitted while another is awaited.
+        for stream in named().skip(1) {
+            stream.submit_through(&mut stream.lock(), commands[stream.index])?;
+        }
+        named().try_for_each(|stream| stream.wait_for_application(commands[stream.index]))
+    }
+
+    /// Makes progress without waiting.
+    pub fn poll(&self) -> Result<()> {
+        self.iter().try_for_each(Stream::poll)
+    }
+
+    /// Waits for every command so far.
+    pub fn drain(&self) -> Result<()> {
+        self.unretired(self.recorded()).try_for_each(|(stream, serial)| stream.wait(serial))
+    }
+
+    /// Waits for earlier reads into some host memory.
+    pub fn wait_for_readbacks(&self, range: Range<u64>) -> Result<()> {
+        let overlaps =
+            |(_, target): &&(u64, Range<u64>)| target.start < range.end && range.start < target.end;
+        let mut reads = Frontier::default();
+        for (index, state) in self.lock().iter().enumerate() {
+            reads[index] =
+                state.pending_readbacks.iter().rev().find(overlaps).map_or(0, |&(serial, _)| serial);
+        }
+        self.unretired(reads).try_for_each(|(stream, serial)| stream.wait(serial))
+    }
+
+    /// If memory runs out, tries again once commands and the cache have let go of theirs.
+    pub fn retry_after_drain<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        match attempt() {
+            Err(error) if is_out_of_memory(error) => {
+                self.drain()?;
+                self.context.heap.trim();
+                attempt()
+            }
+            outcome => outcome,
+        }
+    }
+}
+
 impl Stream {
-    pub fn new(context: &'static Context, queue: Queue) -> Result<Stream> {
-        let device = queue.device();
+    fn new(streams: &'static Streams, index: usize) -> Result<(Stream, State)> {
+        let (context, device) = (streams.context, streams.device());
+        let queue = device.queue_of(index);
         let mut state = State {
             pool: CommandPool::resettable(device)?,
             open: None,
             in_flight: VecDeque::new(),
             spare: Vec::new(),
-            epoch: Epoch::default(),
+            hazards: Hazards::default(),
+            unnamed: LastUse::default(),
+            last_chained: 0,
+            interleaves_until: 0,
+            host_barriers: HostBarriers::default(),
             pacing: Pacing::default(),
             list_cache: ListCache::default(),
             pending_readbacks: VecDeque::new(),
@@ -101,14 +268,12 @@ impl Stream {
         // SAFETY: nothing fails after this, and a stream keeps its pool for good.
         let watchdog = limit.map(|limit| unsafe { Watchdog::new(context, queue, &mut state.pool, limit) });
         let watchdog = watchdog.transpose()?.map(|watchdog| &*Box::leak(Box::new(watchdog)));
-        Ok(Stream {
-            context,
+        let stream = Stream {
+            streams,
+            index,
             timeline,
-            state: Mutex::new(state),
-            retiring: Mutex::new(()),
             staged_bytes: 0.into(),
             waiters: 0.into(),
-            separates_commands: false.into(),
             spin_ns: if device.adapter.properties.kind == DeviceKind::Cpu {
                 CPU_SPIN_NS
             } else {
@@ -118,7 +283,13 @@ impl Stream {
             background: Background::default(),
             submitter: Submitter::default(),
             watchdog,
-        })
+        };
+        Ok((stream, state))
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> Locked<'_> {
+        Locked { all: self.streams.lock(), index: self.index }
     }
 
     #[inline]
@@ -138,7 +309,7 @@ impl Stream {
             None => Box::new(Batch::new(&mut state.pool, self.watchdog)?),
         };
         let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the command buffer is new or has finished, and the state lock guards its pool.
+        // SAFETY: the command buffer is new or has finished, and the streams' lock guards its pool.
         if let Err(error) = unsafe { batch.commands.begin(&info) } {
             state.spare.push(batch);
             return Err(error);
@@ -174,13 +345,17 @@ impl Stream {
 
     /// Follows each step: sends the open batch on its way if it is time, or if the step is `urgent`.
     #[inline]
-    pub(super) fn pace(&'static self, mut state: MutexGuard<'_, State>, urgent: bool) -> Result<()> {
+    pub(super) fn pace(&'static self, mut state: Locked<'_>, urgent: bool) -> Result<()> {
         let Some(batch) = state.open.as_deref() else { return Ok(()) };
-        let (steps, is_direct) = (batch.steps, batch.commands.is_direct);
+        let (steps, interleaves) = (batch.steps, batch.commands.interleaves);
+        let can_hand_over = !batch.commands.is_direct && batch.waits.is_empty();
         let due = pacing::looks_at_clock(steps) && state.pacing.recorded(now());
-        let is_large = steps >= pacing::handover_steps(state.in_flight.len());
+        if interleaves {
+            state.pacing.slow_down();
+        }
+        let is_large = steps >= pacing::handover_steps(state.in_flight.len(), interleaves);
         let is_frequent = due && state.pacing.is_frequent && self.needs_work(self.timeline.reached()?);
-        if !is_direct && (is_large || is_frequent) && self.submitter.is_available(&self.timeline) {
+        if can_hand_over && (is_large || is_frequent) && self.submitter.is_available(&self.timeline) {
             return self.hand_over(state);
         }
         if urgent || steps >= MAX_STEPS {
@@ -194,30 +369,34 @@ impl Stream {
     /// Takes the open batch, if it has any steps, and ends it.
     fn close_batch(&self, state: &mut State) -> Option<Box<Batch>> {
         let mut batch = state.open.take_if(|batch| batch.steps != 0)?;
+        batch.commands.stop_interleaving();
         let mut needs_host_barrier =
-            batch.commands.writes_host_memory && !self.device().adapter.skips_host_barrier;
+            batch.commands.writes_host_memory || batch.serial <= state.host_barriers.wanted_until;
         if let Some(watch) = &mut batch.watch {
-            // SAFETY: the batch is recording, and the state lock guards its pool.
+            // SAFETY: the batch is recording, and the streams' lock guards its pool.
             unsafe { batch.commands.append(|list| watch.close(list)) };
             needs_host_barrier = true;
         }
         if needs_host_barrier {
-            // SAFETY: the batch is recording, and the state lock guards its pool.
+            // SAFETY: the batch is recording, and the streams' lock guards its pool.
             unsafe { batch.commands.append(|list| list.barrier(true)) };
-            state.epoch.advance();
+            state.hazards.start_wave();
+            state.host_barriers.last = batch.serial;
+        } else {
+            state.host_barriers.last_without = batch.serial;
         }
+        batch.submitted_at = now();
         Some(batch)
     }
 
     /// Leaves the open batch, which is all in its list, to the submitter. Then retires what has run.
-    fn hand_over(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
+    fn hand_over(&self, mut state: Locked<'_>) -> Result<()> {
         if let Some(mut batch) = self.close_batch(&mut state) {
             // SAFETY: the stream is locked, and the batch goes in flight.
             unsafe { self.submitter.take(batch.serial, &mut batch.commands.list) };
             self.timeline.submitted.store(batch.serial, Release);
+            state.pacing.served(batch.submitted_at, batch.submitted_at);
             state.in_flight.push_back(batch);
-            let now = now();
-            state.pacing.served(now, now);
         }
         drop(state);
         self.retire_unless_busy(self.timeline.reached()?)
@@ -229,16 +408,32 @@ impl Stream {
         let Some(mut batch) = self.close_batch(state) else {
             return self.submitter.catch_up(&self.timeline, u64::MAX);
         };
-        let (start, serial) = (now(), batch.serial);
+        let (start, serial) = (batch.submitted_at, batch.serial);
+        let waits: SmallVec<[_; MAX_STREAMS]> =
+            self.awaited(batch.waits).map(|(other, serial)| (&other.timeline, serial)).collect();
         let commands = self.finished_commands(state, &mut batch);
         state.in_flight.push_back(batch);
         self.submitter.catch_up(&self.timeline, serial)?;
         // SAFETY: the batch is in flight, and the submitter has just caught up with it.
-        let submitted = commands.and_then(|commands| unsafe { self.timeline.submit(commands, serial) });
+        let submitted =
+            commands.and_then(|commands| unsafe { self.timeline.submit(commands, serial, &waits) });
         submitted.map_err(|error| self.device().lose(error))?;
         self.timeline.submitted.store(serial, Release);
         state.pacing.served(start, now());
         Ok(())
+    }
+
+    /// Makes sure that the driver has the batches up to one that has commands.
+    pub(super) fn submit_through(&self, state: &mut State, serial: u64) -> Result<()> {
+        if serial > self.timeline.submitted.load(Relaxed) {
+            return self.submit_batch(state);
+        }
+        self.submitter.catch_up(&self.timeline, serial)
+    }
+
+    /// The streams that a batch waits for, each with its serial.
+    fn awaited(&self, waits: Frontier) -> impl Iterator<Item = (&'static Stream, u64)> + use<> {
+        self.streams.iter().map(move |other| (other, waits[other.index])).filter(|&(_, serial)| serial != 0)
     }
 
     /// A command buffer that runs a closed batch: one that ran the same list before, or else the batch's own.
@@ -252,7 +447,7 @@ impl Stream {
                 return Ok(commands);
             }
         }
-        // SAFETY: the command buffer is recording, and the state lock guards its pool.
+        // SAFETY: the command buffer is recording, and the streams' lock guards its pool.
         unsafe { batch.commands.end() }
     }
 
@@ -260,8 +455,13 @@ impl Stream {
         self.timeline.submitted.load(Relaxed) < reached + ENOUGH_QUEUED
     }
 
+    /// Whether the device may soon run out of this stream's work.
+    pub fn is_running_short(&self) -> Result<bool> {
+        Ok(self.needs_work(self.timeline.reached()?))
+    }
+
     /// Submits the open batch if the device may soon run out of work, then retires what has run.
-    fn submit_if_needed(&self, mut state: MutexGuard<'_, State>) -> Result<()> {
+    fn submit_if_needed(&self, mut state: Locked<'_>) -> Result<()> {
         let reached = self.timeline.reached()?;
         if self.needs_work(reached) && !self.submitter.is_behind() {
             self.submit_batch(&mut state)?;
@@ -277,7 +477,7 @@ impl Stream {
     pub fn poll(&self) -> Result<()> {
         self.device().check()?;
         if self.timeline.has_unsubmitted() {
-            self.submit_if_needed(lock(&self.state))
+            self.submit_if_needed(self.lock())
         } else {
             self.retire_unless_busy(self.timeline.reached()?)
         }
@@ -287,20 +487,25 @@ impl Stream {
         if self.timeline.is_retired(reached) {
             return Ok(());
         }
-        try_lock(&self.retiring).map_or(Ok(()), |turn| self.retire(turn, reached))
+        try_lock(&self.streams.retiring).map_or(Ok(()), |turn| self.retire(&turn, reached))
     }
 
     /// Retires the batches up to one that has run.
-    fn retire(&self, _turn: MutexGuard<'_, ()>, reached: u64) -> Result<()> {
+    fn retire(&self, turn: &MutexGuard<'_, ()>, reached: u64) -> Result<()> {
         while !self.timeline.is_retired(reached) {
             self.device().check()?;
-            let Some(mut batch) = lock(&self.state).in_flight.pop_front() else { break };
+            let Some(mut batch) = self.lock().in_flight.pop_front() else { break };
             let (serial, staged_bytes) = (batch.serial, batch.commands.staged_bytes);
+            // What it followed is complete first. That in turn followed only batches of ours that are retired.
+            for (other, serial) in self.awaited(batch.waits) {
+                other.retire(turn, other.timeline.reached()?.min(serial))?;
+                lock(&self.clock).follow(&lock(&other.clock));
+            }
             // SAFETY: the batch has run, and `retired` does not show it yet.
             unsafe { batch.finish(self.device(), &self.clock) }.map_err(|error| self.device().lose(error))?;
             self.staged_bytes.fetch_sub(staged_bytes, Relaxed);
             self.timeline.retired.store(serial, Release);
-            let mut state = lock(&self.state);
+            let mut state = self.lock();
             state.spare.push(batch);
             while state.pending_readbacks.pop_front_if(|(batch, _)| *batch <= serial).is_some() {}
         }
@@ -318,7 +523,7 @@ impl Stream {
     /// Like [`Stream::wait`], on behalf of the application, whose habits set the pace of submission.
     pub(super) fn wait_for_application(&self, serial: u64) -> Result<()> {
         if serial == self.timeline.recorded.load(Acquire) {
-            lock(&self.state).pacing.waiting(now());
+            self.lock().pacing.waiting(now());
         }
         self.wait(serial)
     }
@@ -328,7 +533,7 @@ impl Stream {
             return Ok(());
         }
         {
-            let mut state = lock(&self.state);
+            let mut state = self.lock();
             if serial > self.timeline.submitted.load(Relaxed) {
                 self.submit_batch(&mut state)?;
             }
@@ -354,13 +559,8 @@ impl Stream {
                     self.timeline.sleep_until(next, FAILURE_CHECK)?;
                 }
             }
-            self.retire(lock(&self.retiring), next)?;
+            self.retire(&lock(&self.streams.retiring), next)?;
         }
-    }
-
-    /// Waits for every command so far.
-    pub fn drain(&self) -> Result<()> {
-        self.wait(self.timeline.recorded.load(Acquire))
     }
 
     /// Holds the caller back while the device is far behind.
@@ -382,39 +582,18 @@ impl Stream {
         self.wait_spinning(next.min(self.timeline.recorded.load(Acquire)), 0)
     }
 
-    /// Waits for earlier reads into some host memory.
-    pub fn wait_for_readbacks(&self, range: Range<u64>) -> Result<()> {
-        let overlaps =
-            |(_, target): &&(u64, Range<u64>)| target.start < range.end && range.start < target.end;
-        let serial =
-            lock(&self.state).pending_readbacks.iter().rev().find(overlaps).map(|&(serial, _)| serial);
-        serial.map_or(Ok(()), |serial| self.wait(serial))
-    }
-
-    /// If memory runs out, tries again once commands and the cache have let go of theirs.
-    pub fn retry_after_drain<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
-        match attempt() {
-            Err(error) if is_out_of_memory(error) => {
-                self.drain()?;
-                self.context.heap.trim();
-                attempt()
-            }
-            outcome => outcome,
-        }
-    }
-
     /// Comes before a command is reported as failed, after which the application may free its memory.
     /// Another thread may be copying a read's result there.
     #[cold]
     pub(super) fn finish_deliveries(&self) {
-        drop(lock(&self.retiring));
+        drop(lock(&self.streams.retiring));
     }
 
     /// Lets go of all that the batches of a lost device hold, since they will never be retired.
     pub(super) fn abandon_batches(&self) {
         self.submitter.abandon();
         self.timeline.queue.wait_until_idle();
-        let mut state = lock(&self.state);
+        let mut state = self.lock();
         let batches = (mem::take(&mut state.in_flight), state.open.take());
         drop(state);
         drop(batches);

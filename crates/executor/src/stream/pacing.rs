@@ -2,7 +2,8 @@
 //!
 //! A submission costs the host as much as tens of commands, so an idle device gets the first command at
 //! once and the rest in ever larger batches. The exception is a program that last time waited within
-//! microseconds of its first command: its whole burst is held back, to go as one submission.
+//! microseconds of its first command: its whole burst is held back, to go as one submission. And while several chains of
+//! commands are arriving, batches are large from the start, because only commands of one batch can overlap.
 
 use std::mem;
 
@@ -16,9 +17,15 @@ const FREQUENT_NS: u64 = 100_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 
+/// Batches interleave for this many after one in which a second chain of commands was seen.
+pub(crate) const INTERLEAVED_BATCHES: u64 = 8;
+
 /// How many launches are worth handing to the submitter, with this many batches unretired. The first batches are
 /// small, to start the device soon. They grow slowly, so that each is written while the one before it runs.
-pub(crate) fn handover_steps(in_flight: usize) -> u32 {
+pub(crate) fn handover_steps(in_flight: usize, interleaves: bool) -> u32 {
+    if interleaves {
+        return MAX_HANDOVER_STEPS;
+    }
     (HANDOVER_GROWTH * in_flight as u32).clamp(HANDOVER_GROWTH, MAX_HANDOVER_STEPS)
 }
 
@@ -62,6 +69,11 @@ impl Pacing {
         self.gap = (2 * self.gap).min(LAST_GAP_NS);
     }
 
+    /// Leaves time for the commands of other chains to arrive, after the next submission.
+    pub fn slow_down(&mut self) {
+        self.gap = LAST_GAP_NS;
+    }
+
     /// Notes that the program has stopped to wait for everything.
     pub fn waiting(&mut self, now: u64) {
         if let Some(start) = self.burst_start.take() {
@@ -93,6 +105,15 @@ mod tests {
         assert_eq!(burst(&mut pacing, [0, 500, 1_000].into_iter(), 1_500), 1);
         assert_eq!(burst(&mut pacing, [20_000, 20_500, 21_000].into_iter(), 500_000), 0);
         assert_eq!(burst(&mut pacing, [600_000].into_iter(), 600_100), 1);
+    }
+
+    #[test]
+    fn interleaved_commands_gather_behind_the_first() {
+        let mut pacing = Pacing::default();
+        assert!(pacing.recorded(0));
+        pacing.slow_down();
+        pacing.served(0, 0);
+        assert_eq!(burst(&mut pacing, (1..100).map(|index| index * 1_000), 100_000), 0);
     }
 
     #[test]

@@ -133,7 +133,7 @@ impl Submitter {
         // SAFETY: the writer's lock guards the pool. The command buffer is new or has finished, and the batch holds the pipelines.
         unsafe { list.write_whole(device, commands, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) }?;
         // SAFETY: lists are taken and sent in the order of their batches, and the stream submits none between.
-        unsafe { timeline.submit(commands, serial) }?;
+        unsafe { timeline.submit(commands, serial, &[]) }?;
         self.sent.store(serial, Release);
         list.clear();
         lock(&self.inbox).blank.push(list);

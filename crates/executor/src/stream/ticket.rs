@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use super::{lifecycle::Stream, notifier};
-use crate::{device::Timing, error::Result, host::process};
+use crate::{
+    device::{Frontier, Timing},
+    error::Result,
+    host::process,
+};
 
 /// Stands for a submitted command. Cloning it is cheap, and dropping it cancels nothing.
 #[derive(Clone)]
@@ -17,6 +21,12 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// The command with all that it follows, for later ones to follow.
+    #[inline]
+    pub fn frontier(&self) -> Frontier {
+        Frontier::at(self.stream.index, self.serial)
+    }
+
     /// Whether the command is complete, with its results visible to the host. Polling makes progress.
     pub fn poll(&self) -> Result<bool> {
         if !self.is_retired() {
@@ -33,7 +43,7 @@ impl Ticket {
         self.stream.timeline.is_retired(self.serial)
     }
 
-    /// Whether every earlier command is known to be complete, so that this one is running or over. Behind
+    /// Whether all that it follows is known to be complete, so that this one is running or over. Behind
     /// others in its batch, a command is not seen to start until it ends; see
     /// [`Device::separate_commands`](crate::Device::separate_commands).
     pub fn has_started(&self) -> bool {
@@ -52,15 +62,16 @@ impl Ticket {
         self.stream.wait_for_application(self.serial)
     }
 
-    /// Calls back once the command is complete or has failed, never from within this call. A device's
-    /// callbacks run in stream order on a thread of their own, with no lock held, and may submit and wait.
+    /// Calls back once the command is complete or has failed, never from within this call. A stream's
+    /// callbacks run in order on a thread of their own, with no lock held, and may submit and wait.
     pub fn notify(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         process::check_not_forked()?;
         notifier::notify(self.stream, self.serial, Box::new(callback))
     }
 
     /// When a timed command started and ended, on the clock of [`now`](crate::now); `None` until it is
-    /// complete. The start is never before the `submit` call, nor before the end of an earlier timed command.
+    /// complete. The start is never before the `submit` call, nor before the end of a timed command that
+    /// it follows.
     pub fn times(&self) -> Option<[u64; 2]> {
         self.timing.as_ref().filter(|_| self.is_retired()).map(|timing| timing.times())
     }

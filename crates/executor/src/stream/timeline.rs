@@ -8,8 +8,10 @@ use std::{
 };
 
 use ash::vk;
+use smallvec::SmallVec;
 
 use crate::{
+    adapter::MAX_STREAMS,
     device::{LogicalDevice, Queue},
     error::{Error, Result},
 };
@@ -53,14 +55,27 @@ impl Timeline {
         self.recorded.load(Acquire) > self.submitted.load(Acquire)
     }
 
-    /// Gives the device a batch's commands.
+    /// Gives the device a batch's commands, to run once other timelines have reached some serials.
     ///
     /// # Safety
-    /// The command buffer is finished, its batch holds all that it uses, and all earlier batches are submitted.
-    pub(super) unsafe fn submit(&self, commands: vk::CommandBuffer, serial: u64) -> Result<()> {
+    /// The command buffer is finished, its batch holds all that it uses, and all earlier batches are submitted, as
+    /// are those that it waits for.
+    pub(super) unsafe fn submit(
+        &self,
+        commands: vk::CommandBuffer,
+        serial: u64,
+        waits: &[(&Timeline, u64)],
+    ) -> Result<()> {
+        let (others, reached): (SmallVec<[_; MAX_STREAMS]>, SmallVec<[_; MAX_STREAMS]>) =
+            waits.iter().map(|&(other, serial)| (other.semaphore, serial)).unzip();
+        let stages = [vk::PipelineStageFlags::ALL_COMMANDS; MAX_STREAMS];
         let (commands, serials, timelines) = ([commands], [serial], [self.semaphore]);
-        let mut values = vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&serials);
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&reached)
+            .signal_semaphore_values(&serials);
         let info = vk::SubmitInfo::default()
+            .wait_semaphores(&others)
+            .wait_dst_stage_mask(&stages[..others.len()])
             .command_buffers(&commands)
             .signal_semaphores(&timelines)
             .push_next(&mut values);

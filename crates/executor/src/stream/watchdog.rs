@@ -93,7 +93,7 @@ impl Watch {
     pub fn close(&mut self, list: &mut CommandList) {
         self.queries.into_iter().for_each(|queries| list.timestamp(queries, 1));
         list.barrier(false);
-        list.fill_word(self.watchdog.receipts.block().raw, self.offset, RECEIPT);
+        list.fill(self.watchdog.receipts.block().raw, self.offset, 4, RECEIPT);
         self.closed_at = now();
     }
 

@@ -48,7 +48,7 @@ fn watch(stream: &'static Stream) {
         if !attended && !stream.timeline.is_idle() {
             // A failure ends the loop, and reaches the application through its tickets.
             let _ = process::unless_exiting(|| {
-                stream.submit_batch(&mut lock(&stream.state))?;
+                stream.submit_batch(&mut stream.lock())?;
                 if lingering { stream.poll() } else { stream.advance() }
             });
         }
@@ -70,7 +70,7 @@ fn sleep(stream: &Stream, seen: u64) {
     let background = &stream.background;
     {
         // A step is now either counted already, or will see that it must wake us.
-        let _recording = lock(&stream.state);
+        let _recording = stream.lock();
         background.asleep.store(true, SeqCst);
     }
     let undisturbed = || background.asleep.load(SeqCst) && background.steps.load(SeqCst) == seen;
@@ -79,7 +79,7 @@ fn sleep(stream: &Stream, seen: u64) {
         thread::park_timeout(left);
     }
     if undisturbed() {
-        process::unless_exiting(|| stream.context.heap.trim());
+        process::unless_exiting(|| stream.streams.context.heap.trim());
     }
     while undisturbed() {
         thread::park();

@@ -2,28 +2,30 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{
     aperture,
     staging::{download, upload},
 };
 use crate::{
     encode::{
-        Place, Region, SMALL_BYTES, Side, copy,
+        Access, Crossing, Direction, Place, Region, SMALL_BYTES, Side, Use, copy,
         fill::{self, repeat, whole_patterns},
     },
     error::Result,
     host::{Extent, HostCopy, MIB, Strided, pieces, volume},
     memory::Block,
-    stream::{Job, Then},
+    stream::{Job, Then, is_shown_to_host},
 };
 
-/// Where the host can reach both sides, a copy of this size is worth waiting for the device to go idle.
+/// Where the host can reach both sides, a copy of this size is worth waiting for what it must follow.
 const WORTH_DRAINING_BYTES: u64 = MIB;
 
 /// The block that host memory belongs to, if it is one of ours.
 fn find_pinned(job: &Job, side: Side<'_>, extent: Extent) -> Option<(Arc<Block>, Strided)> {
     let Side::Host(bytes) = side else { return None };
-    let (block, start) = job.stream.context.heap.pinned.find(bytes.span(extent))?;
+    let (block, start) = job.streams.context.heap.pinned.find(bytes.span(extent))?;
     Some((block, Strided { start, ..bytes }))
 }
 
@@ -31,7 +33,30 @@ fn find_pinned(job: &Job, side: Side<'_>, extent: Extent) -> Option<(Arc<Block>,
 fn is_imported(job: &Job, side: Side<'_>, extent: Extent) -> bool {
     let Side::Host(bytes) = side else { return false };
     job.stream.device().adapter.host_import_page.is_some()
-        && job.stream.context.heap.imported.overlaps(bytes.span(extent))
+        && job.streams.context.heap.imported.overlaps(bytes.span(extent))
+}
+
+/// A side as the device reaches it, if it is pinned.
+fn through<'a>(side: Side<'a>, pinned: &'a Option<(Arc<Block>, Strided)>) -> Side<'a> {
+    pinned.as_ref().map_or(side, |(block, bytes)| Side::Device(Region::Block(block, *bytes)))
+}
+
+/// Places a job by what it does to each side, and says whether one of them is an import's memory.
+fn place(job: &mut Job, sides: &[(Side<'_>, Access)], extent: Extent) -> bool {
+    let imported = sides.iter().any(|&(side, _)| is_imported(job, side, extent));
+    let used = |&(side, access)| match side {
+        Side::Device(region) => Some(region.used(extent, access)),
+        Side::Host(_) => None,
+    };
+    let uses: SmallVec<[Use<'_>; 2]> = sides.iter().filter_map(used).collect();
+    job.place(&uses, if imported { Access::READ_WRITE } else { Access::NONE });
+    imported
+}
+
+/// Whether the host may touch a side in the aperture, once the job is clear.
+fn is_shown(job: &Job, side: Side<'_>) -> bool {
+    // SAFETY: commands name only this device's resources.
+    matches!(side, Side::Device(Region::Block(block, _)) if unsafe { is_shown_to_host(job.streams, block) })
 }
 
 /// # Safety
@@ -41,25 +66,23 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
         return Ok(());
     }
     let (from, to, total) = (Side::new(from, extent)?, Side::new(to, extent)?, volume(extent));
-    let idle = job.stream.timeline.is_idle();
-    // With nothing pending, a small source can be read now, which frees the caller from waiting.
-    let pinned_from = find_pinned(job, from, extent).filter(|_| !idle || total > SMALL_BYTES);
-    let pinned_to = find_pinned(job, to, extent);
-    let [source, dest] = [(from, &pinned_from), (to, &pinned_to)].map(|(side, pinned)| match pinned {
-        Some((block, bytes)) => Side::Device(Region::Block(block, *bytes)),
-        None => side,
-    });
-    let imported = || is_imported(job, source, extent) || is_imported(job, dest, extent);
+    let [pinned_from, pinned_to] = [from, to].map(|side| find_pinned(job, side, extent));
+    let dest = through(to, &pinned_to);
+    let imported = place(job, &[(through(from, &pinned_from), Access::READ), (dest, Access::WRITE)], extent);
+    let (idle, awaited) = (job.is_clear(), job.options.awaited);
+    // With nothing to wait for, a small source can be read now, which frees the caller from waiting.
+    let pinned_from = pinned_from.filter(|_| !idle || total > SMALL_BYTES);
+    let source = through(from, &pinned_from);
 
     if let (Some(from), Some(to)) = (from.on_host(), to.on_host()) {
         // An application may read or write an import at its own address, to bring one side up to date.
-        if from == to && imported() {
+        if from == to && imported {
             return Ok(());
         }
         let on_host = match (source, dest) {
             (Side::Host(_), Side::Host(_)) => true,
             (Side::Device(_), Side::Device(_)) => idle,
-            _ => idle || job.awaited || total >= WORTH_DRAINING_BYTES || imported(),
+            _ => idle || awaited || total >= WORTH_DRAINING_BYTES || imported,
         };
         if on_host {
             // SAFETY: the caller vouches for host memory, and earlier commands are done with both sides.
@@ -74,28 +97,40 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
             } else {
                 aperture::MAX_WRITE_BYTES
             }
+        && is_shown(job, dest)
     {
         // SAFETY: likewise.
         return job.on_host(|| unsafe { aperture::write(HostCopy { from, to, extent }) });
     }
     if let (Some(from), Some(to)) = (from.in_aperture(), to.on_host())
-        && (idle || job.awaited)
+        && (idle || awaited)
         && aperture::is_worth_reading(from, extent, idle)
+        && is_shown(job, source)
     {
         // SAFETY: likewise.
         return job.on_host(|| unsafe { aperture::read(HostCopy { from, to, extent }) });
     }
 
-    let imported = imported();
     job.borrows_host_memory = pinned_from.is_some() || pinned_to.is_some();
     match (source, dest) {
+        (Side::Device(from), Side::Device(to))
+            if !job.options.timed
+                && !awaited
+                && let Some(crossing) = Crossing::new(job.streams.device().adapter, from, to, extent) =>
+        {
+            let submit = match job.is_interleaved() {
+                true => job.options.watched && crossing.direction == Direction::Download,
+                false => job.options.watched || job.stream.is_running_short()?,
+            };
+            job.transfer_step(Then { last: true, submit }, total, |step| crossing.encode(&mut step.encoder))
+        }
         (Side::Device(from), Side::Device(to)) => {
             let then = Then { last: true, submit: job.borrows_host_memory && total >= MIB };
             job.transfer_step(then, total, |step| copy::copy(&mut step.encoder, from, to, extent))
         }
         (Side::Host(from), Side::Device(to)) => {
             if imported {
-                job.stream.drain()?;
+                job.streams.drain()?;
             }
             // SAFETY: the caller vouches for the source.
             unsafe { upload(job, from, to, extent) }
@@ -103,7 +138,7 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
         (Side::Device(from), Side::Host(to)) => {
             // SAFETY: the caller vouches for the destination.
             unsafe { download(job, from, to, extent) }?;
-            if imported { job.stream.drain() } else { Ok(()) }
+            if imported { job.streams.drain() } else { Ok(()) }
         }
         (Side::Host(_), Side::Host(_)) => unreachable!("the host has made this copy"),
     }
@@ -113,14 +148,15 @@ pub(crate) unsafe fn copy(job: &mut Job, from: Place<'_>, to: Place<'_>, extent:
 /// As for [`Device::submit`](crate::Device::submit).
 pub(crate) unsafe fn fill(job: &mut Job, to: Place<'_>, extent: Extent, pattern: &[u8]) -> Result<()> {
     let Some(side) = fill::target(to, extent, pattern)? else { return Ok(()) };
-    if let Some(bytes) = side.on_host().or(side.in_aperture())
-        && volume(extent) <= SMALL_BYTES
-        && job.stream.timeline.is_idle()
+    let pinned = find_pinned(job, side, extent);
+    place(job, &[(through(side, &pinned), Access::WRITE)], extent);
+    if volume(extent) <= SMALL_BYTES
+        && job.is_clear()
+        && let Some(bytes) = side.on_host().or_else(|| side.in_aperture().filter(|_| is_shown(job, side)))
     {
-        // SAFETY: the caller vouches for host memory, and no command is using any.
+        // SAFETY: the caller vouches for host memory, and no command is using this.
         return job.on_host(|| unsafe { fill_host(bytes, extent, pattern) });
     }
-    let pinned = find_pinned(job, side, extent);
     let region = match (side, &pinned) {
         (_, Some((block, bytes))) => {
             job.borrows_host_memory = true;

@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     host::{Extent, HostCopy, KIB, MIB, Strided, now, pieces, volume},
     memory::{Block, Lease, Memory},
-    stream::{Job, Step, Stream, Then},
+    stream::{Job, Step, Stream, Streams, Then, is_shown_to_host},
 };
 
 /// Writes up to this size go inside the command buffer.
@@ -33,7 +33,7 @@ fn chunk_bytes(total: u64) -> u64 {
 /// # Safety
 /// The source must be valid memory.
 pub(super) unsafe fn upload(job: &mut Job, from: Strided, to: Region<'_>, extent: Extent) -> Result<()> {
-    job.stream.wait_for_readbacks(from.span(extent))?;
+    job.streams.wait_for_readbacks(from.span(extent))?;
     if let (Region::Block(block, bytes), [size @ ..=INLINE_BYTES, 1, 1]) = (to, extent)
         && (bytes.start | size).is_multiple_of(4)
     {
@@ -45,7 +45,7 @@ pub(super) unsafe fn upload(job: &mut Job, from: Strided, to: Region<'_>, extent
         });
     }
     let total = volume(extent);
-    if let Some((staging, address)) = idle_aperture(job.stream, total) {
+    if let Some((staging, address)) = idle_aperture(job.streams, total) {
         // SAFETY: the caller vouches for the source, and no command is using the staging memory.
         unsafe { aperture::write(HostCopy { from, to: Strided::packed(address, extent), extent }) };
         let staged = Region::Block(staging.block(), Strided::packed(0, extent));
@@ -83,16 +83,16 @@ pub(super) unsafe fn upload(job: &mut Job, from: Strided, to: Region<'_>, extent
 
 /// Staging memory on the device, and where the host can write it now. This spares the device a trip across
 /// the bus on the way to an image.
-fn idle_aperture(stream: &Stream, size: u64) -> Option<(Lease, u64)> {
-    if stream.device().adapter.aperture.is_none()
-        || size > aperture::MAX_WRITE_BYTES
-        || !stream.timeline.is_idle()
-    {
+fn idle_aperture(streams: &'static Streams, size: u64) -> Option<(Lease, u64)> {
+    let is_idle = || streams.is_retired(streams.recorded());
+    if streams.device().adapter.aperture.is_none() || size > aperture::MAX_WRITE_BYTES || !is_idle() {
         return None;
     }
-    let staging = Lease::new(&stream.context.heap, size.next_power_of_two(), Memory::Device).ok()?;
+    let staging = Lease::new(&streams.context.heap, size.next_power_of_two(), Memory::Device).ok()?;
     // Another thread may have used the memory, and released it, since the first look.
-    let address = staging.block().aperture_address.filter(|_| stream.timeline.is_idle())?;
+    // SAFETY: the block is this device's.
+    let is_ours = is_idle() && unsafe { is_shown_to_host(streams, staging.block()) };
+    let address = staging.block().aperture_address.filter(|_| is_ours)?;
     Some((staging, address))
 }
 
@@ -126,13 +126,13 @@ fn in_chunks(
     extent: Extent,
     mut transfer: impl FnMut(&mut Job, [u64; 3], Extent, Lease, Then) -> Result<()>,
 ) -> Result<()> {
-    let stream = job.stream;
+    let (streams, stream) = (job.streams, job.stream);
     let mut chunks = pieces(extent, chunk_bytes(volume(extent))).peekable();
     while let Some((at, piece)) = chunks.next() {
         stream.throttle()?;
         let size = volume(piece).next_power_of_two();
         wait_for_staging(stream, size)?;
-        let staging = stream.retry_after_drain(|| Lease::new(&stream.context.heap, size, Memory::Host))?;
+        let staging = streams.retry_after_drain(|| Lease::new(&streams.context.heap, size, Memory::Host))?;
         transfer(job, at, piece, staging, Then { last: chunks.peek().is_none(), submit: true })?;
     }
     Ok(())
@@ -142,7 +142,7 @@ fn in_chunks(
 fn wait_for_staging(stream: &Stream, size: u64) -> Result<()> {
     let deadline = now() + PINNING_NS.min(stream.spin_ns);
     while stream.staged_bytes.load(Relaxed) >= ENOUGH_STAGED_BYTES
-        && stream.context.heap.cached_bytes(size, Memory::Host) == 0
+        && stream.streams.context.heap.cached_bytes(size, Memory::Host) == 0
         && now() < deadline
     {
         stream.poll()?;

@@ -1,4 +1,7 @@
 //! Random command sequences against a model that runs them one at a time.
+//!
+//! Each command belongs to one of a few chains and is told to follow only that, so the executor must find every
+//! conflict between chains by itself.
 
 use clinker_executor::*;
 
@@ -42,12 +45,21 @@ struct World {
     random: Random,
     stores: Vec<Store>,
     model: Vec<Vec<u8>>,
+    chains: Vec<Frontier>,
+    /// The commands that have used plain host memory, which the executor does not order.
+    on_host: Frontier,
+    /// Unfinished commands, each with what it was told to follow.
+    tickets: Vec<(Ticket, Frontier)>,
+    /// The commands that went to a stream other than the first.
+    spread: u32,
 }
 
-const BUFFERS: u64 = 4;
+const BUFFERS: u64 = 8;
+/// The first of them are in the device's memory, and the others are pinned.
+const ON_DEVICE: u64 = 6;
 
 impl World {
-    fn new(device: &'static Device, seed: u64) -> World {
+    fn new(device: &'static Device, seed: u64, chains: usize) -> World {
         let buffer = |memory| device.create_buffer(BYTES, memory).unwrap();
         let plain = || {
             let mut bytes = vec![0; BYTES as usize];
@@ -60,22 +72,66 @@ impl World {
             Store::Image(device.create_image(&desc).unwrap(), size)
         };
         let rows = BYTES as u32 / 4 / WIDTH;
-        let stores = vec![
-            Store::Buffer(buffer(Memory::Device)),
-            Store::Buffer(buffer(Memory::Device)),
-            Store::Buffer(buffer(Memory::Device)),
-            Store::Pinned(buffer(Memory::Host)),
-            plain(),
-            plain(),
-            image(Shape::D2, [WIDTH, rows, 1]),
-            image(Shape::D1Array, [WIDTH, rows, 1]),
-            image(Shape::D2Array, [WIDTH, rows / 16, 16]),
-            image(Shape::D3, [WIDTH, rows / 16, 16]),
-        ];
+        let buffers = (0..BUFFERS).map(|index| match index {
+            ..ON_DEVICE => Store::Buffer(buffer(Memory::Device)),
+            _ => Store::Pinned(buffer(Memory::Host)),
+        });
+        let stores: Vec<_> = buffers
+            .chain([
+                plain(),
+                plain(),
+                image(Shape::D2, [WIDTH, rows, 1]),
+                image(Shape::D1Array, [WIDTH, rows, 1]),
+                image(Shape::D2Array, [WIDTH, rows / 16, 16]),
+                image(Shape::D3, [WIDTH, rows / 16, 16]),
+            ])
+            .collect();
         let model = vec![Vec::new(); stores.len()];
-        let mut world = World { device, mix: Mix::new(device), random: Random(seed), stores, model };
+        let mut world = World {
+            device,
+            mix: Mix::new(device),
+            random: Random(seed),
+            stores,
+            model,
+            chains: vec![Frontier::default(); chains],
+            on_host: Frontier::default(),
+            tickets: Vec::new(),
+            spread: 0,
+        };
         (0..world.stores.len()).for_each(|store| world.randomise(store));
         world
+    }
+
+    fn is_plain(&self, stores: &[usize]) -> bool {
+        stores.iter().any(|&store| matches!(self.stores[store], Store::Plain(..)))
+    }
+
+    /// Has `submit` add a command on some stores to a chain, given what it follows.
+    fn in_a_chain(&mut self, stores: &[usize], submit: impl FnOnce(&World, Frontier) -> Ticket) {
+        let [chain, other] = [(); 2].map(|()| self.random.below(self.chains.len() as u64) as usize);
+        let mut after = self.chains[chain];
+        if self.random.below(20) == 0 {
+            after.add(self.chains[other]);
+        }
+        if self.is_plain(stores) {
+            after.add(self.on_host);
+        }
+        let ticket = submit(self, after);
+        self.chains[chain].add(ticket.frontier());
+        if self.is_plain(stores) {
+            self.on_host.add(ticket.frontier());
+        }
+        self.spread += u32::from(ticket.frontier()[1] != 0);
+        self.tickets.push((ticket, after));
+        for (_, followed) in self.tickets.extract_if(.., |(ticket, _)| ticket.is_retired()) {
+            assert!(self.device.is_retired(followed), "a command overtook what it follows");
+        }
+    }
+
+    fn submit(&self, command: Command<'_>, after: Frontier) -> Ticket {
+        // SAFETY: the stores last until the world has waited, and the caller has ordered plain host memory.
+        unsafe { self.device.submit_with(&command, Options { after: Some(after), ..Options::default() }) }
+            .unwrap()
     }
 
     fn whole(&self, store: usize) -> (Place<'_>, [u64; 3]) {
@@ -93,7 +149,7 @@ impl World {
             pointer: self.model[store].as_ptr().cast_mut(),
             pitch: [extent[0], extent[0] * extent[1]],
         };
-        submit(self.device, Command::Copy { from, to, extent });
+        self.on_host.add(submit(self.device, Command::Copy { from, to, extent }).frontier());
     }
 
     fn place(&self, spot: &Spot) -> Place<'_> {
@@ -154,7 +210,25 @@ impl World {
         if from.store == to.store && from.offset < end(&to) && to.offset < end(&from) {
             return;
         }
-        submit(self.device, Command::Copy { from: self.place(&from), to: self.place(&to), extent });
+        self.copy_box(&from, &to, extent);
+    }
+
+    /// A copy that is large and regular enough for a shader to take it across the bus.
+    fn cross(&mut self) {
+        let mut stores = [self.random.below(ON_DEVICE), ON_DEVICE + self.random.below(BUFFERS - ON_DEVICE)];
+        stores.rotate_left(self.random.below(2) as usize);
+        let bytes = (1 << 20) + 16 * self.random.below(1 << 10);
+        let [from, to] = stores.map(|store| {
+            let offset = 16 * self.random.below((BYTES - bytes) / 16);
+            Spot { store: store as usize, offset, pitch: [0; 2], origin: [0; 3] }
+        });
+        self.copy_box(&from, &to, [bytes, 1, 1]);
+    }
+
+    fn copy_box(&mut self, from: &Spot, to: &Spot, extent: [u64; 3]) {
+        self.in_a_chain(&[from.store, to.store], |world, after| {
+            world.submit(Command::Copy { from: world.place(from), to: world.place(to), extent }, after)
+        });
         for (source, dest) in from.rows(extent).zip(to.rows(extent)) {
             let bytes = self.model[from.store][source].to_vec();
             self.model[to.store][dest].copy_from_slice(&bytes);
@@ -171,7 +245,9 @@ impl World {
         let pattern = self.random.bytes(size);
         let extent = self.extent([store; 2], size);
         let to = self.spot(store, extent);
-        submit(self.device, Command::Fill { to: self.place(&to), extent, pattern: &pattern });
+        self.in_a_chain(&[store], |world, after| {
+            world.submit(Command::Fill { to: world.place(&to), extent, pattern: &pattern }, after)
+        });
         for row in to.rows(extent) {
             self.model[store][row]
                 .chunks_mut(pattern.len())
@@ -188,12 +264,20 @@ impl World {
             return;
         }
         let addend = self.random.below(1 << 32) as u32;
-        let [overflow, unnamed, timed] = [(); 3].map(|()| self.random.below(5) == 0);
-        let [on_dest, on_source] = [dest, source].map(|(store, offset)| match &self.stores[store] {
-            Store::Buffer(buffer) | Store::Pinned(buffer) => (buffer, offset),
-            _ => unreachable!(),
+        let [overflow, unnamed, timed] = [(); 3].map(|()| self.random.below(12) == 0);
+        self.in_a_chain(&[], |world, after| {
+            let [on_dest, on_source] = [dest, source].map(|(store, offset)| match &world.stores[store] {
+                Store::Buffer(buffer) | Store::Pinned(buffer) => (buffer, offset),
+                _ => unreachable!(),
+            });
+            world.mix.launch(
+                on_dest,
+                on_source,
+                words as u32,
+                addend,
+                How { overflow, unnamed, timed, after: Some(after) },
+            )
         });
-        self.mix.launch(on_dest, on_source, words as u32, addend, How { overflow, unnamed, timed });
         for index in 0..words {
             let word =
                 |(_, offset): (usize, u64)| (offset + 4 * index) as usize..(offset + 4 * index + 4) as usize;
@@ -206,7 +290,7 @@ impl World {
 
     /// Releases a buffer that commands may still be using, and makes another in its place.
     fn replace(&mut self) {
-        let store = self.random.below(3) as usize;
+        let store = self.random.below(ON_DEVICE) as usize;
         self.stores[store] = Store::Plain(Vec::new(), std::ptr::null_mut());
         self.stores[store] = Store::Buffer(self.device.create_buffer(BYTES, Memory::Device).unwrap());
         self.randomise(store);
@@ -217,9 +301,10 @@ impl World {
         let store = self.any_store();
         let extent = self.extent([store; 2], 1);
         let from = self.spot(store, extent);
+        let after = if self.is_plain(&[store]) { self.on_host } else { Frontier::default() };
         let expected = from.rows(extent).flat_map(|row| &self.model[store][row]);
         assert!(
-            read(self.device, self.place(&from), extent).iter().eq(expected),
+            read_after(self.device, Some(after), self.place(&from), extent).iter().eq(expected),
             "store {store}, {extent:?}"
         );
     }
@@ -234,27 +319,50 @@ impl World {
     }
 }
 
-fn run(device: &'static Device, seed: u64) {
-    let mut world = World::new(device, seed);
+/// Returns how many commands left the first stream.
+fn run(device: &'static Device, seed: u64, chains: usize) -> u32 {
+    let mut world = World::new(device, seed, chains);
     for step in 1..=1500 {
         match world.random.below(100) {
-            0..45 => world.copy(),
+            0..35 => world.copy(),
+            35..45 => world.cross(),
             45..60 => world.fill(),
             60..95 => world.launch(),
             95..97 => world.peek(),
             97 => world.replace(),
             98 => device.flush().unwrap(),
-            _ => submit(device, Command::Marker).wait().unwrap(),
+            _ => {
+                world.in_a_chain(&[], |world, after| world.submit(Command::Marker, after));
+                device.wait(world.chains[0]).unwrap();
+            }
         }
         if step % 100 == 0 {
             world.check(seed);
         }
     }
+    world.spread
+}
+
+/// `CLINKER_MODEL_SEEDS` says how many sequences to run.
+fn seeds(first: u64) -> impl Iterator<Item = u64> {
+    (first..).take(std::env::var("CLINKER_MODEL_SEEDS").map_or(3, |count| count.parse().unwrap()))
 }
 
 #[test]
 fn random_commands_agree_with_a_serial_model() {
-    validated(|devices| (1..).zip(devices.all()).for_each(|(seed, device)| run(device, seed)));
+    validated(|devices| {
+        seeds(1).zip(devices.all().iter().cycle()).for_each(|(seed, device)| _ = run(device, seed, 1))
+    });
+}
+
+#[test]
+fn chains_that_run_side_by_side_agree_with_it() {
+    validated(|devices| {
+        for (seed, device) in seeds(1_000_001).zip(devices.all().iter().cycle()) {
+            let spread = run(device, seed, 2 + seed as usize % 7);
+            assert_eq!(spread != 0, device.properties().streams > 1);
+        }
+    });
 }
 
 #[test]
@@ -262,7 +370,7 @@ fn threads_that_share_a_device_each_agree_with_their_model() {
     validated(|devices| {
         std::thread::scope(|scope| {
             for seed in 10..14 {
-                scope.spawn(move || run(devices.discrete, seed));
+                scope.spawn(move || run(devices.discrete, seed, 1 + seed as usize % 4));
             }
         });
     });

@@ -96,10 +96,27 @@ pub fn write(device: &'static Device, to: Place<'_>, extent: [u64; 3], bytes: &[
 }
 
 pub fn read(device: &'static Device, from: Place<'_>, extent: [u64; 3]) -> Vec<u8> {
+    read_after(device, None, from, extent)
+}
+
+pub fn read_after(
+    device: &'static Device,
+    after: Option<Frontier>,
+    from: Place<'_>,
+    extent: [u64; 3],
+) -> Vec<u8> {
     let mut bytes = vec![0; extent.iter().product::<u64>() as usize];
     let to = Place::Host { pointer: bytes.as_mut_ptr(), pitch: [extent[0], extent[0] * extent[1]] };
     // SAFETY: `bytes` outlives the wait.
-    unsafe { device.submit_awaited(&Command::Copy { from, to, extent }, false) }.unwrap().wait().unwrap();
+    unsafe {
+        device.submit_with(
+            &Command::Copy { from, to, extent },
+            Options { after, awaited: true, ..Options::default() },
+        )
+    }
+    .unwrap()
+    .wait()
+    .unwrap();
     bytes
 }
 
@@ -128,6 +145,7 @@ pub struct How {
     /// Declare no ranges.
     pub unnamed: bool,
     pub timed: bool,
+    pub after: Option<Frontier>,
 }
 
 impl Mix {
@@ -182,8 +200,9 @@ impl Mix {
             });
         let other_memory = if how.unnamed { Access::READ_WRITE } else { Access::NONE };
         let launch = Launch { dispatches: &[dispatch], buffers: &buffers, images: &[], other_memory };
+        let options = Options { timed: how.timed, after: how.after, ..Options::default() };
         // SAFETY: the shader touches what is declared.
-        unsafe { self.device.submit(&Command::Launch(launch), how.timed) }.unwrap()
+        unsafe { self.device.submit_with(&Command::Launch(launch), options) }.unwrap()
     }
 
     /// What the first word of a zeroed buffer becomes after this many launches that add one.

@@ -106,7 +106,7 @@ impl Replica for Image {
     }
 }
 
-/// The read joins the source's stream, so it sees all that has been submitted there.
+/// The read follows all that has been submitted to the source.
 fn through_host(from: (&Device, Place<'_>), to: (&Device, Place<'_>), extent: [u64; 3]) -> Result<()> {
     let mut bytes = Vec::<u8>::new();
     let reserved = bytes.try_reserve_exact(extent.iter().product::<u64>() as usize);

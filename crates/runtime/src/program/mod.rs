@@ -2,7 +2,7 @@
 
 mod background;
 mod binary;
-mod cache;
+pub(crate) mod cache;
 mod compile;
 mod data;
 mod dump;

@@ -85,7 +85,7 @@ fn run(device: &Device, probe: Probe) -> Result<Option<Findings>> {
     // SAFETY: the buffer has `size` bytes and is ours alone. The probe stays within it, and is waited for.
     unsafe {
         memory.copy_from(words.as_ptr(), words.len());
-        executor.submit_awaited(&Command::Launch(launch), false)?.wait()?;
+        executor.submit(&Command::Launch(launch), false)?.wait()?;
         memory.copy_to(words.as_mut_ptr(), words.len());
     }
     let findings = probe.findings(&words);
