@@ -64,7 +64,7 @@ impl Checks {
         };
         let found = match faults.len() {
             0 => "no fault".into(),
-            ..=MAX_REPORTS => FAULTS.iter().filter_map(of_kind).collect::<Vec<_>>().join(", "),
+            1..=MAX_REPORTS => FAULTS.iter().filter_map(of_kind).collect::<Vec<_>>().join(", "),
             _ => format!("over {MAX_REPORTS} faults"),
         };
         let caveat = if left_out.is_empty() { "" } else { "; some checks were left out" };

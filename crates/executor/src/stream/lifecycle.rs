@@ -491,6 +491,7 @@ impl Stream {
     }
 
     /// Retires the batches up to one that has run.
+    #[expect(clippy::only_used_in_recursion, reason = "`turn` shows that the lock is held")]
     fn retire(&self, turn: &MutexGuard<'_, ()>, reached: u64) -> Result<()> {
         while !self.timeline.is_retired(reached) {
             self.device().check()?;

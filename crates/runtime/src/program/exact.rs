@@ -75,7 +75,7 @@ struct Candidate {
 
 enum Stage {
     Translating,
-    Translated(Shader),
+    Translated(Box<Shader>),
     Compiling,
     Ready(Arc<Variant>, Pipeline),
     Abandoned,
@@ -182,7 +182,11 @@ impl Candidate {
         if matches!(*self.stage.lock(), Stage::Translating) {
             let shader = source.shader(&self.facts, varying);
             log::debug!("kernel {} has a new variant", source.info.name);
-            self.advance(shader.map_or_else(|error| abandon(&source.info.name, &error), Stage::Translated));
+            self.advance(
+                shader
+                    .map(Box::new)
+                    .map_or_else(|error| abandon(&source.info.name, &error), Stage::Translated),
+            );
         }
     }
 
@@ -192,7 +196,7 @@ impl Candidate {
         if shader.spirv.len() > MAX_WORDS || !can_replace(&shader.layout, &base.layout) {
             return;
         }
-        let variant = match Variant::new(source, self.facts.clone(), shader) {
+        let variant = match Variant::new(source, self.facts.clone(), *shader) {
             Ok(variant) => variant,
             Err(error) => return *stage = abandon(&source.info.name, &error),
         };
