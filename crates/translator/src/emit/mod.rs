@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use self::writer::{Id, Section, Writer, string};
 use crate::ir::{Function, Op, Ty, Value};
 use crate::passes::Kernel;
-use crate::{Diagnostic, FloatControls, Target, refuse};
+use crate::{Diagnostic, FloatControls, Layout, Target, refuse};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -68,14 +68,14 @@ pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
     };
     emitter.steps(&steps)?;
 
-    let Emitter { mut w, variables, prologue, mut body, .. } = emitter;
+    let Emitter { mut w, kernel, variables, prologue, mut body, .. } = emitter;
     let void = w.ty(Ty::VOID);
     let mut head = Section::default();
     head.put(Spv::Function, &[void, main, 0, w.shared(Spv::TypeFunction, &[void])]);
     head.put(Spv::Label, &[entry]);
     body.put(Spv::FunctionEnd, &[]);
     check_features(&w, target)?;
-    write_preamble(&mut w, target, [glsl, main]);
+    write_preamble(&mut w, target, &kernel.layout, [glsl, main]);
     Ok(w.finish(&[head, variables, prologue, body]))
 }
 
@@ -93,7 +93,7 @@ fn check_features(w: &Writer, target: &Target) -> Result<()> {
     }
 }
 
-fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
+fn write_preamble(w: &mut Writer, target: &Target, layout: &Layout, [glsl, main]: [Id; 2]) {
     w.require(Capability::Shader);
     w.require(Capability::PhysicalStorageBufferAddresses);
     let model = if target.memory_model { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
@@ -111,7 +111,9 @@ fn write_preamble(w: &mut Writer, target: &Target, [glsl, main]: [Id; 2]) {
     };
     // The `WorkgroupSize` constant overrides this.
     mode(w, ExecutionMode::LocalSize, &[1, 1, 1]);
-    if target.maximal_reconvergence && w.requires(Capability::GroupNonUniform) {
+    // A kernel that depends on the size of its sub-groups may also expect them to stay together without a barrier.
+    let uses_subgroups = layout.subgroup_size.is_some() || w.requires(Capability::GroupNonUniform);
+    if target.maximal_reconvergence && uses_subgroups {
         w.extensions.insert("SPV_KHR_maximal_reconvergence");
         mode(w, ExecutionMode::MaximallyReconvergesKHR, &[]);
     }

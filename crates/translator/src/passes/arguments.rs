@@ -53,7 +53,8 @@ pub(super) fn place(cx: Context, kernel: &mut Kernel) -> Result<()> {
         matches!(inst.op, Op::Atomic(..) | Op::Fence) || inst.op.mem().is_some_and(|mem| mem.volatile)
     });
     layout.full_subgroups = func.insts().any(|(_, inst)| inst.op.is_matrix());
-    layout.subgroup_size = observes_subgroups(func).then_some(cx.target.subgroup_size);
+    let is_fixed = kernel.env.info.required_subgroup_size.is_some() || observes_subgroups(func);
+    layout.subgroup_size = is_fixed.then_some(cx.target.subgroup_size);
 
     let limit = cx.target.push_constant_bytes & !15;
     let mut offsets = assign(items.iter().map(|(&item, &align)| (item, align)));

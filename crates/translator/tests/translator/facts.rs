@@ -1,6 +1,6 @@
 //! What a layout says about a kernel. The runtime leaves out barriers on the strength of it.
 
-use clinker_translator::{Access, Implicit, Layout, Target};
+use clinker_translator::{Access, Implicit, Layout, Shader, Target};
 
 use crate::{full_target, plain_target, shader, spirv_tool, translate, validate};
 
@@ -65,6 +65,24 @@ fn only_a_kernel_that_can_tell_fixes_its_sub_group_size() {
     ] {
         assert_eq!(size(body), Some(32), "{body}");
     }
+}
+
+#[test]
+fn a_kernel_that_may_rely_on_lockstep_keeps_its_sub_groups_together() {
+    let is_together = |attribute: &str, qualifier: &str| {
+        let source = format!(
+            "{attribute} kernel void k(global int *a, {qualifier} local int *s) {{
+                int i = get_local_id(0); if (a[i]) s[i] = 1; a[i] = s[i ^ 1]; }}"
+        );
+        let Shader { spirv, layout } = shader(&source, &full_target());
+        let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        assert_eq!(text.contains("MaximallyReconverges"), layout.subgroup_size == Some(32));
+        layout.subgroup_size.is_some()
+    };
+    assert!(!is_together("", ""));
+    assert!(is_together("", "volatile"));
+    assert!(is_together("__attribute__((intel_reqd_sub_group_size(32)))", ""));
 }
 
 #[test]
