@@ -60,13 +60,8 @@ fn compile(path: &Path) -> Result<Vec<u8>> {
     };
     let options =
         Options::parse(b"-cl-std=CL1.2 -I.", Stage::Compile).map_err(|error| format!("{error:?}"))?;
-    let request = Request {
-        source: &[source.into()],
-        headers: &[],
-        options: &options,
-        dialect: &dialect,
-        line_tables: false,
-    };
+    let source = [source.into()];
+    let request = Request::new(&source, &options, &dialect);
     let compiled = Compiler::system()?.compile(&request)?;
     compiled.log.lines().for_each(|line| println!("cargo::warning={line}"));
     Ok(compiled.spirv)

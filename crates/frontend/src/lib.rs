@@ -72,6 +72,13 @@ pub struct Request<'a> {
     pub line_tables: bool,
 }
 
+impl<'a> Request<'a> {
+    /// One with no headers or line tables.
+    pub fn new(source: &'a [Vec<u8>], options: &'a Options, dialect: &'a Dialect) -> Self {
+        Request { source, headers: &[], options, dialect, line_tables: false }
+    }
+}
+
 /// Files with their contents, or `None` for one that does not exist.
 pub type Inputs = BTreeMap<PathBuf, Option<Vec<u8>>>;
 

@@ -79,7 +79,7 @@ impl Alignments {
                     this.0[value.index()] = Some(this.derive(func, value));
                 }
                 for edge in &func[block].edges {
-                    for (&arg, param) in edge.args.iter().zip(&func[edge.to].params) {
+                    for (arg, param) in func.passed(edge) {
                         let (new, old) = (this.of(arg), this.0[param.index()]);
                         this.0[param.index()] = Some(old.map_or(new, |old| old.meet(new)));
                         changed |= old.is_some() && old != this.0[param.index()];

@@ -158,8 +158,7 @@ fn classes(func: &Function, wild: Value) -> Sets {
         }
     }
     for edge in func.block_ids().flat_map(|block: Block| &func[block].edges) {
-        for (&arg, &param) in edge.args.iter().zip(&func[edge.to].params).filter(|&(&arg, _)| is_pointer(arg))
-        {
+        for (arg, param) in func.passed(edge).filter(|&(arg, _)| is_pointer(arg)) {
             sets.join(arg, param);
         }
     }

@@ -28,10 +28,7 @@ impl Uniformity {
             inst.args.iter().for_each(|arg| users[arg.index()].push(value));
         }
         for edge in func.blocks.iter().flat_map(|block| &block.edges) {
-            edge.args
-                .iter()
-                .zip(&func[edge.to].params)
-                .for_each(|(arg, &param)| users[arg.index()].push(param));
+            func.passed(edge).for_each(|(arg, param)| users[arg.index()].push(param));
         }
         let (id, mut varies) = (Op::Input(Input::GlobalId(dimension)), vec![false; func.values.len()]);
         let mut pending: Vec<Value> = func.uses().filter(|&value| func[value].op == id).collect();

@@ -137,10 +137,9 @@ impl Emitter<'_> {
         match *step {
             Step::Block(block) => self.block(flow, block)?,
             Step::Pass(block, index) => {
-                let edge = &func[block].edges[index];
-                for (&arg, param) in edge.args.iter().zip(&func[edge.to].params) {
+                for (arg, param) in func.passed(&func[block].edges[index]) {
                     let value = self.operand(arg);
-                    self.body.put(Spv::Store, &[flow.passed[param], value]);
+                    self.body.put(Spv::Store, &[flow.passed[&param], value]);
                 }
             }
             Step::Head { needed: false, .. } => {}

@@ -294,6 +294,11 @@ impl Function {
         args.chain(self.blocks.iter().flat_map(BlockData::outputs))
     }
 
+    /// Each argument of an edge, with the parameter that receives it.
+    pub fn passed<'a>(&'a self, edge: &'a Edge) -> impl Iterator<Item = (Value, Value)> {
+        edge.args.iter().copied().zip(self[edge.to].params.iter().copied())
+    }
+
     /// The index of the edge that a branch or switch is sure to take.
     pub fn known_edge(&self, exit: &Exit) -> Option<usize> {
         let bits = |value: Value| if self[value].op == Op::Undef { Some(0) } else { self.constant(value) };

@@ -113,8 +113,8 @@ fn hide_chosen_indices(func: &mut Function) -> Result<()> {
             Ok(Rewrite::Keep)
         })?;
         for edge in &func[block].edges {
-            let passed = edge.args.iter().zip(&func[edge.to].params).filter(|(arg, _)| chosen.contains(arg));
-            let params: Vec<Value> = passed.map(|(_, &param)| param).collect();
+            let passed = func.passed(edge).filter(|(arg, _)| chosen.contains(arg));
+            let params: Vec<Value> = passed.map(|(_, param)| param).collect();
             chosen.extend(params);
         }
     }

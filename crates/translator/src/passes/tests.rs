@@ -41,13 +41,8 @@ fn link(source: &str) -> Program {
     let dialect =
         Dialect { opencl_version: 120, extensions: vec!["cl_khr_fp64".into()], ..Dialect::default() };
     let options = clinker_frontend::Options::parse(b"", Stage::Compile).unwrap();
-    let request = Request {
-        source: &[source.into()],
-        headers: &[],
-        options: &options,
-        dialect: &dialect,
-        line_tables: false,
-    };
+    let source = [source.into()];
+    let request = Request::new(&source, &options, &dialect);
     let spirv = Compiler::system().unwrap().compile(&request).unwrap_or_else(|log| panic!("{log}")).spirv;
     let object = Object { module: Arc::new(Module::parse(&spirv).unwrap()), spec_values: Default::default() };
     let target = Target {

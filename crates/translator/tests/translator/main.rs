@@ -65,13 +65,8 @@ fn compile(source: &str) -> Vec<u8> {
         ),
     };
     let options = Options::parse(b"-cl-std=CL3.0", Stage::Compile).unwrap();
-    let request = Request {
-        source: &[source.into()],
-        headers: &[],
-        options: &options,
-        dialect: &dialect,
-        line_tables: false,
-    };
+    let source = [source.into()];
+    let request = Request::new(&source, &options, &dialect);
     Compiler::system().unwrap().compile(&request).unwrap_or_else(|log| panic!("{log}")).spirv
 }
 

@@ -33,7 +33,7 @@ pub(super) fn reaches_barrier(func: &mut Function) -> bool {
             .operands()
             .iter()
             .for_each(|operand| dependents[operand.index()].push(Varying::Exit(block)));
-        for (arg, &param) in data.edges.iter().flat_map(|edge| edge.args.iter().zip(&func[edge.to].params)) {
+        for (arg, param) in data.edges.iter().flat_map(|edge| func.passed(edge)) {
             dependents[arg.index()].push(Varying::Value(param));
         }
     }

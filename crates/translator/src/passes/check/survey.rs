@@ -144,7 +144,7 @@ fn first_guesses(func: &mut Function) -> FxHashSet<Value> {
     let preds = Preds::new(func);
     let mut passed = FxHashMap::<Value, Vec<Value>>::default();
     for edge in preds.order.iter().flat_map(|&block| &func[block].edges) {
-        for (&param, &arg) in func[edge.to].params.iter().zip(&edge.args) {
+        for (arg, param) in func.passed(edge) {
             passed.entry(param).or_default().push(arg);
         }
     }

@@ -201,8 +201,9 @@ impl Replicator<'_> {
             }
             let mut edges = Edges::new();
             for edge in &source[old].edges {
-                let passed = edge.args.iter().zip(&source[edge.to].params);
-                let args = passed.flat_map(|(&arg, &param)| (0..count(param)).map(move |item| (arg, item)));
+                let args = source
+                    .passed(edge)
+                    .flat_map(|(arg, param)| (0..count(param)).map(move |item| (arg, item)));
                 edges.push(Edge {
                     to: blocks[&edge.to],
                     args: args.map(|(arg, item)| copy(b, &copies, arg, item)).collect(),

@@ -61,10 +61,7 @@ fn steering_arguments(func: &mut Function) -> Vec<usize> {
     for &block in &preds.order {
         pending.extend(func[block].exit.operands());
         for edge in &func[block].edges {
-            edge.args
-                .iter()
-                .zip(&func[edge.to].params)
-                .for_each(|(&arg, &param)| brought.entry(param).or_default().push(arg));
+            func.passed(edge).for_each(|(arg, param)| brought.entry(param).or_default().push(arg));
         }
         for inst in func[block].insts.iter().map(|&value| &func[value]) {
             match inst.op {
