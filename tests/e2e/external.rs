@@ -3,12 +3,15 @@
 use std::{
     fs::File,
     io::Write,
-    os::fd::{AsRawFd, FromRawFd, OwnedFd},
+    os::{
+        fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd},
+        unix::fs::FileExt,
+    },
     ptr::null_mut,
 };
 
 use clinker_examples::{
-    Context, Memory, created,
+    Context, KernelArg, Memory, created,
     sys::*,
     vulkan::{Exchange, Peer, Shape, semaphore_types},
 };
@@ -134,6 +137,59 @@ fn an_image_with_a_pitch_is_linear() {
         cl.queue.with_external(cl.device, &buffer, || cl.queue.read::<u32>(&buffer)).unwrap(),
         expected
     );
+}
+
+#[test]
+fn a_dma_buf_is_shared_as_a_buffer_and_as_an_image() {
+    // The test layer lets a file stand for one, on top of lavapipe.
+    let is_lavapipe = session().device.info(CL_DEVICE_NAME).unwrap().text().starts_with("llvmpipe");
+    if !is_lavapipe || !with_settings(&[("CLINKER_TEST_PROFILE", "radv")]) {
+        return;
+    }
+    let (cl, file) = (session(), tempfile::tempfile().unwrap());
+    assert!(cl.device.has_extension("cl_khr_external_memory_dma_buf").unwrap());
+    file.write_all_at(bytemuck::cast_slice(&counting(100, 1024)), 0).unwrap();
+    let contents = || {
+        let mut values = vec![0u32; 1024];
+        file.read_exact_at(bytemuck::cast_slice_mut(&mut values), 0).unwrap();
+        values
+    };
+    let properties =
+        || [CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.into(), file.try_clone().unwrap().into_raw_fd() as u64, 0];
+    let format = cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT32 };
+    let (desc, context) = (image_desc(CL_MEM_OBJECT_IMAGE2D, [3, 4, 1]), cl.context.raw());
+    // SAFETY: the properties end with a zero, and no host memory is passed.
+    let [buffer, image] = unsafe {
+        [
+            created!(
+                cl.library,
+                clCreateBufferWithProperties(context, properties().as_ptr(), 0, 4096, null_mut())
+            ),
+            created!(
+                cl.library,
+                clCreateImageWithProperties(context, properties().as_ptr(), 0, &format, &desc, null_mut())
+            ),
+        ]
+        .map(|raw| Memory::from_raw(cl.library, raw.unwrap()))
+    };
+    let (program, between) =
+        (cl.context.build(SOURCE, "-cl-std=CL3.0").unwrap(), cl.context.buffer(48).unwrap());
+    let launch = |name, args: &[&dyn KernelArg], range: &[usize]| {
+        let kernel = program.kernel(name)?;
+        kernel.set_args(args)?;
+        cl.queue.launch(&kernel, range, &[])
+    };
+
+    cl.queue.with_external(cl.device, &buffer, || launch("on_buffer", &[&buffer], &[1024])).unwrap();
+    cl.queue.finish().unwrap();
+    assert_eq!(contents(), (0..1024).map(|at| 100 + 2 * at).collect::<Vec<_>>());
+
+    let work = || {
+        ["from_image", "to_image"].into_iter().try_for_each(|name| launch(name, &[&image, &between], &[3, 4]))
+    };
+    cl.queue.with_external(cl.device, &image, work).unwrap();
+    cl.queue.finish().unwrap();
+    assert_eq!(contents(), (0..1024).map(|at| 100 + at * if at < 12 { 3 } else { 2 }).collect::<Vec<_>>());
 }
 
 #[test]

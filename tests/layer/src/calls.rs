@@ -4,7 +4,7 @@ use std::{ffi::c_void, mem, ptr, sync::OnceLock};
 
 use ash::vk;
 
-use crate::{control::CLINKER_LAYER_CONTROL as CONTROL, loader, memory, profile, shaders, watchdog};
+use crate::{control::CLINKER_LAYER_CONTROL as CONTROL, dma_buf, loader, memory, profile, shaders, watchdog};
 
 /// A call's arguments. None takes more than eight, or a float, and the 64-bit C conventions pass integers,
 /// handles and pointers alike and ignore what is left over. So one signature serves for all.
@@ -119,6 +119,8 @@ pub const CALLS: &[Call] = &[
     edits("vkGetPhysicalDeviceProperties2", profile::properties::<true>),
     edits("vkGetPhysicalDeviceFeatures", profile::features::<false>),
     edits("vkGetPhysicalDeviceFeatures2", profile::features::<true>),
+    edits("vkGetPhysicalDeviceExternalBufferProperties", dma_buf::buffer_properties),
+    edits("vkGetMemoryFdPropertiesKHR", dma_buf::memory_types),
     edits("vkGetPhysicalDeviceQueueFamilyProperties", profile::queue_families),
     edits("vkGetPhysicalDeviceMemoryProperties", memory::types::<false>),
     edits("vkGetPhysicalDeviceMemoryProperties2", memory::types::<true>),

@@ -7,6 +7,7 @@
 mod bugs;
 mod calls;
 mod control;
+mod dma_buf;
 mod loader;
 mod memory;
 mod profile;

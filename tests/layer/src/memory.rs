@@ -8,6 +8,7 @@ use ash::vk::{self, MemoryPropertyFlags as Flags};
 use crate::{
     calls::{Next, Words},
     control::CLINKER_LAYER_CONTROL as CONTROL,
+    dma_buf,
     profile::{PROFILE, answer},
 };
 
@@ -33,7 +34,8 @@ pub(crate) unsafe fn allocate(mut words: Words, next: Next<'_>) -> vk::Result {
         return vk::Result::ERROR_OUT_OF_DEVICE_MEMORY;
     }
     words[1] = &raw const info as usize;
-    let result = next(words);
+    // SAFETY: the words are still this call's.
+    let result = unsafe { dma_buf::allocate(words, next) };
     if result == vk::Result::SUCCESS {
         // SAFETY: the call has stored the handle there.
         allocations.insert(unsafe { *(words[3] as *const usize) }, allocation);

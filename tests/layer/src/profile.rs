@@ -1,4 +1,4 @@
-//! Lesser devices. Each only takes away from the real one, and keeps its driver's identity, so that the
+//! Lesser devices. Each takes away from the real one, adds at most dma-bufs, and keeps its driver's identity, so that the
 //! library still works around that driver's faults.
 
 use std::{env, iter, slice, sync::LazyLock};
@@ -24,6 +24,8 @@ pub struct Profile {
     pub(crate) splits_fma: bool,
     /// Whether it divides doubles as roughly as Vulkan allows.
     pub(crate) has_rough_doubles: bool,
+    /// Whether it imports dma-bufs, for which files stand in.
+    pub(crate) imports_dma_bufs: bool,
     push_constant_bytes: u32,
     /// The most work-items in a work-group.
     pub group_items: u32,
@@ -52,6 +54,7 @@ const RADV: Profile = Profile {
     is_desktop: true,
     splits_fma: true,
     has_rough_doubles: true,
+    imports_dma_bufs: true,
     push_constant_bytes: 256,
     group_items: 1024,
     images: [128, 64],
@@ -68,6 +71,7 @@ const ANV: Profile = Profile {
     is_desktop: true,
     splits_fma: false,
     has_rough_doubles: false,
+    imports_dma_bufs: false,
     push_constant_bytes: 128,
     group_items: 1024,
     images: [128, 64],
@@ -86,6 +90,7 @@ pub const PROFILES: &[Profile] = &[
         is_desktop: false,
         splits_fma: false,
         has_rough_doubles: false,
+        imports_dma_bufs: false,
         push_constant_bytes: 128,
         group_items: 128,
         images: [0, 0],
@@ -106,6 +111,7 @@ pub const PROFILES: &[Profile] = &[
         is_desktop: false,
         splits_fma: false,
         has_rough_doubles: false,
+        imports_dma_bufs: false,
         push_constant_bytes: 128,
         group_items: 512,
         images: [16, 4],
@@ -133,7 +139,7 @@ pub(crate) unsafe fn answer<'a, T, const CHAINED: bool>(address: usize) -> &'a m
 ///
 /// # Safety
 /// The address is that of a chain's first structure.
-unsafe fn chain(address: usize) -> impl Iterator<Item = (Type, usize)> {
+pub(crate) unsafe fn chain(address: usize) -> impl Iterator<Item = (Type, usize)> {
     // SAFETY: the caller's contract.
     let header = |address: usize| unsafe { *(address as *const vk::BaseOutStructure<'_>) };
     iter::successors(Some(address), move |&address| {
@@ -143,12 +149,20 @@ unsafe fn chain(address: usize) -> impl Iterator<Item = (Type, usize)> {
 }
 
 pub(crate) unsafe fn extensions(words: Words, next: Next<'_>) -> vk::Result {
-    let Some(profile) = PROFILE.filter(|profile| !profile.is_desktop) else { return next(words) };
+    let Some(profile) = *PROFILE else { return next(words) };
     let mut all = vec![vk::ExtensionProperties::default(); 1024];
     let mut count = all.len() as u32;
     let result = next([words[0], words[1], &raw mut count as usize, all.as_mut_ptr() as usize, 0, 0, 0, 0]);
     all.truncate(if profile.is_bare { 0 } else { count as usize });
-    all.retain(|one| one.extension_name_as_c_str() != Ok(ash::khr::workgroup_memory_explicit_layout::NAME));
+    if !profile.is_desktop {
+        all.retain(|one| {
+            one.extension_name_as_c_str() != Ok(ash::khr::workgroup_memory_explicit_layout::NAME)
+        });
+    }
+    if profile.imports_dma_bufs {
+        let name = ash::ext::external_memory_dma_buf::NAME;
+        all.push(vk::ExtensionProperties::default().spec_version(1).extension_name(name).unwrap());
+    }
     // SAFETY: these are the count and the list, which has the room that an earlier call asked for.
     unsafe {
         *(words[2] as *mut u32) = all.len() as u32;
