@@ -1,6 +1,9 @@
 //! Turns the device's timestamps into times on the host's clock.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{
+    collections::VecDeque,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use ash::{ext, vk};
 
@@ -9,6 +12,9 @@ use crate::{adapter::Adapter, host::now};
 
 /// The two clocks drift apart by microseconds in this time.
 const RECALIBRATE_NS: u64 = 100_000_000;
+
+/// How many timed batches' ends are remembered. An older one is too far back for the clocks to disagree about.
+const RECENT_BATCHES: usize = 64;
 
 /// The times of one command. They are final once its batch is retired.
 pub(crate) struct Timing {
@@ -53,6 +59,8 @@ pub(crate) struct Clock {
     /// One moment on the device's clock and on the host's.
     anchor: (u64, u64),
     last_end: u64,
+    /// The serials of recent timed batches, and when they ended.
+    ends: VecDeque<(u64, u64)>,
 }
 
 impl Clock {
@@ -73,12 +81,22 @@ impl Clock {
             adapter,
             anchor: (0, 0),
             last_end: 0,
+            ends: VecDeque::new(),
         }
     }
 
-    /// Keeps later commands from seeming to start before another stream's have ended.
-    pub fn follow(&mut self, other: &Clock) {
-        self.last_end = self.last_end.max(other.last_end);
+    /// Keeps later commands from seeming to start before another stream's batches, up to a serial, have ended.
+    pub fn follow(&mut self, other: &Clock, serial: u64) {
+        let awaited = other.ends.iter().rfind(|&&(batch, _)| batch <= serial);
+        self.last_end = self.last_end.max(awaited.map_or(0, |&(_, end)| end));
+    }
+
+    /// Follows the last timestamp of a batch.
+    pub fn end_batch(&mut self, serial: u64) {
+        if self.ends.len() == RECENT_BATCHES {
+            self.ends.pop_front();
+        }
+        self.ends.push_back((serial, self.last_end));
     }
 
     /// Prepares to convert the timestamps of a batch that has just finished.

@@ -23,9 +23,13 @@ impl Throughput {
         Throughput { group_items, filling_items, per_budget: filling_items.into(), widest: 0.into() }
     }
 
+    pub fn items(&self, groups: [u32; 3]) -> u64 {
+        groups.into_iter().map(u64::from).fold(self.group_items, u64::saturating_mul)
+    }
+
     /// The work that a dispatch counts as.
     pub fn work(&self, groups: [u32; 3]) -> u64 {
-        groups.into_iter().map(u64::from).fold(self.group_items, u64::saturating_mul).max(self.filling_items)
+        self.items(groups).max(self.filling_items)
     }
 
     /// The time that some work is expected to take.

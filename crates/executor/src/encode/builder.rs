@@ -61,7 +61,9 @@ impl RecordingBuilder {
         unsafe { self.encode(command) }?;
         if self.context.device.adapter.properties.quirks.job_time_limit.is_some() {
             match *command {
-                Command::Launch(launch) => self.load.add_dispatches(launch.dispatches),
+                Command::Launch(launch) => {
+                    self.load.add_dispatches(launch.dispatches, self.hazards.current())
+                }
                 Command::Copy { extent, .. } | Command::Fill { extent, .. } => {
                     self.load.add_transfer(volume(extent))
                 }

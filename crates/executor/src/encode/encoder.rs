@@ -88,6 +88,11 @@ impl<'a, T: Tracker> Encoder<'a, T> {
         unsafe { self.commands.direct() }
     }
 
+    /// The wave of the last command.
+    pub fn wave(&self) -> u64 {
+        self.hazards.current()
+    }
+
     /// From now on, lets each command join the earliest wave that it can.
     pub fn interleave(&mut self) {
         self.commands.interleaves = true;

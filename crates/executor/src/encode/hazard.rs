@@ -29,6 +29,8 @@ pub(crate) struct Hazards {
     unnamed: LastUse,
     /// The last wave with a shader's copy in each direction.
     bus: [u64; 2],
+    /// The wave of the last command.
+    current: u64,
 }
 
 /// The latest of some memory's uses that an access must follow.
@@ -53,7 +55,13 @@ pub(crate) fn note_use(last: &mut LastUse, access: Access, at: u64) {
 
 impl Default for Hazards {
     fn default() -> Hazards {
-        Hazards { latest: 1, anywhere: LastUse::default(), unnamed: LastUse::default(), bus: [0; 2] }
+        Hazards {
+            latest: 1,
+            anywhere: LastUse::default(),
+            unnamed: LastUse::default(),
+            bus: [0; 2],
+            current: 0,
+        }
     }
 }
 
@@ -118,8 +126,15 @@ impl Hazards {
         }
     }
 
+    /// The wave of the last command.
+    pub fn current(&self) -> u64 {
+        self.current
+    }
+
+    /// Notes a command's wave, and its access to memory that it does not name.
     #[inline]
     pub fn note_unnamed(&mut self, access: Access, wave: u64) {
+        self.current = wave;
         note_use(&mut self.anywhere, access, wave);
         note_use(&mut self.unnamed, access, wave);
     }

@@ -24,9 +24,40 @@ pub(crate) struct Load {
 
 struct PipelineLoad {
     pipeline: Arc<Compiled>,
+    tally: Tally,
+}
+
+/// Some dispatches of one pipeline.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    /// Their work, if each waits for the one before.
     work: u64,
-    /// The work of its largest dispatch.
+    /// The work of the largest.
     widest: u64,
+    items: u64,
+    /// The work of some that are in different waves, and the last such wave.
+    chained: u64,
+    wave: u64,
+}
+
+impl Tally {
+    fn of_one(items: u64, work: u64) -> Tally {
+        Tally { work, widest: work, items, chained: work, wave: 0 }
+    }
+
+    fn add(&mut self, other: Tally, wave: u64) {
+        self.work = self.work.saturating_add(other.work);
+        self.widest = self.widest.max(other.widest);
+        self.items = self.items.saturating_add(other.items);
+        if wave > self.wave {
+            (self.chained, self.wave) = (self.chained.saturating_add(other.chained), wave);
+        }
+    }
+
+    /// The work that their time is evidence of. Narrow dispatches of one wave may take as long as one of them.
+    fn proven(self) -> u64 {
+        self.items.max(self.chained)
+    }
 }
 
 /// The time that a copy or fill is expected to take.
@@ -58,33 +89,36 @@ impl Load {
         self.bytes = self.bytes.saturating_add(bytes);
     }
 
-    pub fn add_dispatches(&mut self, dispatches: &[Dispatch<'_>]) {
+    pub fn add_dispatches(&mut self, dispatches: &[Dispatch<'_>], wave: u64) {
         for Dispatch { pipeline, groups, .. } in dispatches {
-            let work = pipeline.0.throughput.work(*groups);
-            self.add_work(&pipeline.0, work, work);
+            let throughput = &pipeline.0.throughput;
+            self.add_work(
+                &pipeline.0,
+                Tally::of_one(throughput.items(*groups), throughput.work(*groups)),
+                wave,
+            );
         }
     }
 
-    pub fn add(&mut self, other: &Load) {
+    pub fn add(&mut self, other: &Load, wave: u64) {
         self.add_transfer(other.bytes);
-        other.pipelines.values().for_each(|load| self.add_work(&load.pipeline, load.work, load.widest));
+        other.pipelines.values().for_each(|load| self.add_work(&load.pipeline, load.tally, wave));
     }
 
-    fn add_work(&mut self, pipeline: &Arc<Compiled>, work: u64, widest: u64) {
-        let blank = || PipelineLoad { pipeline: pipeline.clone(), work: 0, widest: 0 };
-        let load = self.pipelines.entry(pipeline.id).or_insert_with(blank);
-        (load.work, load.widest) = (load.work.saturating_add(work), load.widest.max(widest));
+    fn add_work(&mut self, pipeline: &Arc<Compiled>, tally: Tally, wave: u64) {
+        let blank = || PipelineLoad { pipeline: pipeline.clone(), tally: Tally::default() };
+        self.pipelines.entry(pipeline.id).or_insert_with(blank).tally.add(tally, wave);
     }
 
     /// The time that it is expected to take.
     pub fn budgets(&self) -> f64 {
-        let each = self.pipelines.values().map(|load| load.pipeline.throughput.budgets(load.work));
+        let each = self.pipelines.values().map(|load| load.pipeline.throughput.budgets(load.tally.work));
         transfer_budgets(self.bytes) + each.sum::<f64>()
     }
 
     /// Whether it is known to be short enough for one submission.
     pub fn fits(&self) -> bool {
-        let is_tried = |load: &PipelineLoad| load.widest <= load.pipeline.throughput.slice_work();
+        let is_tried = |load: &PipelineLoad| load.tally.widest <= load.pipeline.throughput.slice_work();
         self.budgets() <= 1.0 && self.pipelines.values().all(is_tried)
     }
 
@@ -95,7 +129,7 @@ impl Load {
     pub fn settle(&mut self, expected: f64, taken: f64) {
         let is_blamed = self.pipelines.len() == 1 && self.bytes == 0 || taken > expected + SLACK;
         for (_, load) in self.pipelines.drain() {
-            load.pipeline.throughput.note(load.work, load.widest, taken, is_blamed);
+            load.pipeline.throughput.note(load.tally.proven(), load.tally.widest, taken, is_blamed);
         }
         self.bytes = 0;
     }
@@ -150,6 +184,20 @@ mod tests {
     fn ids(Slice { first, groups }: Slice) -> impl Iterator<Item = [u32; 3]> {
         let along = move |axis: usize| first[axis]..first[axis] + groups[axis];
         along(2).flat_map(move |z| along(1).flat_map(move |y| along(0).map(move |x| [x, y, z])))
+    }
+
+    #[test]
+    fn narrow_dispatches_prove_their_work_only_in_different_waves() {
+        let proven = |items, waves: &[u64]| {
+            let mut tally = Tally::default();
+            waves.iter().for_each(|&wave| tally.add(Tally::of_one(items, 1000), wave));
+            assert_eq!(tally.work, 1000 * waves.len() as u64);
+            tally.proven()
+        };
+        assert_eq!(proven(10, &[1, 2, 3, 4]), 4000);
+        assert_eq!(proven(10, &[1, 1, 1, 1]), 1000);
+        assert_eq!(proven(10, &[1, 2, 1, 2]), 2000);
+        assert_eq!(proven(1000, &[1, 1, 1, 1]), 4000);
     }
 
     #[test]

@@ -72,7 +72,7 @@ impl Batch {
         }
         // SAFETY: the caller's contract.
         unsafe {
-            self.timestamps.deliver(device, clock)?;
+            self.timestamps.deliver(device, clock, self.serial)?;
             self.commands.clear();
         }
         (self.steps, self.waits) = (0, Frontier::default());
@@ -103,7 +103,7 @@ impl Timestamps {
 
     /// # Safety
     /// The batch has run on this device.
-    unsafe fn deliver(&mut self, device: &LogicalDevice, clock: &Mutex<Clock>) -> Result<()> {
+    unsafe fn deliver(&mut self, device: &LogicalDevice, clock: &Mutex<Clock>, serial: u64) -> Result<()> {
         if self.stamps.is_empty() {
             return Ok(());
         }
@@ -122,6 +122,7 @@ impl Timestamps {
         for ((timing, edge), ticks) in self.stamps.drain(..).zip(ticks) {
             clock.record(&timing, edge, ticks);
         }
+        clock.end_batch(serial);
         Ok(())
     }
 }

@@ -20,6 +20,7 @@ use super::{
     pacing::INTERLEAVED_BATCHES,
     schedule,
     ticket::Ticket,
+    watchdog::Watch,
     watcher,
 };
 use crate::{
@@ -41,7 +42,7 @@ pub struct Options {
     /// The commands that it must follow, besides those whose use of memory conflicts with its own. `None` is every
     /// earlier command.
     pub after: Option<Frontier>,
-    /// Its ticket will have [`Ticket::times`]. It then shares its stream with no other command.
+    /// Its ticket will have [`Ticket::times`]. It then starts after all that is in its stream.
     pub timed: bool,
     /// The caller will wait on the ticket straight away. So the call may do the waiting itself, which makes a small
     /// read faster.
@@ -124,17 +125,24 @@ impl Job {
         self.step_in(then, |state| stream.open_batch(state), record)
     }
 
-    /// A step that counts against the device's time limit. See [`Stream::reserve_time`].
+    /// A step that counts against the device's time limit. See [`Stream::reserve_time`]. `add` is given its wave.
     #[inline(never)]
     fn budgeted_step(
         &mut self,
         then: Then,
         budgets: f64,
-        add: impl FnOnce(&mut Load),
+        add: impl FnOnce(&mut Load, u64),
         record: impl FnOnce(&mut Step<'_>) -> Result<()>,
     ) -> Result<()> {
         let (stream, then) = (self.stream, Then { submit: then.submit || budgets >= 1.0, ..then });
-        self.step_in(then, |state| stream.reserve_time(state, budgets, add), record)
+        let record = |step: &mut Step<'_>| {
+            record(step)?;
+            if let Some(watch) = step.watch {
+                add(&mut watch.load, step.encoder.wave());
+            }
+            Ok(())
+        };
+        self.step_in(then, |state| stream.reserve_time(state, budgets), record)
     }
 
     /// A step that copies or fills so many bytes.
@@ -148,7 +156,7 @@ impl Job {
         if self.stream.watchdog.is_none() {
             return self.step(then, record);
         }
-        self.budgeted_step(then, transfer_budgets(bytes), |load| load.add_transfer(bytes), record)
+        self.budgeted_step(then, transfer_budgets(bytes), |load, _| load.add_transfer(bytes), record)
     }
 
     #[inline]
@@ -175,7 +183,7 @@ impl Job {
         if stream.timeline.is_idle() {
             hazards.start_wave();
         }
-        let Batch { commands, serial, steps, readbacks, timestamps, .. } =
+        let Batch { commands, serial, steps, readbacks, timestamps, watch, .. } =
             open.as_deref_mut().expect("it was just opened");
         let (serial, first, staged_before) = (*serial, self.serial == 0, commands.staged_bytes);
         self.serial = serial;
@@ -187,7 +195,7 @@ impl Job {
         let encoder = unsafe {
             Encoder::new(self.streams.context, commands, hazards, LiveTracker::new(stream.index, serial))
         };
-        let mut step = Step { encoder, serial, timestamps, readbacks, pending_readbacks };
+        let mut step = Step { encoder, serial, timestamps, watch, readbacks, pending_readbacks };
         // A step that fails leaves whole Vulkan commands behind, so the batch stays sound.
         let outcome = step.timed(self.timing.as_ref(), first, then.last, record);
         let &LiveTracker { conflicts, unnamed: accessed, .. } = step.encoder.tracker();
@@ -297,7 +305,7 @@ impl Job {
             return self.budgeted_step(
                 Then::DONE,
                 dispatch_budgets(all),
-                |load| load.add_dispatches(all),
+                |load, wave| load.add_dispatches(all, wave),
                 record,
             );
         }
@@ -312,7 +320,12 @@ impl Job {
                 let record = |step: &mut Step<'_>| unsafe {
                     resources.encode_slice(&mut step.encoder, launch, dispatch, slice)
                 };
-                self.budgeted_step(then, dispatch_budgets(&part), |load| load.add_dispatches(&part), record)?;
+                self.budgeted_step(
+                    then,
+                    dispatch_budgets(&part),
+                    |load, wave| load.add_dispatches(&part, wave),
+                    record,
+                )?;
             }
         }
         Ok(())
@@ -329,7 +342,12 @@ impl Job {
         if self.stream.watchdog.is_none() {
             return self.step(then, record);
         }
-        self.budgeted_step(then, recording.load().budgets(), |load| load.add(recording.load()), record)
+        self.budgeted_step(
+            then,
+            recording.load().budgets(),
+            |load, wave| load.add(recording.load(), wave),
+            record,
+        )
     }
 
     /// Others cannot tell what a command follows, so this follows all.
@@ -428,6 +446,7 @@ pub(crate) struct Step<'a> {
     pub encoder: Encoder<'a, LiveTracker>,
     serial: u64,
     timestamps: &'a mut Timestamps,
+    watch: &'a mut Option<Watch>,
     readbacks: &'a mut Vec<HostCopy>,
     pending_readbacks: &'a mut VecDeque<(u64, Range<u64>)>,
 }

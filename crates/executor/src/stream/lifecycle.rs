@@ -31,7 +31,7 @@ use super::{
 use crate::{
     adapter::{DeviceKind, MAX_STREAMS},
     device::{Clock, CommandPool, Frontier, LogicalDevice},
-    encode::{Context, Hazards, Load},
+    encode::{Context, Hazards},
     error::{Result, is_out_of_memory},
     host::{MIB, lock, now, try_lock},
     memory::LastUse,
@@ -323,13 +323,8 @@ impl Stream {
     }
 
     /// Comes before a step that is expected to take so many budgets, on a device with a time limit. Opens a batch
-    /// that has time for it, or else is empty, and has the step's work added to its load.
-    pub(super) fn reserve_time(
-        &self,
-        state: &mut State,
-        budgets: f64,
-        add: impl FnOnce(&mut Load),
-    ) -> Result<()> {
+    /// that has time for it, or else is empty.
+    pub(super) fn reserve_time(&self, state: &mut State, budgets: f64) -> Result<()> {
         let planned =
             state.open.as_ref().and_then(|batch| batch.watch.as_ref()).map_or(0.0, |watch| watch.expected);
         if planned > 0.0 && planned + budgets > 1.0 {
@@ -338,7 +333,6 @@ impl Stream {
         self.open_batch(state)?;
         if let Some(watch) = state.open.as_mut().and_then(|batch| batch.watch.as_mut()) {
             watch.expected += budgets;
-            add(&mut watch.load);
         }
         Ok(())
     }
@@ -500,7 +494,7 @@ impl Stream {
             // What it followed is complete first. That in turn followed only batches of ours that are retired.
             for (other, serial) in self.awaited(batch.waits) {
                 other.retire(turn, other.timeline.reached()?.min(serial))?;
-                lock(&self.clock).follow(&lock(&other.clock));
+                lock(&self.clock).follow(&lock(&other.clock), serial);
             }
             // SAFETY: the batch has run, and `retired` does not show it yet.
             unsafe { batch.finish(self.device(), &self.clock) }.map_err(|error| self.device().lose(error))?;
