@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[test]
-fn a_read_does_not_wait_for_another_queues_kernel() {
+fn a_map_or_read_does_not_wait_for_another_queues_kernel() {
     let cl = session();
     let (other, buffer) =
         (cl.context.queue(cl.device, 0).unwrap(), cl.context.buffer_from(&[7u32; 4]).unwrap());
@@ -19,6 +19,7 @@ fn a_read_does_not_wait_for_another_queues_kernel() {
     let overtakes = |_| {
         let busy = keep_busy(&cl, &cl.queue);
         let end = cl.queue.marker(&[]).unwrap();
+        assert_eq!(other.with_mapped(&buffer, CL_MAP_READ, 0..1, |bytes| bytes[0]).unwrap(), 7);
         assert_eq!(other.read::<u32>(&buffer).unwrap(), [7; 4]);
         let is_running = end.status().unwrap() != CL_COMPLETE;
         assert_eq!(cl.queue.read::<u32>(&busy).unwrap(), [1]);

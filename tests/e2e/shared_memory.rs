@@ -234,6 +234,89 @@ fn a_buffer_is_read_into_it_whether_it_is_mapped_or_not() {
     }
 }
 
+#[test]
+fn a_transfer_may_span_what_is_mapped_and_what_is_not() {
+    let cl = session();
+    let (base, buffer, queue) = (coarse(&cl, &[0; 2]), cl.context.buffer(16).unwrap(), cl.queue.raw());
+    // SAFETY: the ranges are within the allocation, and the host touches only what is mapped.
+    unsafe {
+        enqueue!(cl, clEnqueueSVMMemcpy(queue, CL_TRUE, base, data(&[1usize, 2]), 16)).unwrap();
+        enqueue!(cl, clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, base, 8)).unwrap();
+        *base.cast::<usize>() += 10;
+        enqueue!(cl, clEnqueueWriteBuffer(queue, buffer.raw(), CL_TRUE, 0, 16, base)).unwrap();
+        assert_eq!(cl.queue.read::<usize>(&buffer).unwrap(), [11, 2]);
+
+        cl.queue.write(&buffer, 0, &[3usize, 4]).unwrap();
+        enqueue!(cl, clEnqueueReadBuffer(queue, buffer.raw(), CL_TRUE, 0, 16, base)).unwrap();
+        *base.cast::<usize>() += 10;
+        enqueue!(cl, clEnqueueSVMUnmap(queue, base)).unwrap();
+        assert_eq!(mapped(&cl, CL_MAP_READ, base, 2, |words| words.to_vec()), [13, 4]);
+        call!(cl.library, clSVMFree(cl.context.raw(), base));
+    }
+}
+
+#[test]
+fn objects_take_their_contents_from_it_and_are_read_back_into_it() {
+    let cl = session();
+    let (base, queue) = (coarse(&cl, &[0]), cl.queue.raw());
+    // SAFETY: each object is as large as the allocation, which the host touches only after a read or a map.
+    unsafe {
+        enqueue!(cl, clEnqueueSVMMemcpy(queue, CL_TRUE, base, data(&[7u32, 8]), 8)).unwrap();
+        let copy = raw::buffer(&cl.context, CL_MEM_COPY_HOST_PTR, 8, base).unwrap();
+        assert_eq!(cl.queue.read::<u32>(&copy).unwrap(), [7, 8]);
+
+        if raw::has_images(&cl) {
+            let format =
+                cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT32 };
+            let desc = raw::image_desc(CL_MEM_OBJECT_IMAGE2D, [2, 1, 1]);
+            let image = created!(
+                cl.library,
+                clCreateImage(cl.context.raw(), CL_MEM_USE_HOST_PTR, &format, &desc, base)
+            );
+            let image = Memory::from_raw(cl.library, image.unwrap());
+            let (origin, region, mut pitch) = ([0; 3].as_ptr(), [2, 1, 1].as_ptr(), 0);
+            let pixels = created!(
+                cl.library,
+                clEnqueueMapImage(
+                    queue,
+                    image.raw(),
+                    CL_TRUE,
+                    CL_MAP_READ,
+                    origin,
+                    region,
+                    &mut pitch,
+                    null_mut(),
+                    0,
+                    null_mut(),
+                    null_mut()
+                )
+            )
+            .unwrap();
+            assert_eq!(pixels.cast::<[u32; 2]>().read(), [7, 8]);
+            enqueue!(cl, clEnqueueUnmapMemObject(queue, image.raw(), pixels)).unwrap();
+        }
+
+        let own = raw::buffer(&cl.context, CL_MEM_USE_HOST_PTR, 8, base).unwrap();
+        cl.queue.fill(&own, 9u32, 0, 8).unwrap();
+        enqueue!(cl, clEnqueueReadBuffer(queue, own.raw(), CL_TRUE, 0, 8, base)).unwrap();
+        *base.cast::<u32>() += 1;
+        enqueue!(cl, clEnqueueWriteBuffer(queue, own.raw(), CL_TRUE, 0, 8, base)).unwrap();
+        assert_eq!(cl.queue.read::<u32>(&own).unwrap(), [10, 9]);
+        drop(own);
+        call!(cl.library, clSVMFree(cl.context.raw(), base));
+    }
+}
+
+/// A launch would then be ordered by the wrong allocation.
+#[test]
+fn the_end_of_one_allocation_is_not_the_start_of_another() {
+    let cl = session();
+    let all = [(); 8].map(|()| coarse(&cl, &[0; 512]));
+    assert!(all.iter().all(|base| !all.contains(&base.wrapping_byte_add(4096))), "{all:?}");
+    // SAFETY: nothing uses the allocations.
+    all.into_iter().for_each(|base| unsafe { call!(cl.library, clSVMFree(cl.context.raw(), base)) });
+}
+
 /// A program must not look, but nothing else shows where the memory is.
 #[test]
 fn coarse_memory_is_on_a_discrete_device() {

@@ -1,8 +1,9 @@
 //! An OpenCL device: a Vulkan device with OpenCL's view of its limits.
 
-use clinker_executor::{self as executor, DeviceKind, Properties};
+use clinker_executor::{self as executor, DeviceKind, Frontier, Properties};
 use clinker_translator::Target;
 use opencl_sys::*;
+use parking_lot::Mutex;
 
 use crate::{Capability, Handle, Object, Platform, Result, capabilities, ensure, object, settings, target};
 
@@ -16,6 +17,7 @@ pub struct Device {
     device_type: cl_device_type,
     vendor: String,
     has_svm: bool,
+    early_writes: Mutex<Frontier>,
 }
 object!(Device, CL_INVALID_DEVICE, "device");
 
@@ -51,6 +53,7 @@ impl Device {
             device_type: settings::device_type().unwrap_or(true_type),
             vendor: settings::vendor().unwrap_or_else(|| vendor(properties)),
             has_svm,
+            early_writes: Mutex::default(),
         }
     }
 
@@ -106,6 +109,23 @@ impl Device {
     /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
     pub fn max_allocation(&self) -> u64 {
         self.properties().max_buffer_bytes.min(self.properties().memory_bytes)
+    }
+
+    /// Makes a buffer for memory that is named by address. It has a spare byte unless it is of the largest size, so that
+    /// a pointer to its end is not one to the start of the next.
+    pub(crate) fn addressed_buffer(&self, size: u64, memory: executor::Memory) -> Result<executor::Buffer> {
+        let largest = [self.properties().max_buffer_bytes, self.properties().max_host_buffer_bytes];
+        Ok(self.executor.create_buffer(size + u64::from(!largest.contains(&size)), memory)?)
+    }
+
+    /// Notes a blocking write that returns before it is done.
+    pub(crate) fn note_early_write(&self, write: Frontier) {
+        self.early_writes.lock().add(write);
+    }
+
+    /// The blocking writes that have returned, but may be unfinished.
+    pub(crate) fn early_writes(&self) -> Frontier {
+        *self.early_writes.lock()
     }
 
     /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`: zero without sub-groups.

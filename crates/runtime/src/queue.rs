@@ -156,7 +156,7 @@ impl Queue {
             awaited: request.blocking == Blocking::UntilComplete,
             watched: request.wants_event,
         };
-        let (submission, host_step) = Stream::run(&self.context, self.device, request.kind, options, work)?;
+        let (submission, host_step) = Stream::run(&self.context, self.device, options, work)?;
         if host_step.is_some() {
             let (number, event) = self.open(&mut state, request.kind, queued_at);
             let length = state.open.len();
@@ -176,6 +176,9 @@ impl Queue {
             && !ticket.borrows_host_memory();
         state.note(ticket.frontier(), self.is_followed(request.kind), !returns_early);
         drop(state);
+        if returns_early && !ticket.is_retired() {
+            self.device.note_early_write(ticket.frontier());
+        }
         let executor = self.device.executor();
         match request.blocking {
             Blocking::No => {}
@@ -388,7 +391,7 @@ impl Held {
         after.add(state.followed(self.follows_all));
         let options =
             Options { after: Some(after), timed: event.is_timed(), awaited: false, watched: self.is_watched };
-        match Stream::run(&queue.context, queue.device, event.kind(), options, work) {
+        match Stream::run(&queue.context, queue.device, options, work) {
             Ok(submitted) => queue.record(state, *number, event, submitted, effects),
             Err(error) => {
                 drop(state);

@@ -1,7 +1,6 @@
 //! How one OpenCL command hands its steps to a device.
 
 use clinker_executor::{Command, Options, Ticket, now};
-use opencl_sys::{CL_COMMAND_BARRIER, CL_COMMAND_MARKER, cl_command_type};
 
 use crate::{Context, Device, Result, callbacks::Callback, command_buffer::Capture, trace};
 
@@ -107,7 +106,6 @@ impl Stream {
     pub(crate) fn run(
         context: &Context,
         device: &'static Device,
-        kind: cl_command_type,
         mut options: Options,
         work: impl Work,
     ) -> Result<(Submission, Option<Callback>)> {
@@ -120,9 +118,9 @@ impl Stream {
         let last = match stream.last {
             Some(ticket) => ticket,
             None => {
-                // Any other command without steps, such as a map, may let the host at memory. A blocking write
-                // to that, on any queue, may have returned before it was done.
-                options.after.take_if(|_| !matches!(kind, CL_COMMAND_MARKER | CL_COMMAND_BARRIER));
+                // A command without steps, such as a map, may let the host at memory. A blocking write to that, on
+                // any queue, may have returned before it was done.
+                options.after.iter_mut().for_each(|after| after.add(device.early_writes()));
                 let traced = stream.trace(&Command::Marker);
                 // SAFETY: a marker touches no memory.
                 let ticket = unsafe { device.executor().submit_with(&Command::Marker, options) }?;

@@ -39,6 +39,13 @@ impl AllocationKind {
     }
 }
 
+/// One of the two copies of memory that has a mirror.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Mirror,
+    Device,
+}
+
 /// An allocation of SVM or USM.
 pub struct Allocation {
     /// The one device that can use it.
@@ -68,9 +75,8 @@ impl Allocation {
     ) -> Result<Allocation> {
         use executor::Memory::{Mirrored, Shared};
         let properties = device.properties();
-        let create = |memory| {
-            device.executor().create_buffer(size + alignment.saturating_sub(BUFFER_ALIGNMENT), memory)
-        };
+        let create =
+            |memory| device.addressed_buffer(size + alignment.saturating_sub(BUFFER_ALIGNMENT), memory);
         let buffer = match kind {
             AllocationKind::Coarse | AllocationKind::Device if !properties.shared_memory => create(Mirrored),
             AllocationKind::Coarse | AllocationKind::Device if !properties.unified_memory => create(Mirrored)
@@ -116,10 +122,37 @@ impl Allocation {
         (&self.buffer, address - self.base)
     }
 
-    /// Whether the host finds the contents at a pointer, and not merely a place for them.
-    pub(super) fn is_on_host(&self, pointer: HostPointer) -> bool {
-        self.buffer.mirror().is_none()
-            || self.maps.lock().iter().any(|(range, _)| range.contains(&pointer.address()))
+    pub(super) fn has_mirror(&self) -> bool {
+        self.buffer.mirror().is_some()
+    }
+
+    /// Whether the host finds the contents at all of some addresses, and not merely a place for them.
+    pub(super) fn is_on_host(&self, span: &Range<u64>) -> bool {
+        !self.has_mirror()
+            || self.maps.lock().iter().any(|(range, _)| range.start <= span.start && span.end <= range.end)
+    }
+
+    /// Brings one side up to date at those of some addresses that are mapped.
+    pub(super) fn update_mapped(&self, stream: &mut Stream, span: &Range<u64>, side: Side) -> Result<()> {
+        let maps = self.maps.lock().clone();
+        for (range, _) in maps.into_iter().filter(|&(_, is_writable)| is_writable || side == Side::Mirror) {
+            self.update(stream, range.start.max(span.start)..range.end.min(span.end), side)?;
+        }
+        Ok(())
+    }
+
+    /// Copies a range within the allocation to one side from the other.
+    fn update(&self, stream: &mut Stream, range: Range<u64>, side: Side) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
+        stream.device().check_svm()?;
+        let (buffer, offset) = self.buffer_at(range.start);
+        let (mirror, device) = (Place::host(range.start as *mut u8), Place::buffer(buffer, offset));
+        let (from, to) = if side == Side::Mirror { (device, mirror) } else { (mirror, device) };
+        stream.keep(self.buffer.clone());
+        // SAFETY: the mirror holds the range, and is kept until the command is complete.
+        unsafe { stream.submit(&Command::Copy { from, to, extent: [range.end - range.start, 1, 1] }) }
     }
 
     /// The steps of a map of a range within the allocation.
@@ -130,17 +163,15 @@ impl Allocation {
         pointer: HostPointer,
         size: u64,
     ) -> Result<()> {
-        if self.buffer.mirror().is_none() {
+        if !self.has_mirror() {
             return Ok(());
         }
+        let range = pointer.address()..pointer.address() + size;
         if flags != CL_MAP_WRITE_INVALIDATE_REGION {
-            let (from, to) = (self.on_device(stream, pointer)?, Place::host(pointer.get()));
-            stream.keep(self.buffer.clone());
-            // SAFETY: the mirror holds the range, and is kept until the command is complete.
-            unsafe { stream.submit(&Command::Copy { from, to, extent: [size, 1, 1] }) }?;
+            self.update(stream, range.clone(), Side::Mirror)?;
         }
         // No flags at all is a common way to ask for both.
-        self.maps.lock().push((pointer.address()..pointer.address() + size, flags != CL_MAP_READ));
+        self.maps.lock().push((range, flags != CL_MAP_READ));
         Ok(())
     }
 
@@ -150,15 +181,6 @@ impl Allocation {
         let index = maps.iter().rposition(|(range, _)| range.start == pointer.address());
         let Some((range, true)) = index.map(|index| maps.remove(index)) else { return Ok(()) };
         drop(maps);
-        let (from, to) = (Place::host(pointer.get()), self.on_device(stream, pointer)?);
-        stream.keep(self.buffer.clone());
-        // SAFETY: the mirror holds the range, and is kept until the command is complete.
-        unsafe { stream.submit(&Command::Copy { from, to, extent: [range.end - range.start, 1, 1] }) }
-    }
-
-    fn on_device(&self, stream: &Stream, pointer: HostPointer) -> Result<Place<'_>> {
-        stream.device().check_svm()?;
-        let (buffer, offset) = self.buffer_at(pointer.address());
-        Ok(Place::buffer(buffer, offset))
+        self.update(stream, range, Side::Device)
     }
 }

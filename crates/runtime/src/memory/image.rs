@@ -6,7 +6,7 @@ use clinker_executor::{Buffer, Command, Image, ImageDesc, Place, Shape};
 use clinker_translator::{ImageAccess, ImageProperty, ImageShape};
 use opencl_sys::*;
 
-use super::{HostPointer, Memory, PixelFormat, Replicas, Storage, flags, transfer};
+use super::{HostPointer, Memory, Part, PixelFormat, Replicas, Storage, flags, transfer};
 use crate::{Context, Device, Error, Result, Stream, bail, ensure};
 
 /// An image's shape, size and format. Throughout, the layers of a 1D array count as rows and those of a
@@ -200,19 +200,17 @@ impl Memory {
         };
         let (mut memory, first) = Memory::blank_image(context, flags, description, source)?;
         memory.properties = properties;
+        let memory = Arc::new(memory);
         if let Some((host, pitch)) = contents {
             let layout = memory.image_layout()?;
-            let from = Place::Host {
-                pointer: host.0,
-                pitch: layout.host_pitch(layout.size, pitch)?.map(|bytes| bytes as u64),
-            };
-            let to = Place::Image { image: memory.image(first, true)?, origin: [0; 3] };
+            let (from, to) =
+                ((host, layout.host_pitch(layout.size, pitch)?), (&memory, Part::Pixels([0; 3])));
             // SAFETY: the caller's contract.
-            unsafe { transfer::upload(first, from, to, layout.extent(layout.size)) }?;
+            unsafe { transfer::initialize(first, from, to, layout.extent(layout.size)) }?;
         } else if memory.context.devices().len() == 1 {
             memory.image(first, false)?;
         }
-        Ok(Arc::new(memory))
+        Ok(memory)
     }
 
     /// Checks an image and makes its object, on no device yet. Also gives the first device that can hold it. The flags

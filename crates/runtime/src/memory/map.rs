@@ -144,7 +144,7 @@ impl Memory {
         };
         if let Some(pointer) = self.host_pointer {
             // SAFETY: memory given with `CL_MEM_USE_HOST_PTR` holds the whole object and outlasts it.
-            return Ok((unsafe { Location::host(&self.context, pointer.plus(offset), pitch) }, pitch));
+            return Ok((unsafe { Location::on_host(pointer.plus(offset), pitch) }, pitch));
         }
         let (root, start) = self.root();
         let can_pin = |size: usize| size as u64 <= device.properties().max_host_buffer_bytes;

@@ -20,7 +20,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use clinker_executor::{self as executor, Buffer, Image, Place};
+use clinker_executor::{self as executor, Buffer, Image};
 use opencl_sys::*;
 use parking_lot::Mutex;
 
@@ -175,20 +175,23 @@ impl Memory {
         if crate::check::is_on() {
             memory.watch = Watch::new(&memory, !host.0.is_null())?;
         }
+        let memory = memory.publish()?;
         let first = memory.context.devices()[0];
         match &memory.storage {
             _ if memory.is_at_host_pointer() => {}
-            Storage::Visible { buffer, .. } => {
-                if let Some(to) = HostPointer::of(buffer).filter(|_| !host.0.is_null()) {
-                    // SAFETY: both have `size` bytes, and no command uses a new buffer.
-                    unsafe { ptr::copy_nonoverlapping(host.0, to.0, size) };
-                }
+            // A command would wait for the device's earlier ones.
+            Storage::Visible { buffer, .. }
+                if !host.0.is_null()
+                    && memory.context.addresses().allocation_at(host).is_none()
+                    && let Some(to) = HostPointer::of(buffer) =>
+            {
+                // SAFETY: both have `size` bytes, and no command uses a new buffer.
+                unsafe { ptr::copy_nonoverlapping(host.0, to.0, size) };
             }
             _ if !host.0.is_null() => {
-                let (buffer, _) = memory.buffer(first, true)?;
-                let extent = [size as u64, 1, 1];
+                let (part, extent) = memory.whole();
                 // SAFETY: the caller's contract.
-                unsafe { transfer::upload(first, Place::host(host.0), Place::buffer(buffer, 0), extent) }?;
+                unsafe { transfer::initialize(first, (host, [0; 2]), (&memory, part), extent) }?;
             }
             // Allocating now reports a lack of memory where programs look for it. A staging buffer may
             // never reach a device, and with several devices there is no telling which will use it.
@@ -199,7 +202,7 @@ impl Memory {
             }
             _ => {}
         }
-        memory.publish()
+        Ok(memory)
     }
 
     /// Completes a buffer that has memory of its own.
@@ -395,7 +398,7 @@ impl Memory {
     }
 
     fn allocate(&self, device: &Device) -> Result<Buffer> {
-        Ok(device.executor().create_buffer(self.size as u64, executor::Memory::Device)?)
+        create_buffer(device, self.size as u64, executor::Memory::Device, self.fixed_address)
     }
 
     /// Whether nothing can have been written yet, so that there is nothing to read.
@@ -415,6 +418,19 @@ fn check_buffer_size(context: &Context, size: usize) -> Result<()> {
         "a buffer has 1 to {largest} bytes, not {size}"
     );
     Ok(())
+}
+
+fn create_buffer(
+    device: &Device,
+    size: u64,
+    memory: executor::Memory,
+    fixed_address: bool,
+) -> Result<Buffer> {
+    if fixed_address {
+        device.addressed_buffer(size, memory)
+    } else {
+        Ok(device.executor().create_buffer(size, memory)?)
+    }
 }
 
 /// # Safety
@@ -454,7 +470,7 @@ unsafe fn buffer_storage(
         && device.properties().unified_memory
         && size <= device.properties().max_host_buffer_bytes
     {
-        let buffer = device.executor().create_buffer(size, executor::Memory::Host)?;
+        let buffer = create_buffer(device, size, executor::Memory::Host, fixed_address)?;
         return Ok(Storage::Visible { buffer, offset: 0, allocation: None });
     }
     Ok(Storage::Buffer { replicas: Replicas::new(context), pinned: OnceLock::new() })

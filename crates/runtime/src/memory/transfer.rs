@@ -1,13 +1,14 @@
 //! The work of copies and fills.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use clinker_executor::{Buffer, Command, Place};
+use clinker_executor::{Buffer, Command, Options, Place};
 use opencl_sys::CL_MAP_FAILURE;
 use smallvec::SmallVec;
 
 use super::{
     Allocation, HostPointer, Memory, Storage,
+    allocation::Side,
     held::{HeldUsers, Listed},
     watch::note_transfer,
 };
@@ -49,6 +50,9 @@ enum End {
     },
 }
 
+/// Some addresses in an allocation, not all of which are mapped.
+type Unmapped<'a> = (&'a Allocation, Range<u64>);
+
 impl Location {
     /// Part of a memory object.
     pub fn object(memory: Arc<Memory>, part: Part) -> Location {
@@ -65,6 +69,14 @@ impl Location {
             Some(allocation) => End::AllocatedHost(allocation, pointer, pitch),
             None => End::Host(pointer, pitch),
         })
+    }
+
+    /// Like [`Location::host`], for what the host itself sees there, even in an allocation that is not mapped.
+    ///
+    /// # Safety
+    /// Likewise.
+    pub(super) unsafe fn on_host(pointer: HostPointer, pitch: [usize; 2]) -> Location {
+        Location(End::Host(pointer, pitch))
     }
 
     /// A range that lies either within one allocation of SVM or USM, or in ordinary host memory.
@@ -125,8 +137,29 @@ impl Location {
         allocation.map(|allocation| allocation.held.clone())
     }
 
+    /// The allocation and the addresses of a box that is given as host memory, but is to be found on the device. A buffer
+    /// that is read or written at its own pointer is thereby brought to the host, or from it.
     #[inline]
-    fn place(&self, stream: &mut Stream, write: bool) -> Result<Place<'_>> {
+    fn unmapped(&self, other: &Location, extent: [u64; 3]) -> Option<Unmapped<'_>> {
+        let End::AllocatedHost(allocation, pointer, pitch) = &self.0 else { return None };
+        let length = extent[0] + (extent[1] - 1) * pitch[0] as u64 + (extent[2] - 1) * pitch[1] as u64;
+        let span = pointer.address()..pointer.address() + length;
+        let is_own = other.own_pointer() == Some(*pointer);
+        (!is_own && !allocation.is_on_host(&span)).then_some((allocation, span))
+    }
+
+    /// The address of the first byte, if this is part of an object that is the memory at its host pointer.
+    fn own_pointer(&self) -> Option<HostPointer> {
+        let (memory, part) = self.part().filter(|(memory, _)| memory.allocation().is_some())?;
+        let offset = match part {
+            Part::Bytes(start, _) => start,
+            Part::Pixels(origin) => memory.layout?.offset_of(origin),
+        };
+        Some(memory.host_pointer?.plus(offset))
+    }
+
+    #[inline]
+    fn place(&self, stream: &mut Stream, write: bool, unmapped: &Option<Unmapped<'_>>) -> Result<Place<'_>> {
         let device = stream.device();
         if write && let End::Object(memory, _) = &self.0 {
             memory.note_transfer();
@@ -153,13 +186,18 @@ impl Location {
                 let (buffer, offset) = allocation.buffer_at(pointer.address());
                 Place::buffer(buffer, offset)
             }
-            End::AllocatedHost(allocation, pointer, pitch) if allocation.is_on_host(*pointer) => {
-                Place::Host { pointer: pointer.get(), pitch: widen(pitch) }
-            }
-            End::AllocatedHost(allocation, pointer, pitch) => {
+            End::AllocatedHost(allocation, pointer, pitch) if let Some((_, span)) = unmapped => {
                 device.check_svm()?;
+                allocation.update_mapped(stream, span, Side::Device)?;
                 let (buffer, offset) = allocation.buffer_at(pointer.address());
                 Place::Buffer { buffer, offset, pitch: widen(pitch) }
+            }
+            End::AllocatedHost(allocation, pointer, pitch) => {
+                // A device holds only those pages that it reaches itself.
+                if allocation.has_mirror() || allocation.device != device {
+                    stream.keep(allocation.clone());
+                }
+                Place::Host { pointer: pointer.get(), pitch: widen(pitch) }
             }
             End::Pinned { owner, buffer, offset, pitch } if *owner == device => {
                 Place::Buffer { buffer, offset: *offset as u64, pitch: widen(pitch) }
@@ -187,9 +225,11 @@ pub fn copy(from: Location, to: Location, extent: [u64; 3]) -> impl Repeatable {
         if check::is_on() {
             note_transfer(stream, from.part(), (to.part(), to.pointer()), extent)?;
         }
-        let (from, to) = (from.place(stream, false)?, to.place(stream, true)?);
+        let (source, dest) = (from.unmapped(&to, extent), to.unmapped(&from, extent));
+        let (from, to) = (from.place(stream, false, &source)?, to.place(stream, true, &dest)?);
         // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
-        unsafe { stream.submit(&Command::Copy { from, to, extent }) }
+        unsafe { stream.submit(&Command::Copy { from, to, extent }) }?;
+        dest.map_or(Ok(()), |(allocation, span)| allocation.update_mapped(stream, &span, Side::Mirror))
     })
 }
 
@@ -203,10 +243,32 @@ pub fn fill(to: Location, extent: [u64; 3], pattern: &[u8]) -> impl Repeatable +
         if check::is_on() {
             note_transfer(stream, None, (to.part(), None), extent)?;
         }
-        let to = to.place(stream, true)?;
+        let to = to.place(stream, true, &None)?;
         // SAFETY: `Location::host` requires that host memory lasts until the command is complete.
         unsafe { stream.submit(&Command::Fill { to, extent, pattern: &pattern }) }
     })
+}
+
+/// Gives a new object its first contents, and returns once the host's memory is free again.
+///
+/// # Safety
+/// The host's memory holds the box for the length of this call.
+pub(super) unsafe fn initialize(
+    device: &'static Device,
+    (host, pitch): (HostPointer, [usize; 2]),
+    (memory, part): (&Arc<Memory>, Part),
+    extent: [u64; 3],
+) -> Result<()> {
+    // SAFETY: the caller's contract, with the wait below.
+    let from = unsafe { Location::host(&memory.context, host, pitch) };
+    let is_allocated = matches!(from.0, End::AllocatedHost(..));
+    let work = copy(from, Location::object(memory.clone(), part), extent);
+    let (done, host_step) = Stream::run(&memory.context, device, Options::default(), work)?;
+    if is_allocated || host_step.is_some() || done.last.borrows_host_memory() {
+        done.last.wait()?;
+    }
+    host_step.into_iter().for_each(|step| step());
+    Ok(())
 }
 
 /// Copies from the host outside any queue, and returns once the host memory is free again.
