@@ -2,10 +2,17 @@
 //!
 //! clang writes one variable or instruction on each line, and escapes every quotation mark within a string.
 
-use std::{collections::HashMap, fmt::Write, ops::Range};
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Write,
+    ops::Range,
+};
 
 /// The translator takes a variable of this name for the module's variable that the rest of the name gives.
 const FORWARD_PREFIX: &str = "__clinker_forward.";
+
+/// The list of the functions that run before any kernel.
+pub(crate) const CONSTRUCTORS: &str = "llvm.global_ctors";
 
 /// The most members in an `OpConstantComposite`.
 const LONGEST_COMPOSITE: u64 = 65_532;
@@ -45,7 +52,11 @@ pub(crate) fn repair(module: &str) -> Repaired {
         }
         text.push_str(&line[copied..]);
     }
-    Repaired { text: narrow_switches(&break_cycles(&text)), zero_length, has_long_array }
+    Repaired {
+        text: narrow_switches(&break_cycles(&copy_cast_constants(&join_constructors(text)))),
+        zero_length,
+        has_long_array,
+    }
 }
 
 /// The line with letters in place of the bytes of its strings and quoted names.
@@ -75,6 +86,72 @@ fn definition(line: &str) -> Option<(&str, &str)> {
     };
     let (end, _) = code.bytes().enumerate().skip(start).find(ends_type)?;
     Some((&line[1..code.find(' ')?], &line[start..end]))
+}
+
+/// llvm-spirv makes an initializer only of a constructor that is a kernel, which one with a priority or an attribute is
+/// not. So one new kernel calls them all, in order.
+fn join_constructors(module: String) -> String {
+    let head = format!("@{CONSTRUCTORS} = appending global [");
+    let Some(list) = module.lines().find(|line| line.starts_with(&head)) else { return module };
+    let entry = |name: Range<usize>| {
+        let (_, rest) = list[..name.start].rsplit_once("{ i32 ")?;
+        Some((rest.split(',').next()?.parse::<u32>().ok()?, &list[name]))
+    };
+    let mut entries: Vec<_> = symbols(list).into_iter().filter_map(entry).collect();
+    entries.sort_by_key(|&(priority, _)| priority);
+    let (function, data) = if list.contains("void ()*") { ("void ()*", "i8*") } else { ("ptr", "ptr") };
+    let ty = format!("{{ i32, {function}, {data} }}");
+    let only = format!("{head}1 x {ty}] [{ty} {{ i32 65535, {function} @.constructors, {data} null }}]");
+    let mut text = module.replacen(list, &only, 1);
+    let mut kernel = String::from("define internal spir_kernel void @.constructors() {\n");
+    for (_, name) in entries {
+        text = text.replacen(&format!("spir_kernel void @{name}("), &format!("spir_func void @{name}("), 1);
+        writeln!(kernel, "  call spir_func void @{name}()").expect("strings grow");
+    }
+    text + &kernel + "  ret void\n}\n"
+}
+
+/// clang reads a C++ `constexpr` array from a copy in constant memory, whose address it casts to a global one. SPIR-V has
+/// no such cast, so the copy gets a twin in global memory.
+fn copy_cast_constants(module: &str) -> String {
+    let (mut text, mut cast) = (String::with_capacity(module.len()), HashSet::new());
+    for line in module.split_inclusive('\n') {
+        let (code, mut copied) = (blank_strings(line), 0);
+        for name in symbols(line) {
+            let before = code[copied..name.start].trim_end_matches(['@', ' ', '*']);
+            let target = code[name.end..].strip_prefix(" to ").and_then(|rest| rest.split_once("addrspace("));
+            let (Some(before), Some((_, target))) = (before.strip_suffix("addrspace(2)"), target) else {
+                continue;
+            };
+            let Some(start) = before.rfind("addrspacecast (").filter(|_| target.starts_with("1)")) else {
+                continue;
+            };
+            let (start, space) = (copied + start, copied + before.len());
+            let ty = &line[start + "addrspacecast".len()..space];
+            let pointer = &line[space + "addrspace(2)".len()..name.start];
+            write!(
+                text,
+                "{}bitcast{ty}addrspace(1){pointer}{}",
+                &line[copied..start],
+                twin(&line[name.clone()])
+            )
+            .expect("strings grow");
+            copied = name.end;
+            cast.insert(&line[name]);
+        }
+        text.push_str(&line[copied..]);
+    }
+    for line in module.lines() {
+        if let Some((name, _)) = definition(line).filter(|(name, _)| cast.contains(name)) {
+            let rest = line[1 + name.len()..].replacen(" addrspace(2) ", " addrspace(1) ", 1);
+            writeln!(text, "@{}{rest}", twin(name)).expect("strings grow");
+        }
+    }
+    text
+}
+
+fn twin(name: &str) -> String {
+    format!("\"{}.global\"", name.trim_matches('"'))
 }
 
 /// llvm-spirv follows initializers from one variable to the next without end. So each one that points to
@@ -175,7 +252,7 @@ impl<'a> Suspects<'a> {
     /// The module with its first `count` suspects. Later variables are left out, values undefined and branches kept.
     pub(crate) fn first(&self, count: usize) -> String {
         let end = self.suspects[..count].last().map_or(0, |last| last + 1);
-        let (mut text, mut dropped) = (String::new(), std::collections::HashSet::new());
+        let (mut text, mut dropped) = (String::new(), HashSet::new());
         for (index, &line) in self.lines.iter().enumerate() {
             let (result, operation) = line.trim_start().split_once(" = ").unwrap_or(("", line.trim_start()));
             let opcode = operation.split(' ').next().unwrap_or_default();

@@ -21,6 +21,7 @@ use std::{
 };
 
 use crate::{
+    assembly::CONSTRUCTORS,
     process::{self, Child, Exit, memory_file},
     symbols::{self, Symbols},
     toolchain::Toolchain,
@@ -196,6 +197,8 @@ impl Pipeline {
             return Ok(outcome);
         }
         let mut bitcode = contents(&self.bitcode)?;
+        let has_constructors =
+            bitcode.windows(CONSTRUCTORS.len()).any(|name| name == CONSTRUCTORS.as_bytes());
         let symbols = Symbols::disguise(&mut bitcode);
         if symbols.is_some() {
             self.to_llvm_spirv.set_write_timeout(Some(time_left().max(Duration::from_millis(1))))?;
@@ -210,7 +213,9 @@ impl Pipeline {
             outcome.included = contents(&self.included)?;
             outcome.spirv = contents(&self.spirv)?;
             outcome.needs_repair = symbols.is_some()
-                && (!outcome.succeeded() || symbols::may_have_wide_switch(&mut outcome.spirv));
+                && (!outcome.succeeded()
+                    || has_constructors
+                    || symbols::may_have_wide_switch(&mut outcome.spirv));
             let symbols = symbols.unwrap_or_default();
             symbols.restore(&mut outcome.spirv);
             outcome.overloads = symbols.overloads;

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::mem::take;
 use std::sync::{Arc, LazyLock};
 
-use rspirv::spirv::{Decoration, LinkageType, Op, StorageClass};
+use rspirv::spirv::{Decoration, ExecutionMode, LinkageType, Op, StorageClass};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{FuncId, VarId};
@@ -96,6 +96,9 @@ pub(crate) struct Linked {
     pub data: Data,
 }
 
+/// How C++ names the flag that says whether a function's `static` variable has been initialized.
+const STATIC_GUARD_PREFIX: &str = "_ZGVZ";
+
 /// The variables met so far. A symbol may be imported before the module that defines it is read.
 #[derive(Default)]
 struct Variables {
@@ -103,6 +106,8 @@ struct Variables {
     symbols: FxHashMap<String, u32>,
     /// The current unit's stand-ins for its own variables, with their names.
     forwards: Vec<(u32, String)>,
+    /// The current unit has code that initializes variables, even `constant` ones.
+    has_constructors: bool,
     /// For each definition with an initializer: its unit, the initializer and its offset.
     initializers: Vec<(u32, u32, u32)>,
     data: Data,
@@ -129,8 +134,12 @@ impl Linked {
                 library,
                 index: index as u32,
             };
+            variables.has_constructors = false;
             for inst in object.module.declarations() {
                 match inst.op {
+                    Op::ExecutionMode if inst.word(1)? == ExecutionMode::Initializer as u32 => {
+                        variables.has_constructors = true
+                    }
                     Op::Function => export(&mut functions, &units, &unit, inst.id)?,
                     Op::Variable => variables.declare(&mut unit, inst)?,
                     Op::TypeArray => {
@@ -255,13 +264,22 @@ fn store_initial(data: &mut Data, variables: &[Variable], at: u32, value: Initia
 
 impl Variables {
     fn declare(&mut self, unit: &mut Unit, inst: Instruction) -> Result<(), Diagnostic> {
+        if unit.module.name(inst.id).is_some_and(|name| name.starts_with(STATIC_GUARD_PREFIX)) {
+            refuse!(
+                "a function's `static` variable needs an initializer that is constant; declare it at program scope"
+            );
+        }
+        let is_constant = unit.module.is_decorated(inst.id, Decoration::Constant);
         let storage = match StorageClass::from_u32(inst.word(0)?) {
             _ if unit.module.is_decorated(inst.id, Decoration::BuiltIn) => return Ok(()),
-            Some(StorageClass::UniformConstant) => Storage::Constant,
-            Some(StorageClass::CrossWorkgroup) if unit.module.is_decorated(inst.id, Decoration::Constant) => {
-                Storage::Constant
+            Some(StorageClass::UniformConstant) if !self.has_constructors => Storage::Constant,
+            Some(StorageClass::UniformConstant | StorageClass::CrossWorkgroup) => {
+                if is_constant {
+                    Storage::Constant
+                } else {
+                    Storage::Global
+                }
             }
-            Some(StorageClass::CrossWorkgroup) => Storage::Global,
             Some(StorageClass::Workgroup) => Storage::Local,
             // llvm-spirv 15 leaves the texts of annotations here, unused.
             Some(StorageClass::Function) => return Ok(()),
