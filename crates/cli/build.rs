@@ -5,11 +5,14 @@ use std::{env, fs, path::Path};
 use walkdir::WalkDir;
 
 /// What has no place on a user's machine.
-const LEFT_OUT: [&str; 3] = [
+const LEFT_OUT: [&str; 5] = [
     // These never reach the device.
     "build-errors",
-    // OpenCL does not promise that it ends, and the GPU may be driving a display.
+    // OpenCL does not promise that they end, and the GPU may be driving a display.
     "control/spin-locks.cl",
+    "control/spin-locks-made-of-loops.cl",
+    // Nor does it promise lockstep.
+    "calls/work-queue-and-lockstep-around-shared-calls.cl",
     // It takes half a gibibyte.
     "memory/large-private-arrays-in-turns.cl",
 ];

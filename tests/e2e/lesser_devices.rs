@@ -41,9 +41,12 @@ fn older_spirv_and_locked_atomics_compute_the_same() {
     {
         return;
     }
-    for (profile, files) in
-        [("anv", "groups/local-longs-are-atomic.cl"), ("vulkan-1.1", "basics"), ("vulkan-1.0", "basics")]
-    {
+    for (profile, files) in [
+        ("anv", "groups/local-longs-are-atomic.cl"),
+        ("anv", "control/spin-locks-made-of-loops.cl"),
+        ("vulkan-1.1", "basics"),
+        ("vulkan-1.0", "basics"),
+    ] {
         let files = format!("{}/kernels/{files}", env!("CARGO_MANIFEST_DIR"));
         run_tests(&["files::kernels"], &[("CLINKER_TEST_PROFILE", profile), ("CLINKER_TEST_FILES", &files)]);
     }

@@ -16,7 +16,7 @@ use smallvec::smallvec;
 
 use super::Result;
 use crate::analysis::{Forest, LoopId};
-use crate::ir::{Block, Dominators, Exit, Function, Inst, Op, Preds, Space, Value, Values};
+use crate::ir::{Block, Dominators, Exit, Function, Inst, LoopHint, Op, Preds, Space, Value, Values};
 
 /// How many further locks a critical section may take. The bound keeps the search linear.
 const MAX_INNER_LOCKS: usize = 4;
@@ -78,7 +78,12 @@ fn split_after(func: &mut Function, (block, position): Position) {
 /// The releases of all locks, in order.
 fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<Release> {
     let mut members = vec![Vec::new(); forest.loops.len()];
-    preds.order.iter().for_each(|&block| members[forest.home(block)].push(block));
+    // A loop that stands for one atomic operation is part of the loop around it.
+    for &block in &preds.order {
+        let mut around = std::iter::successors(Some(forest.home(block)), |&id| Some(forest.loops[id].parent));
+        let owner = around.find(|&id| id == Forest::ROOT || forest.loops[id].hint != Some(LoopHint::Retry));
+        members[owner.expect("the root is around every loop")].push(block);
+    }
     let spins: Vec<Option<Spin>> =
         members.iter().enumerate().map(|(id, blocks)| Spin::of(func, preds, forest, id, blocks)).collect();
     if spins.iter().all(Option::is_none) {
@@ -111,12 +116,13 @@ impl Spin {
         self.polled.iter().any(|at| other.polled.contains(at))
     }
 
-    /// `blocks` are the loop's own, in reverse postorder.
+    /// `blocks` are the loop's own and those of its retry loops, in reverse postorder.
     fn of(func: &Function, preds: &Preds, forest: &Forest, id: LoopId, blocks: &[Block]) -> Option<Spin> {
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&value| &func[value]);
         let is_plain_loop = id != Forest::ROOT && forest.loops[id].entries.len() == 1;
         (is_plain_loop && insts().any(|inst| inst.op.signals())).then_some(())?;
 
+        let is_own = |block: Block| forest.home(block) == id;
         // The loop's values: whether each varies from trip to trip, and for a parameter, where it is.
         let mut own = FxHashMap::<Value, (bool, Option<Position>)>::default();
         let mut changing = FxHashSet::default();
@@ -130,7 +136,7 @@ impl Spin {
                 let varies = inst.args.iter().any(|arg| own.get(arg).is_some_and(|&(varies, _)| varies));
                 *accesses.entry(address(func, inst)).or_default() += 1;
                 own.insert(value, (varies || inst.op.signals(), None));
-                if varies && inst.op.signals() {
+                if varies && inst.op.signals() && is_own(block) {
                     changing.insert(value);
                 }
             }
@@ -147,7 +153,7 @@ impl Spin {
         // on the attempt through a branch, as does one that tests a flag.
         let tests = |all: bool| {
             let leaves = |block: Block| func[block].edges.iter().any(|edge| !forest.contains(id, edge.to));
-            let chosen = blocks.iter().filter(move |&&block| all || leaves(block));
+            let chosen = blocks.iter().filter(move |&&block| is_own(block) && (all || leaves(block)));
             chosen.flat_map(|&block| func[block].exit.operands())
         };
         let mut has_all_tests = insts().any(|inst| matches!(inst.op, Op::Atomic(..)) && may_poll(inst));

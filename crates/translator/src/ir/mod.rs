@@ -114,6 +114,8 @@ pub(crate) enum LoopHint {
     Unroll,
     Keep,
     Partial(u32),
+    /// The loop is ours, and stands for one atomic operation.
+    Retry,
 }
 
 pub(crate) type Edges = SmallVec<[Edge; 2]>;

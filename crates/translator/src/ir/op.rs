@@ -420,6 +420,12 @@ impl Op {
         matches!(self, Op::Barrier | Op::Subgroup(..)) || self.is_matrix()
     }
 
+    /// Whether it is a volatile access to local memory, by which programs exchange values within a sub-group without
+    /// a barrier.
+    pub fn assumes_lockstep(self) -> bool {
+        matches!(self, Op::Load(mem) | Op::Store(mem) if mem.volatile && mem.space == Space::Local)
+    }
+
     /// Whether it is an access of the kind through which work-items signal to each other.
     pub fn signals(self) -> bool {
         let is_shared = |space| matches!(space, Space::Global | Space::Local | Space::Generic);

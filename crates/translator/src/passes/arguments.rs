@@ -133,8 +133,7 @@ fn bind_images(kernel: &mut Kernel) -> Result<()> {
     Ok(())
 }
 
-/// Whether results may depend on the size of sub-groups. A volatile access to local memory counts: that is how
-/// programs exchange values within a sub-group whose size they have asked for, without a barrier.
+/// Whether results may depend on the size of sub-groups.
 fn observes_subgroups(func: &Function) -> bool {
     let asks = |value: Value| {
         matches!(func[value].op, Op::Input(Input::SubgroupId | Input::SubgroupLane | Input::SubgroupCount))
@@ -143,7 +142,6 @@ fn observes_subgroups(func: &Function) -> bool {
         || func.insts().any(|(_, inst)| match inst.op {
             Op::Subgroup(..) => true,
             Op::Barrier => func.constant(inst.args[0]) != Some(Scope::Workgroup as u64),
-            Op::Load(mem) | Op::Store(mem) => mem.volatile && mem.space == Space::Local,
-            op => op.is_matrix(),
+            op => op.is_matrix() || op.assumes_lockstep(),
         })
 }

@@ -4,11 +4,10 @@
 //! Leaves: no atomic operation on private memory, and on floats only the additions of [`Target`].
 
 use rspirv::spirv::{GlslStd450Op as Glsl, Op as Spv};
-use smallvec::smallvec;
 
 use super::{Context, Kernel, Result, optimize};
 use crate::Target;
-use crate::ir::{self, BinOp, Builder, CmpOp, Inst, Mem, Op, Rewrite, Space, Ty, Value};
+use crate::ir::{self, BinOp, Builder, CmpOp, Inst, LoopHint, Mem, Op, Rewrite, Space, Ty, Value};
 
 pub(super) fn lower(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if kernel.func.insts().all(|(_, inst)| is_native(cx.target, inst)) {
@@ -133,18 +132,30 @@ fn by_exchange(b: &mut Builder, op: Spv, mem: Mem, inst: &Inst) -> Value {
 
 /// Exchanges an integer's update for what it was computed from, until no other work-item has interfered.
 /// Yields the integer that was replaced.
-fn exchange(
+pub(super) fn exchange(
     b: &mut Builder,
     mem: Mem,
     [pointer, scope, semantics]: [Value; 3],
     guess: Value,
     update: impl Fn(&mut Builder, Value) -> Value,
 ) -> Value {
-    let state = [guess, b.bool(true)];
-    let attempt = |b: &mut Builder, state: &[Value]| {
-        let args = [pointer, scope, semantics, update(b, state[0]), state[0]];
+    retry(b, guess, |b, expected| {
+        let args = [pointer, scope, semantics, update(b, expected), expected];
         let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, mem), b.ty(guess), &args);
-        smallvec![seen, b.cmp(CmpOp::Ne, seen, state[0])]
+        [seen, b.cmp(CmpOp::Ne, seen, expected)]
+    })
+}
+
+/// Repeats an attempt, which maps one result to the next and says whether it failed. Yields the last result.
+pub(super) fn retry(
+    b: &mut Builder,
+    first: Value,
+    attempt: impl FnOnce(&mut Builder, Value) -> [Value; 2],
+) -> Value {
+    let state = [first, b.bool(true)];
+    let body = |b: &mut Builder, state: &[Value]| {
+        b.func[b.block].hint = Some(LoopHint::Retry);
+        attempt(b, state[0]).into_iter().collect()
     };
-    b.repeat(&state, |_, state| state[1], attempt)[0]
+    b.repeat(&state, |_, state| state[1], body)[0]
 }

@@ -166,7 +166,9 @@ pub(super) fn check_arguments(caller: &Function, args: &[Value], callee: &Functi
 
 pub(super) fn check_size(values: usize, limit: usize) -> Result<()> {
     if values > limit {
-        refuse!("inlining gives more than {limit} instructions");
+        refuse!(
+            "inlining gives more than {limit} instructions; functions that reach barriers, sub-group operations or locks are always inlined"
+        );
     }
     Ok(())
 }

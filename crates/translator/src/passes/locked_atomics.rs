@@ -9,7 +9,10 @@
 use rspirv::spirv::{MemorySemantics as Semantics, Op as Spv, Scope};
 use smallvec::smallvec;
 
-use super::{Context, Kernel, Result, atomics::updated};
+use super::{
+    Context, Kernel, Result,
+    atomics::{retry, updated},
+};
 use crate::ir::{self, BinOp, Block, Builder, CmpOp, Function, Mem, Op, Rewrite, Space, Ty, Value};
 
 const LOCK: Mem = Mem::new(Space::Local, 4);
@@ -67,13 +70,12 @@ fn locked(b: &mut Builder, op: Spv, mem: Mem, args: &[Value]) -> Value {
         b.emit(Op::Atomic(Spv::AtomicStore, LOCK), Ty::VOID, &[lock, scope, release, zero]);
         smallvec![old]
     };
-    let attempt = |b: &mut Builder, state: &[Value]| {
+    let nothing = b.u64(0);
+    retry(b, nothing, |b, _| {
         let holder =
             b.emit(Op::Atomic(Spv::AtomicCompareExchange, LOCK), Ty::I32, &[lock, scope, acquire, one, zero]);
         let was_free = b.cmp(CmpOp::Eq, holder, zero);
-        let old = b.if_else(was_free, critical_section, |_| smallvec![state[0]])[0];
-        smallvec![old, b.not(was_free)]
-    };
-    let state = [b.u64(0), b.bool(true)];
-    b.repeat(&state, |_, state| state[1], attempt)[0]
+        let old = b.if_else(was_free, critical_section, |_| smallvec![nothing])[0];
+        [old, b.not(was_free)]
+    })
 }

@@ -49,7 +49,9 @@ pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let may_diverge = chosen.has(Check::Barriers) && divergence::reaches_barrier(func);
     hoist_variables(func);
     // Drivers would copy the checks.
-    func.blocks.iter_mut().for_each(|block| block.hint = block.hint.filter(|&hint| hint == LoopHint::Keep));
+    func.blocks.iter_mut().for_each(|block| {
+        block.hint = block.hint.filter(|hint| matches!(hint, LoopHint::Keep | LoopHint::Retry))
+    });
 
     let source = Source::new(cx.linked, kernel.env.info);
     let accesses = survey::accesses(func, &provenance);

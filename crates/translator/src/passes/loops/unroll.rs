@@ -84,7 +84,7 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
     for (id, details) in forest.loops.iter().enumerate().skip(1).rev() {
         let budget = match details.hint {
             _ if changed[id] || func.values.len() > KERNEL_BUDGET => None,
-            Some(LoopHint::Keep) => None,
+            Some(LoopHint::Keep | LoopHint::Retry) => None,
             // Every copy of an access would get its own check, which drivers take long to compile.
             _ if cx.options.check.any() && !indexes[id] => None,
             Some(LoopHint::Unroll) => Some(HINTED_BUDGET),

@@ -1,10 +1,10 @@
 //! Reads and writes bytes in arrays whose elements may be wider or narrower than the access.
 
-use rspirv::spirv::{Op as Spv, Scope};
+use rspirv::spirv::Scope;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Array, spill};
-use crate::ir::{BinOp, Builder, CmpOp, Function, Input, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
+use crate::ir::{BinOp, Builder, Function, Input, Inst, Mem, Op, Rewrite, Space, Ty, Value, Values};
 use crate::passes::atomics;
 
 /// How many additions and multiplications of one address are taken apart.
@@ -188,13 +188,7 @@ impl Elements {
         }
         // Other work-items may be storing the element's other bytes, or the same value to these.
         let [scope, relaxed] = [Scope::Device as u32, 0].map(|word| b.u32(word));
-        let exchange = |b: &mut Builder, state: &[Value]| {
-            let args = [element, scope, relaxed, insert(b, state[0]), state[0]];
-            let seen = b.emit(Op::Atomic(Spv::AtomicCompareExchange, self.mem), word, &args);
-            smallvec![seen, b.cmp(CmpOp::Ne, seen, state[0])]
-        };
-        let state = [old, b.bool(true)];
-        b.repeat(&state, |_, state| state[1], exchange);
+        atomics::exchange(b, self.mem, [element, scope, relaxed], old, insert);
         Rewrite::Remove
     }
 }

@@ -1,5 +1,6 @@
 //! Decides which functions are shared.
 
+use rspirv::spirv::Op as Spv;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Forest;
@@ -12,10 +13,25 @@ use crate::passes::inline::{Inliner, SMALL, callees};
 struct Summary {
     is_convergent: bool,
     signals: bool,
-    /// It uses the value that a signalling access reads.
+    /// It uses the value that a signalling access reads, other than a counter's.
     listens: bool,
     /// It listens in a loop, which may be a wait for another work-item.
     polls: bool,
+    /// The same two for a counter. That hands out work, unless something counts down, as with a semaphore.
+    counts: bool,
+    counts_in_loop: bool,
+    counts_down: bool,
+}
+
+/// Whether an operation changes a counter, and then whether downwards.
+fn counting(func: &Function, value: Value) -> Option<bool> {
+    let Op::Atomic(op @ (Spv::AtomicIAdd | Spv::AtomicISub), _) = func[value].op else { return None };
+    let amount = func[value].args[3];
+    let is_negative = |bits: u64| bits >> (8 * func[amount].ty.size() - 1) & 1 != 0;
+    match func.constant(amount) {
+        Some(0) => None,
+        bits => Some(op == Spv::AtomicISub || bits.is_some_and(is_negative)),
+    }
 }
 
 struct Node {
@@ -50,7 +66,8 @@ impl CallGraph {
                 pending.extend(callees(&func).into_iter().map(|id| (id, false)));
             }
         }
-        graph.polls = graph.summarize(kernel)?.polls;
+        let all = graph.summarize(kernel)?;
+        graph.polls = all.polls || all.counts_in_loop && all.counts_down;
         Ok(graph)
     }
 
@@ -62,17 +79,26 @@ impl CallGraph {
             for &value in &func[block].insts {
                 let one = match func[value].op {
                     Op::Call(id) => self.nodes[&id].summary,
-                    op => Summary {
-                        is_convergent: op.is_convergent(),
-                        signals: op.signals(),
-                        listens: heard.contains(&value),
-                        polls: false,
-                    },
+                    op => {
+                        let (is_heard, counting) = (heard.contains(&value), counting(func, value));
+                        Summary {
+                            is_convergent: op.is_convergent() || op.assumes_lockstep(),
+                            signals: op.signals(),
+                            listens: is_heard && counting.is_none(),
+                            counts: is_heard && counting.is_some(),
+                            counts_down: counting == Some(true),
+                            ..Summary::default()
+                        }
+                    }
                 };
+                let is_in_loop = forest.home(block) != Forest::ROOT;
                 all.is_convergent |= one.is_convergent;
                 all.signals |= one.signals;
                 all.listens |= one.listens;
-                all.polls |= one.polls || one.listens && forest.home(block) != Forest::ROOT;
+                all.polls |= one.polls || one.listens && is_in_loop;
+                all.counts |= one.counts;
+                all.counts_in_loop |= one.counts_in_loop || one.counts && is_in_loop;
+                all.counts_down |= one.counts_down;
             }
         }
         Ok(all)
@@ -80,7 +106,7 @@ impl CallGraph {
 
     /// Whether an operation must stay out of trampolines.
     pub fn is_convergent_op(&self, op: Op) -> bool {
-        op.is_convergent() || self.polls && op.signals()
+        op.is_convergent() || op.assumes_lockstep() || self.polls && op.signals()
     }
 
     /// Whether a function reaches such an operation.
