@@ -16,12 +16,15 @@ import check_clblast
 import check_darktable
 import check_dpnp
 import check_ffmpeg
+import check_fluidx3d
+import check_gromacs
 import check_hashcat
+import check_luxcore
 import check_opencv
 import check_openmm
 import check_pyopencl
 import install
-from model import Application, Check, Failure, Form, Installation, OwnFailure, Run
+from model import Application, Check, Failure, Form, Inapplicable, Installation, OwnFailure, Run
 
 APPLICATIONS = {
     module.APPLICATION.name: module.APPLICATION
@@ -34,6 +37,9 @@ APPLICATIONS = {
         check_opencv,
         check_openmm,
         check_dpnp,
+        check_luxcore,
+        check_fluidx3d,
+        check_gromacs,
     )
 }
 #: The variables left out would add other libraries, and the user's settings and caches.
@@ -94,6 +100,8 @@ def perform(check: Check, run: Run, library: Library) -> tuple[bool, str]:
             result, detail = "known", str(failure)
         if library.is_clinker and check.launches_kernels and not run.kernels:
             raise Failure("no kernel ran through Clinker")
+    except Inapplicable as reason:
+        result, detail = "skip", str(reason)
     except (Failure, OSError) as failure:
         result, detail = "FAIL", f"{failure} (see {run.directory / 'log'})"
     kernels = f"{len(run.kernels):3} kernels  " if library.is_clinker else ""

@@ -1,4 +1,4 @@
-"""Installs an application from Debian or PyPI, and reads its version."""
+"""Installs an application from Debian, PyPI or conda-forge, and reads its version."""
 
 import subprocess
 import sys
@@ -19,9 +19,12 @@ def install(application: Application, tools: Path) -> Installation:
     installation = locate(application, tools)
     if application.debian:
         subprocess.run([SCRIPTS / "install-packages", application.name], check=True)
+    home = tools / application.name
+    if application.conda:
+        subprocess.run([SCRIPTS / "install-conda", home, application.conda], check=True)
+        return Installation(installation.python, installation.source, home / "bin")
     if not application.wheels:
         return installation
-    home = tools / application.name
     subprocess.run([SCRIPTS / "install-wheels", home, *application.wheels], check=True)
     installation = Installation(home / "bin/python", installation.source)
     if application.needs_source and not source_directory(application, installation).exists():
@@ -43,6 +46,8 @@ def download_source(application: Application, installation: Installation) -> Non
 
 
 def version(application: Application, installation: Installation) -> str:
+    if application.conda:
+        return application.conda.split("=")[1] if installation.programs.name else "(version unknown)"
     if application.wheels:
         script = "import importlib.metadata, sys; print(importlib.metadata.version(sys.argv[1]))"
         command = [str(installation.python), "-c", script, application.wheels[0].partition("==")[0]]

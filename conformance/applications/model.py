@@ -30,11 +30,17 @@ class OwnFailure(Exception):
     """Only a test that is itself at fault did not pass."""
 
 
+class Inapplicable(Exception):
+    """The application needs something that the device does not claim."""
+
+
 @dataclass(frozen=True)
 class Installation:
     python: Path
     #: The unpacked source distribution, for an application that has one.
     source: Path
+    #: Where its programs are, if not on the PATH.
+    programs: Path = Path()
 
 
 @dataclass
@@ -96,8 +102,10 @@ class Check:
 class Application:
     name: str
     checks: Callable[[Form], list[Check]]
-    #: The package whose version is reported: the first of `wheels`, or else this one of Debian's.
+    #: The package whose version is reported: the first of `wheels`, or else one of these two.
     debian: str = ""
+    #: From conda-forge, as `NAME=VERSION=BUILD`.
+    conda: str = ""
     wheels: tuple[str, ...] = ()
     needs_source: bool = False
     #: Settings without which it would not use the device.
