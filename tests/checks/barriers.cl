@@ -98,3 +98,14 @@ kernel void reduction_by_part_of_a_group(ARGS)
 	if (L < 40)
 		out[G] = work_group_reduce_add(1); // here
 }
+
+// finds: another trip of an unrolled loop
+kernel void one_barrier_in_different_trips(ARGS)
+{
+#pragma unroll
+	for (int trip = 0; trip < 2; trip++) {
+		if ((L + trip) % in[2])
+			barrier(CLK_LOCAL_MEM_FENCE); // here
+		out[G] += trip;
+	}
+}

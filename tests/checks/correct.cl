@@ -322,6 +322,8 @@ kernel void built_in_function_stores_a_result(ARGS)
 }
 
 // lacks: uninitialized
+// lacks: local-races
+// lacks: global-races
 kernel void pointers_pass_through_memory(ARGS)
 {
 	local int *volatile near = spare + L;
@@ -384,4 +386,135 @@ kernel void collectives_in_a_loop_that_a_vote_ends(ARGS)
 	while (work_group_any(value > 3))
 		value = value / 2 + sub_group_all(value < 0);
 	out[G] = work_group_scan_inclusive_add(value);
+}
+
+// launch: global=65536 local=64
+kernel void equal_values_are_read_back_while_other_groups_run(ARGS)
+{
+	fresh[0] = in[8];
+	atomic_max(out, fresh[0]);
+	barrier(CLK_GLOBAL_MEM_FENCE);
+}
+
+kernel void equal_values_are_read_back_while_other_sub_groups_run(ARGS)
+{
+	local int size;
+	int lane = get_sub_group_local_id();
+	if (lane == 0)
+		size = in[9];
+	// This orders no local memory, but lavapipe turns to another sub-group.
+	sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+	if (lane == 0)
+		out[G] = size;
+	if (lane == 1)
+		size = in[9];
+	sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+kernel void each_sub_group_writes_one_value_for_its_own_use(ARGS)
+{
+	local int size;
+	if (get_sub_group_local_id() == 0)
+		size = fresh[0] = in[9];
+	sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+	out[G] = size + fresh[0];
+}
+
+// launch: out-is-in
+kernel void equal_values_are_read_back_through_another_argument(ARGS)
+{
+	out[1000] = 5;
+	fresh[G] = 1;
+	in[G] = in[1000];
+}
+
+// lacks: local-races
+kernel void volatile_flag_in_local_memory(ARGS)
+{
+	volatile local int is_ready;
+	local int data;
+	if (L == 0)
+		is_ready = 0;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	if (L == 0) {
+		data = 5;
+		mem_fence(CLK_LOCAL_MEM_FENCE);
+		atomic_xchg(&is_ready, 1);
+	}
+	out[G] = 5;
+	if (L == 63 && is_ready) {
+		mem_fence(CLK_LOCAL_MEM_FENCE);
+		out[G] = data;
+	}
+}
+
+// lacks: local-races
+kernel void volatile_store_sets_a_flag_in_local_memory(ARGS)
+{
+	volatile local int is_ready;
+	local int data;
+	if (L == 0)
+		is_ready = 0;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	if (L == 20) {
+		data = 5;
+		mem_fence(CLK_LOCAL_MEM_FENCE);
+		is_ready = 1;
+	}
+	out[G] = 5;
+	if (is_ready) {
+		mem_fence(CLK_LOCAL_MEM_FENCE);
+		out[G] = data;
+	}
+}
+
+kernel void volatile_counter_that_one_advances(ARGS)
+{
+	volatile global int *progress = out + 1000;
+	if (G == 70)
+		*progress += 1;
+	out[G] = *progress < 2;
+}
+
+kernel void volatile_sum_under_a_lock(ARGS)
+{
+	volatile global int *sum = out + 1;
+	for (bool is_done = L != 0; !is_done;)
+		if (atomic_cmpxchg(out, 0, 1) == 0) {
+			*sum += 1;
+			atomic_xchg(out, 0);
+			is_done = true;
+		}
+}
+
+// lacks: local-races
+// lacks: uninitialized
+kernel void table_of_local_pointers(ARGS)
+{
+	local int one[64], other[64];
+	local int *tiles[2] = {one, other};
+	one[L] = in[G];
+	for (int round = 0; round < in[4]; round++) {
+		barrier(CLK_LOCAL_MEM_FENCE);
+		tiles[(round + 1) % 2][L] = tiles[round % 2][(L + 1) % 64];
+	}
+	out[G] = one[L];
+}
+
+kernel void collective_orders_local_memory(ARGS)
+{
+	spare[L] = in[G];
+	int sum = work_group_reduce_add(L);
+	out[G] = sum + spare[63 - L];
+}
+
+kernel void components_of_a_volatile_vector(ARGS)
+{
+	volatile local int2 *pairs = (volatile local int2 *)spare;
+	if (L % 2)
+		pairs[L / 2].x = G;
+	else
+		pairs[L / 2].y = G;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	out[G] = spare[L];
 }

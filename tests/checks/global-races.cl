@@ -89,3 +89,34 @@ kernel void program_variable(ARGS)
 {
 	total = G; // here
 }
+
+// launch: global=256
+// finds: different work-groups
+kernel void flag_of_other_groups_is_read_after_a_barrier(ARGS)
+{
+	if (get_group_id(0) < 2 && L == 0)
+		out[0] = 1; // here
+	barrier(CLK_GLOBAL_MEM_FENCE);
+	if (get_group_id(0) == 3)
+		out[1 + G] = out[0]; // here
+}
+
+// launch: global=8 local=8
+// finds: race at offset 0 of argument 0 (`out`)
+kernel void flag_is_read_by_one_that_filled_a_buffer(ARGS)
+{
+	for (int i = 0; i < in[128]; i++)
+		fresh[128 * G + i] = i;
+	if (G < 2)
+		out[0] = 1; // here
+	if (G == 7)
+		fresh[128 * G] = out[0]; // here
+}
+
+// finds: race at offset 0 of argument 0 (`out`)
+kernel void volatile_sum(ARGS)
+{
+	volatile global int *sum = out;
+	for (int i = 0; i < in[3]; i++)
+		*sum += in[G + i]; // here
+}

@@ -203,3 +203,66 @@ kernel void second_sub_group_barrier_is_missing(ARGS)
 	out[G] = spare[SLOT ^ 1]; // here
 	spare[SLOT] = 0; // here
 }
+
+// finds: race
+kernel void own_element_of_a_copy_is_not_awaited(ARGS)
+{
+	spare[L] = 0;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	event_t copy = async_work_group_copy(spare, in, 64, 0); // here
+	out[G] = spare[L]; // here
+	wait_group_events(1, &copy);
+}
+
+// finds: race
+kernel void copy_starts_without_a_barrier(ARGS)
+{
+	spare[L] = 0;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	spare[L] = in[G]; // here
+	event_t copy = async_work_group_copy(out + 64 * get_group_id(0), spare, 64, 0); // here
+	wait_group_events(1, &copy);
+}
+
+// finds: of local variable `found`
+kernel void flag_is_read_by_one_that_filled_an_array(ARGS)
+{
+	local int found, work[64 * 64];
+	found = 0;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	for (int i = 0; i < in[64]; i++)
+		work[64 * L + i] = i;
+	if (L < 2)
+		found = 1; // here
+	if (L == 63)
+		out[G] = found + work[64 * L]; // here
+}
+
+// launch: global=256 local=256
+// finds: of local variable `found`
+kernel void flag_is_read_after_a_sub_group_barrier(ARGS)
+{
+	local int found;
+	found = 0;
+	barrier(CLK_LOCAL_MEM_FENCE);
+	if (get_sub_group_id() < 2 && get_sub_group_local_id() == 0)
+		found = 1; // here
+	sub_group_barrier(CLK_LOCAL_MEM_FENCE);
+	if (get_sub_group_id() == get_num_sub_groups() - 1 && in[1])
+		out[G] = found; // here
+}
+
+// finds: race
+kernel void volatile_reduction_has_fences_for_barriers(ARGS)
+{
+	volatile local int *sums = spare;
+	int sum = sums[L] = in[G];
+	barrier(CLK_LOCAL_MEM_FENCE);
+	for (int half_way = 32; half_way; half_way /= 2) {
+		sum += sums[L ^ half_way]; // here
+		mem_fence(CLK_LOCAL_MEM_FENCE);
+		sums[L] = sum; // here
+		mem_fence(CLK_LOCAL_MEM_FENCE);
+	}
+	out[G] = sum;
+}

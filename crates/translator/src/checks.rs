@@ -60,6 +60,8 @@ pub struct Checks {
     pub names_subgroups: bool,
     /// Its work-groups vote at each barrier, in [`CheckInput::Votes`].
     pub votes: bool,
+    /// Its work-items tell each other of their stores at barriers, in [`CheckInput::Pools`].
+    pub pools_filters: bool,
     /// It may write global memory without setting the [marks](CheckInput::Marks).
     pub has_unmarked_writes: bool,
     /// The checks that it lacks in whole or in part, and why.
@@ -132,6 +134,8 @@ pub enum CheckInput {
     Marks(u32),
     /// The device address of [`CheckInput::VOTE_BYTES`] for each work-group of a dispatch.
     Votes,
+    /// The device address of [`CheckInput::POOL_BYTES`], where those who meet at a barrier say what they have written.
+    Pools,
 }
 
 impl CheckInput {
@@ -141,6 +145,8 @@ impl CheckInput {
     pub const SPARE_BYTES: u64 = 16;
     /// The memory in which one work-group votes.
     pub const VOTE_BYTES: u64 = 16;
+    /// The memory that all of a launch's work-groups share for that.
+    pub const POOL_BYTES: u64 = 64 << 10;
 }
 
 /// How a launch's work-items sign cells. From the top, a cell has the work-group's linear id, the sub-group's id if

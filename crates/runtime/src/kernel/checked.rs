@@ -18,7 +18,7 @@ use crate::{
     program::Code,
 };
 
-/// Where the records are in a launch's scratch memory: after the spare bytes, and before the votes.
+/// Where the records are in a launch's scratch memory: after the spare bytes, and before the pools and the votes.
 const RECORDS_AT: u64 = CheckInput::SPARE_BYTES;
 
 /// What a checked launch needs beyond its arguments.
@@ -140,7 +140,8 @@ impl Checked {
     pub fn begin(&self, plan: &Plan, bound: &[Bound], block: &mut [u8], stream: &mut Stream) -> Result<Run> {
         let (checks, layout) = (self.checks(), &self.code.built.layout);
         checks.left_out.iter().for_each(|(check, why)| self.tell_left_out(*check, why));
-        let votes_at = RECORDS_AT + self.record_bytes();
+        let pools_at = RECORDS_AT + self.record_bytes();
+        let votes_at = pools_at + u64::from(checks.pools_filters) * CheckInput::POOL_BYTES;
         let vote_bytes = u64::from(checks.votes) * cells::groups_at_once(plan) * CheckInput::VOTE_BYTES;
         let scratch = zeroed(allocate(stream.device(), votes_at + vote_bytes)?, stream)?;
         let cells = Cells::new(self, plan, stream)?;
@@ -168,6 +169,7 @@ impl Checked {
                 CheckInput::ArgStart(index) => self.extents[index as usize].start,
                 CheckInput::Spare => run.scratch.address(),
                 CheckInput::Faults => run.scratch.address() + RECORDS_AT,
+                CheckInput::Pools => run.scratch.address() + pools_at,
                 CheckInput::Votes => run.scratch.address() + votes_at,
                 CheckInput::Reachable => self.reachable.as_ref().map_or(0, Buffer::address),
                 CheckInput::Marks(object) => run.marks_of(object).unwrap_or(0),

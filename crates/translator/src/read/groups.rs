@@ -304,8 +304,15 @@ fn async_copy(r: &mut Reader, inst: Instruction) -> Result<Values> {
     let (to, from) = (r.pointer(inst, 1)?, r.pointer(inst, 2)?);
     let (count, stride) = (r.integer(inst, 3, Ty::I32)?, r.integer(inst, 4, Ty::I64)?);
     let size = r.unit.types.get(to.pointee)?.size;
-    let range = [r.b.input(Input::LocalIndex), count, group_items(&mut r.b)];
-    r.b.for_range(range, |b, index| {
+    let (mut first, items) = (r.b.input(Input::LocalIndex), group_items(&mut r.b));
+    if r.options.check.any() {
+        // A work-item does not race with itself, so it must not copy the element that the program is likely to give it.
+        let third = r.b.bin_imm(BinOp::UDiv, items, 3);
+        let distance = r.b.bin_imm(BinOp::Add, third, 1);
+        let moved = r.b.bin(BinOp::Add, first, distance);
+        first = r.b.bin(BinOp::URem, moved, items);
+    }
+    r.b.for_range([first, count, items], |b, index| {
         let index = b.resize(index, Ty::I64, false);
         let [to, from] = [to, from].map(|pointer| {
             let element =

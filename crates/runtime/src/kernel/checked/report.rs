@@ -139,9 +139,10 @@ impl Reporter {
         let instead =
             fault.detail.checked_sub(1).and_then(|index| self.checked.checks().sites.get(index as usize));
         text += &match instead {
-            Some(other) if other.line == site.line => self
-                .place(other)
-                .side(fault.work_item, "waits here too, but in another call or another trip of a loop"),
+            Some(other) if other.line == site.line => self.place(other).side(
+                fault.work_item,
+                "waits here too, but in another call or another trip of an unrolled loop",
+            ),
             Some(other) => self.place(other).side(fault.work_item, "waits here instead"),
             None => format!("\n    work-item {} has returned", triple(fault.work_item)),
         };

@@ -12,12 +12,13 @@
 use rspirv::spirv::{GlslStd450Op, Op as Spv, Scope};
 use smallvec::smallvec;
 
+use super::filters::Filters;
 use super::input;
 use super::ordering::Level;
 use super::record::{self, Finding, record_if};
 use crate::ir::{BinOp, Builder, CmpOp, Input, LoopHint, Mem, Space, Ty, Value, Values};
 use crate::read::{dispatch_group_id, group_linear_id, local_linear_id};
-use crate::{Access, CheckInput, Numbering, Region};
+use crate::{Access, CheckInput, Numbering, Region, SharedObject};
 
 const WRITES: u64 = 1;
 /// The access is not atomic. Two conflict if between them they have this and [`WRITES`].
@@ -30,7 +31,7 @@ const HASH_SHIFT: u32 = 4;
 const HASH: u64 = (1 << Numbering::SITE_SHIFT) - (1 << HASH_SHIFT);
 
 /// Near 2³² divided by the golden ratio, so the top bits of its products are well mixed.
-const MIXER: u64 = 0x9e37_79b1;
+pub(super) const MIXER: u64 = 0x9e37_79b1;
 
 const VARIABLE: Mem = Mem::new(Space::Private, 8);
 
@@ -109,8 +110,8 @@ pub(super) struct Tier {
     plane: Value,
     /// A variable with the count of the whole's barriers, at its place in a cell.
     barriers: Value,
-    /// A variable with a Bloom filter of the cells that this part may have written since the last of those.
-    written: Value,
+    /// The cells that this part is known to have written since the last of those, and some more.
+    written: Filters,
 }
 
 /// What a visit to some cells reports.
@@ -152,7 +153,13 @@ fn all(b: &mut Builder, yes: &[Value], no: &[Value]) -> Value {
 
 impl Tier {
     /// The tier at a position among its region's.
-    pub fn new(b: &mut Builder, region: Region, position: usize, [whole, parts]: [Level; 2]) -> Tier {
+    pub fn new(
+        b: &mut Builder,
+        region: Region,
+        position: usize,
+        [whole, parts]: [Level; 2],
+        objects: &[SharedObject],
+    ) -> Tier {
         let (cells, size) =
             (input(b, CheckInput::Cells(region), Ty::PTR), input(b, CheckInput::PlaneBytes(region), Ty::I64));
         let mut plane = b.ptr_index(cells, size, 2 * position as u64);
@@ -161,25 +168,39 @@ impl Tier {
             let start = b.bin(BinOp::Mul, slot, size);
             plane = b.ptr_add(plane, start);
         }
-        let [barriers, written] = [Ty::I64, Ty::I32].map(|ty| {
-            let (variable, zero) = (b.alloca(8, 8), b.constant(ty, 0));
-            b.store(variable, zero, VARIABLE);
-            variable
-        });
+        let (barriers, zero, written) = (b.alloca(8, 8), b.u64(0), Filters::new(b, region, objects));
+        b.store(barriers, zero, VARIABLE);
         Tier { region, whole, parts, owns_cells: position == 0, plane, barriers, written }
     }
 
-    /// Notes a barrier that orders the region's accesses within a level.
-    pub fn pass_barrier(&self, b: &mut Builder, signature: &Signature, level: Level) {
-        let is_whole = level <= self.whole;
-        if is_whole {
-            let count = b.load(Ty::I64, self.barriers, VARIABLE);
-            let next = b.bin_imm(BinOp::Add, count, signature.count_unit);
-            b.store(self.barriers, next, VARIABLE);
+    /// Comes before a barrier that orders the region's accesses within a level.
+    pub fn enter_barrier(&self, b: &mut Builder, signature: &Signature, level: Level) {
+        if level > self.whole {
+            let key = self.key(b, signature, level);
+            self.written.publish(b, key);
         }
-        // A barrier within a part puts its other work-items' stores before this one's loads.
-        let written = b.u32(if is_whole { 0 } else { u32::MAX });
-        b.store(self.written, written, VARIABLE);
+    }
+
+    /// Comes after it.
+    pub fn leave_barrier(&self, b: &mut Builder, signature: &Signature, level: Level) {
+        if level > self.whole {
+            // A barrier within a part puts its other work-items' stores before this one's loads.
+            let key = self.key(b, signature, level);
+            return self.written.collect(b, key);
+        }
+        let count = b.load(Ty::I64, self.barriers, VARIABLE);
+        let next = b.bin_imm(BinOp::Add, count, signature.count_unit);
+        b.store(self.barriers, next, VARIABLE);
+        self.written.clear(b);
+    }
+
+    /// What the work-items of a level have in common until the whole's next barrier.
+    fn key(&self, b: &mut Builder, signature: &Signature, level: Level) -> Value {
+        let (who, count) = (
+            b.bin(BinOp::And, signature.number, signature.masks[level as usize]),
+            b.load(Ty::I64, self.barriers, VARIABLE),
+        );
+        b.bin(BinOp::Or, who, count)
     }
 
     /// Whether the work-item has passed more barriers than a cell can count.
@@ -272,7 +293,10 @@ impl Tier {
         let is_covered = all(b, &[is_live, gains_nothing], &[is_new_value]);
         let is_second = all(b, &[is_rival, is_alike], &[is_shared]);
         let is_known = all(b, &[is_covered], &[is_second]);
-        let takes = all(b, &[], &[clashes, is_known]);
+        // Where another whole has taken the cell since the store, the read would stand there without it, and clash
+        // with the next equal store.
+        let stays_out = b.bin_imm(BinOp::And, is_excused, (!self.owns_cells).into());
+        let takes = all(b, &[], &[clashes, is_known, stays_out]);
 
         // Only one that brings something new can conflict with the second plane and not with the first.
         let asks_second = all(b, &[is_shared], &[is_covered, clashes]);
@@ -329,16 +353,11 @@ impl Tier {
         is_store: Value,
         is_shared: Value,
     ) -> Value {
-        let (mixed, one) = (b.bin_imm(BinOp::Mul, cell, MIXER), b.u32(1));
-        let position = b.bin_imm(BinOp::LShr, mixed, 27);
-        let (bit, written) = (b.bin(BinOp::Shl, one, position), b.load(Ty::I32, self.written, VARIABLE));
-        let with_this = b.bin(BinOp::Or, written, bit);
-        let next = b.select(is_store, with_this, written);
-        b.store(self.written, next, VARIABLE);
-        let (never_stored, reads) = (has_none(b, written, bit), has_bits(b, mine, WRITES, 0));
+        let (has_stored, reads) =
+            (self.written.test_and_set(b, cell, is_store), has_bits(b, mine, WRITES, 0));
         // A cell that another whole has had in between no longer says that it was shared.
         let may_be_shared = b.bin_imm(BinOp::Or, is_shared, (!self.owns_cells).into());
-        all(b, &[reads, may_be_shared], &[never_stored])
+        all(b, &[reads, may_be_shared, has_stored], &[])
     }
 
     fn relate(&self, b: &mut Builder, signature: &Signature, old: Value, mine: Value) -> Relation {

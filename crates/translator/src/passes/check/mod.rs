@@ -14,6 +14,7 @@ mod barriers;
 mod bounds;
 mod cells;
 mod divergence;
+mod filters;
 mod guard;
 mod marks;
 mod ordering;
@@ -21,6 +22,7 @@ mod races;
 mod record;
 mod source;
 mod survey;
+mod volatile;
 
 use std::mem::take;
 

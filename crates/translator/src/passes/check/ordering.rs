@@ -3,6 +3,7 @@
 use rspirv::spirv::{MemorySemantics as Semantics, Op as Spv, Scope};
 use rustc_hash::FxHashSet;
 
+use super::survey::Survey;
 use crate::Region;
 use crate::ir::{BinOp, Block, Builder, Function, Op, Space, Value};
 
@@ -68,7 +69,7 @@ fn is_flag_access(op: Op) -> bool {
 
 /// The reads through which a work-item may come after another's accesses, as with a lock or a flag. Without a release
 /// somewhere in the kernel there are none.
-pub(super) fn acquires(func: &Function) -> FxHashSet<Value> {
+pub(super) fn acquires(func: &Function, survey: &Survey) -> FxHashSet<Value> {
     let releases = |value: Value| match func[value].op {
         Op::Atomic(op, mem) => {
             mem.space != Space::Private && op != Spv::AtomicLoad && func.uses_ordering(value)
@@ -79,7 +80,11 @@ pub(super) fn acquires(func: &Function) -> FxHashSet<Value> {
     if !func.insts().any(|(value, _)| releases(value)) {
         return FxHashSet::default();
     }
-    func.uses().filter(|&value| is_flag_access(func[value].op)).collect()
+    let is_local_flag = |value: Value| {
+        matches!(func[value].op, Op::Load(mem) if mem.volatile && mem.space == Space::Local)
+            && survey.may_read_flag(value)
+    };
+    func.uses().filter(|&value| is_flag_access(func[value].op) || is_local_flag(value)).collect()
 }
 
 /// For each block, whether a work-item may enter it after one of the `acquires`, with nothing that `resets` since.

@@ -40,7 +40,7 @@ fn check_of(region: Region) -> Check {
 pub(super) fn check(cx: Context, func: &mut Function, checker: &mut Checker, survey: &Survey) {
     let chosen = choose(cx, checker, survey);
     let Some(sites) = number_sites(func, checker, survey, &chosen) else { return };
-    let (order, acquires) = (Preds::new(func).order, ordering::acquires(func));
+    let (order, acquires) = (Preds::new(func).order, ordering::acquires(func, survey));
     let levels: Vec<Vec<Level>> =
         chosen.iter().map(|&(region, reports)| levels(func, region, reports)).collect();
     let checks = &mut checker.records.checks;
@@ -49,12 +49,16 @@ pub(super) fn check(cx: Context, func: &mut Function, checker: &mut Checker, sur
     let body = take(&mut func[Block::ENTRY].insts);
     let mut b = Builder::new(func);
     let signature = Signature::new(&mut b, checks.access_bits, checks.names_subgroups);
+    checks.pools_filters = levels.iter().any(|levels| levels.len() > 2);
     let mut watches = Vec::new();
     for (&(region, mut reports), levels) in chosen.iter().zip(levels) {
         reports.untouched = reports.untouched.map(|_| sites.untouched);
         let pairs = levels.windows(2).enumerate();
-        let tiers: Vec<_> =
-            pairs.map(|(at, pair)| (Tier::new(&mut b, region, at, [pair[0], pair[1]]), Vec::new())).collect();
+        let tiers: Vec<_> = pairs
+            .map(|(at, pair)| {
+                (Tier::new(&mut b, region, at, [pair[0], pair[1]], &survey.objects), Vec::new())
+            })
+            .collect();
         checks.planes[region as usize] = 2 * tiers.len() as u32;
         watches.push(Watch {
             region,
@@ -88,6 +92,10 @@ fn choose(cx: Context, checker: &mut Checker, survey: &Survey) -> Vec<(Region, R
         let objects = || survey.objects.iter().filter(|object| object.region == region);
         let may_race = objects().any(|object| object.is_written) && objects().any(|object| object.is_plain);
         let races = may_race && cx.options.check.has(check_of(region));
+        if survey.has_hidden_races[region as usize] && cx.options.check.has(check_of(region)) {
+            let why = "for accesses through pointers from memory or integers, and those of matrices";
+            left_out.push((check_of(region), why.into()));
+        }
         let mut untouched =
             region == Region::Local && objects().count() != 0 && cx.options.check.has(Check::Uninitialized);
         if untouched && survey.has_hidden_writes[region as usize] {
@@ -194,20 +202,25 @@ impl Writer<'_, '_> {
             }
             watch.entries.extend(entries);
         }
-        for watch in
-            self.watches.iter_mut().filter(|_| ordering::may_signal(b.func[value].op)).collect::<Vec<_>>()
-        {
+        let is_acquire = self.acquires.contains(&value);
+        if !is_acquire && !ordering::may_signal(b.func[value].op) {
+            return b.func[b.block].insts.push(value);
+        }
+        let mut meetings = Vec::new();
+        for watch in &mut self.watches {
             // Whoever is put after these accesses must find them in the cells.
             watch.flush(b, &self.signature);
             let level = ordering::orders(b.func, value, watch.region).filter(|_| watch.reports.races);
             for ((tier, _), has_acquired) in watch.tiers.iter().zip(&mut watch.has_acquired) {
-                level.into_iter().for_each(|level| tier.pass_barrier(b, &self.signature, level));
+                meetings.extend(level.map(|level| (tier, level)));
                 *has_acquired &= level.is_none_or(|level| level > tier.whole);
-                *has_acquired |= self.acquires.contains(&value);
+                *has_acquired |= is_acquire;
             }
         }
+        meetings.iter().for_each(|&(tier, level)| tier.enter_barrier(b, &self.signature, level));
         ordering::cover_shadows(b, value);
         b.func[b.block].insts.push(value);
+        meetings.iter().for_each(|&(tier, level)| tier.leave_barrier(b, &self.signature, level));
     }
 
     /// An entry for each granule of an access.

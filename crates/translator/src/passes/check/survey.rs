@@ -4,7 +4,7 @@ use rspirv::spirv::Op as Spv;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::Shadow;
-use super::{Checker, input};
+use super::{Checker, input, is_checked, volatile};
 use crate::analysis::{Class, Provenance};
 use crate::ir::{Builder, CmpOp, Function, Inst, Op, Preds, Space, Ty, Value};
 use crate::{Access, CheckInput, Region, SharedObject};
@@ -24,6 +24,7 @@ pub(super) struct Use {
     pub object: Option<u32>,
 }
 
+#[derive(Default)]
 pub(super) struct Survey {
     pub objects: Vec<SharedObject>,
     pub uses: FxHashMap<Value, Use>,
@@ -31,6 +32,10 @@ pub(super) struct Survey {
     members: FxHashMap<(Class, Region), Vec<u32>>,
     /// For each region, whether an object may be written by an access that is not among the `uses`.
     pub has_hidden_writes: [bool; 2],
+    /// For each region, whether it is written, and the source has an access to it that cells cannot note.
+    pub has_hidden_races: [bool; 2],
+    /// The classes that are written atomically, or as if so.
+    flags: FxHashSet<Class>,
 }
 
 fn region_of(space: Space) -> Option<Region> {
@@ -48,9 +53,12 @@ pub(super) fn access_of(func: &Function, access: Value) -> Access {
     Access { read: inst.ty != Ty::VOID, write: !only_reads }
 }
 
-/// Every access to shared memory, with its pointer's class.
+/// Every access to shared memory, with its pointer's class. Loads whose results are unused are left out: clang makes one
+/// of a whole `volatile` vector in order to assign to a component.
 pub(super) fn accesses(func: &Function, provenance: &Provenance) -> Vec<(Value, Class, Region)> {
+    let used: FxHashSet<Value> = func.uses().collect();
     let shared = |(value, inst): (Value, &Inst)| {
+        (!matches!(inst.op, Op::Load(_)) || used.contains(&value)).then_some(())?;
         let region = region_of(inst.op.mem()?.space)?;
         Some((value, provenance.class(inst.args[0]), region))
     };
@@ -64,8 +72,7 @@ impl Survey {
         provenance: &Provenance,
         accesses: &[(Value, Class, Region)],
     ) -> Survey {
-        let (objects, uses, members) = Default::default();
-        let mut this = Survey { objects, uses, members, has_hidden_writes: [false; 2] };
+        let mut this = Survey::default();
         let mut classes = Vec::new();
         for &(object, space) in &provenance.objects {
             let op = func[object].op;
@@ -85,7 +92,19 @@ impl Survey {
             classes.push(class);
         }
 
-        let guesses = first_guesses(func);
+        this.has_hidden_races = [Region::Local, Region::Global].map(|region| {
+            let in_source =
+                |&&(value, _, its): &&(Value, Class, Region)| its == region && is_checked(func[value].op);
+            let mut is_hidden = |&(value, class, _): &(Value, Class, Region)| {
+                let origin = checker.shadows.origin(func, checker.source, func[value].args[0]);
+                func[value].op.is_matrix()
+                    || class == provenance.wild() && origin.is_some_and(|origin| origin.may_be_unknown)
+            };
+            accesses.iter().filter(in_source).any(|&(value, ..)| access_of(func, value).write)
+                && accesses.iter().filter(in_source).any(&mut is_hidden)
+        });
+
+        let (guesses, stand_ins) = (first_guesses(func), volatile::stand_ins(func));
         let mut totals = FxHashMap::<(Class, Region), (u32, bool, bool)>::default();
         for &(value, class, region) in accesses {
             let (op, mut access) = (func[value].op, access_of(func, value));
@@ -101,10 +120,9 @@ impl Survey {
                 continue;
             }
             access.read &= !matches!(op, Op::Atomic(Spv::AtomicExchange, _));
-            // OpenCL 1.x has no atomic load or store, so `volatile` stands in for them. In local memory, a store
-            // that relies on it also relies on lockstep.
-            let stands_in = mem.volatile && (region == Region::Global || !access.write);
-            let is_plain = !(matches!(op, Op::Atomic(..)) || stands_in || guesses.contains(&value));
+            let is_plain =
+                !(matches!(op, Op::Atomic(..)) || stand_ins.contains(&value) || guesses.contains(&value));
+            this.flags.extend((access.write && !is_plain).then_some(class));
             let (granule, is_written, has_plain) =
                 totals.entry((class, region)).or_insert((16, false, false));
             *granule = func.accessed(value).size().min(*granule);
@@ -119,6 +137,11 @@ impl Survey {
             total.map(|&total| (object.granule, object.is_written, object.is_plain) = total).is_some()
         });
         this
+    }
+
+    /// Whether a load may see an atomic store, or one that stands in for it.
+    pub fn may_read_flag(&self, load: Value) -> bool {
+        self.uses.get(&load).is_none_or(|used| self.flags.contains(&used.class))
     }
 
     /// What the runtime supplies for the object of an access; `otherwise` if that is unknown.
