@@ -140,6 +140,11 @@ impl Stream {
         self.device
     }
 
+    /// Whether all that the next step follows is known to be complete.
+    pub(crate) fn is_unhindered(&self) -> bool {
+        self.options.after.is_some_and(|after| self.device.executor().is_retired(after))
+    }
+
     /// Says which command this is, for a trace.
     #[inline]
     pub(crate) fn set_tag(&mut self, tag: trace::Tag) {

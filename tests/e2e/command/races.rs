@@ -346,3 +346,59 @@ fn a_host_pointer_changes_only_through_maps_and_commands() {
     ];
     expect_reports("--check", "command::races::host_pointers", &wanted);
 }
+
+#[test]
+#[ignore = "a child of another test"]
+fn changes_around_maps() {
+    let cl = session();
+    for (skipped, kind) in [(0, "aligned"), (1, "unaligned")] {
+        let case = |name: &str, act: &dyn Fn(&Memory, *mut u32)| {
+            let (buffer, words) = host_buffer(&cl, skipped);
+            launch_named(&cl, "update", "p[i] += 1", &buffer);
+            act(&buffer, words);
+            launch_named(&cl, &format!("{kind}_{name}"), READ, &buffer);
+        };
+        for (name, flags) in [("after_reading", CL_MAP_READ), ("after_writing", CL_MAP_WRITE)] {
+            case(name, &|buffer, words| {
+                cl.queue.with_mapped(buffer, flags, 0..16, |_| ()).unwrap();
+                // SAFETY: the page is never freed, and no command writes the word.
+                unsafe { words.add(2).write_volatile(100) };
+            });
+        }
+        case("while_reading", &|buffer, _| {
+            cl.queue.with_mapped(buffer, CL_MAP_READ, 0..16, |bytes| bytes[8] = 100).unwrap()
+        });
+        // A write that the unmap waits for is in time.
+        case("before_a_held_unmap", &|buffer, words| {
+            let gate = cl.context.user_event().unwrap();
+            cl.queue
+                .with_mapped(buffer, CL_MAP_WRITE, 0..16, |_| cl.queue.marker(&[&gate]).unwrap())
+                .unwrap();
+            // SAFETY: as above.
+            unsafe { words.add(2).write_volatile(100) };
+            gate.set_status(0).unwrap();
+        });
+        case("filled_by_a_command", &|buffer, words| {
+            let source = cl.context.buffer_from(&[100u32; 4]).unwrap();
+            let read = |_: &mut [u8]| {
+                // SAFETY: the page is never freed, and has room for the 16 bytes.
+                unsafe {
+                    enqueue!(
+                        cl,
+                        clEnqueueReadBuffer(cl.queue.raw(), source.raw(), CL_FALSE, 0, 16, words.cast())
+                    )
+                }
+            };
+            cl.queue.with_mapped(buffer, CL_MAP_WRITE, 0..16, read).unwrap().unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_map_allows_changes_only_for_writing_and_until_its_unmap() {
+    let names = ["aligned", "unaligned"]
+        .map(|kind| ["after_reading", "after_writing", "while_reading"].map(|name| format!("{kind}_{name}")));
+    let wanted: Vec<_> =
+        names.as_flattened().iter().map(|name| (name.as_str(), "from offset 8 on")).collect();
+    expect_reports("--check", "command::races::changes_around_maps", &wanted);
+}

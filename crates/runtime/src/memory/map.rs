@@ -66,7 +66,9 @@ impl Memory {
         let (host, pitch) = self.host_side(queue.device(), part, extent)?;
         let pointer = host.pointer().expect("the host's side of a map is in host memory");
         let in_place = matches!(self.root().0.storage, Storage::Visible { .. });
+        // A map for reading changes the host's memory only until it is complete.
         let visit = self.visit((part, extent));
+        let (reading, visit) = if flags == CL_MAP_READ { (visit, None) } else { (None, visit) };
         let mapping = Mapping {
             pointer,
             copy: (!in_place).then_some(host),
@@ -91,6 +93,7 @@ impl Memory {
             {
                 copy(Location::object(memory, part), to, extent).submit(stream)?;
             }
+            reading.into_iter().for_each(|visit| visit.end_after(stream));
             writes_back.store(flags != CL_MAP_READ, Relaxed);
             Ok(())
         })?;
@@ -115,6 +118,7 @@ impl Memory {
         let (memory, Mapping { copy: source, part, extent, writes_back, visit, .. }) =
             (self.clone(), mapping.clone());
         let work = move |stream: &mut Stream| {
+            visit.into_iter().for_each(|visit| visit.end_before(stream));
             match source {
                 Some(from) if writes_back.load(Relaxed) => {
                     copy(from, Location::object(memory, part), extent).submit(stream)?
@@ -123,7 +127,6 @@ impl Memory {
                 Some(from) => stream.keep(from),
                 None => memory.allocation().map_or(Ok(()), |allocation| allocation.unmap(stream, pointer))?,
             }
-            visit.into_iter().for_each(|visit| visit.end_after(stream));
             Ok(())
         };
         queue.enqueue(request, work).inspect_err(|_| self.maps.lock().push(mapping))

@@ -107,11 +107,27 @@ impl Snapshot {
 impl Visit {
     /// Accepts the memory as it is once a command is complete.
     pub fn end_after(self: Arc<Self>, stream: &mut Stream) {
-        stream.then(move || {
-            let mut bytes = self.snapshot.bytes.lock();
-            // SAFETY: the application may not free the memory until the commands that use it are complete.
-            bytes[self.range.clone()].copy_from_slice(unsafe { self.snapshot.current(&self.range) });
-        });
+        // SAFETY: the command is not complete until this returns.
+        stream.then(move || unsafe { self.accept() });
+    }
+
+    /// Accepts the memory as a command finds it, if that command does not change it. If nothing holds the command back,
+    /// this is done within its call, before the host can change more. Otherwise earlier commands may yet write there.
+    pub fn end_before(self: Arc<Self>, stream: &mut Stream) {
+        if stream.is_unhindered() {
+            // SAFETY: the command is still being submitted, so it is not complete.
+            unsafe { self.accept() }
+        } else {
+            self.end_after(stream);
+        }
+    }
+
+    /// # Safety
+    /// A command that uses the buffer is not complete.
+    unsafe fn accept(&self) {
+        let mut bytes = self.snapshot.bytes.lock();
+        // SAFETY: the application may not free the memory until the commands that use it are complete.
+        bytes[self.range.clone()].copy_from_slice(unsafe { self.snapshot.current(&self.range) });
     }
 }
 
@@ -210,7 +226,8 @@ pub(super) fn note_transfer(
     if let Some(visit) =
         to.or(from.filter(is_read_back)).and_then(|(memory, part)| memory.visit((part, extent)))
     {
-        visit.end_after(stream);
+        let spares_host = to.is_some_and(|(memory, _)| !memory.root().0.is_at_host_pointer());
+        if spares_host { visit.end_before(stream) } else { visit.end_after(stream) }
     }
     Ok(())
 }
