@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use clinker_examples::{Event, Session};
 use serde_json::Value;
 
 use super::{Scratch, ended};
@@ -18,17 +19,21 @@ fn work_then_death() {
     (0..5).for_each(|_| cl.queue.launch(&kernel, &[1000], &[]).unwrap());
     assert_eq!(cl.queue.read::<i32>(&buffer).unwrap(), [6; 1000]);
 
+    let done = cl.queue.marker(&[]).unwrap();
+    done.wait().unwrap();
+    die_within_a_call(&cl, &done);
+}
+
+fn die_within_a_call(cl: &Session, complete: &Event) {
     extern "C" fn die(_: *mut std::ffi::c_void, _: i32, _: *mut std::ffi::c_void) {
         // SAFETY: no memory is passed.
         unsafe { libc::raise(libc::SIGKILL) };
     }
-    let done = cl.queue.marker(&[]).unwrap();
-    done.wait().unwrap();
     // SAFETY: the callback takes no data. It runs within the call, since the event is complete.
     unsafe {
         clinker_examples::call!(
             cl.library,
-            clSetEventCallback(done.raw(), 0, Some(die), std::ptr::null_mut())
+            clSetEventCallback(complete.raw(), 0, Some(die), std::ptr::null_mut())
         )
     };
 }
@@ -143,4 +148,47 @@ fn a_bad_file_stops_the_run_before_it_starts() {
     scratch.run(&["run", "--trace", "no/such/dir", "touch", "ran"]).expect(1, &["cannot write"]);
     assert_eq!(fs::read(scratch.path("app")).unwrap(), b"precious");
     assert!(!scratch.path("ran").exists());
+}
+
+#[test]
+#[ignore = "a child of another test"]
+fn death_with_commands_unfinished() {
+    let cl = session();
+    let source =
+        "kernel void left(global int *p) { *p += 1; } kernel void awaited(global int *p) { *p += 2; }";
+    let program = cl.context.build(source, "").unwrap();
+    let queue =
+        cl.context.queue(cl.device, clinker_examples::sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE).unwrap();
+    let buffers = [(); 2].map(|()| cl.context.buffer_from(&[1]).unwrap());
+    let launch = |name: &str, buffer| {
+        let kernel = program.kernel(name).unwrap();
+        kernel.set_args(&[buffer]).unwrap();
+        queue.launch_after(&kernel, &[], &[1], &[], &[]).unwrap()
+    };
+    // The first may be on another stream, and stay unfinished behind the one that is awaited.
+    launch("left", &buffers[0]);
+    let done = launch("awaited", &buffers[1]);
+    done.wait().unwrap();
+    (0..2).for_each(|_| drop(launch("left", &buffers[0])));
+    die_within_a_call(&cl, &done);
+}
+
+#[test]
+fn commands_that_never_finished_are_on_their_queue_s_track() {
+    let scratch = Scratch::new();
+    let mut command = scratch.with_test(
+        &["run", "--trace", "t.json", "--", "sh", "-c", r#""$@"; exit 3"#, "sh"],
+        "command::trace::death_with_commands_unfinished",
+    );
+    ended(command.env("CLINKER_MASK", "unified"))
+        .expect(3, &["ended with commands unfinished: left (", "A call waited with commands unfinished"]);
+    let trace: Value = serde_json::from_slice(&fs::read(scratch.path("t.json")).unwrap()).unwrap();
+    let events = trace["traceEvents"].as_array().unwrap();
+    let find = |name: &str, unfinished: Value| {
+        events.iter().find(|event| event["name"] == name && event["args"]["unfinished"] == unfinished)
+    };
+    let left = find("left", true.into()).unwrap();
+    assert!(find("awaited", Value::Null).is_some() && find("awaited", true.into()).is_none());
+    let track = events.iter().find(|event| event["name"] == "thread_name" && event["tid"] == left["tid"]);
+    assert!(track.unwrap()["args"]["name"].as_str().unwrap().starts_with("queue 1 "));
 }

@@ -6,11 +6,12 @@ use super::process::{Process, classify};
 use crate::text;
 
 /// The first of these that holds takes a moment.
-const PARTS: [&str; 6] = [
+const PARTS: [&str; 7] = [
     "A kernel ran",
     "A transfer ran",
     "Something was built",
     "A call waited for the driver to start a command",
+    "A call waited with commands unfinished",
     "Another call ran",
     "The program ran outside OpenCL",
 ];
@@ -21,6 +22,8 @@ enum Activity {
     Of(Kind),
     /// A device has been given a step, and has not started it.
     Pending,
+    /// A device has been given a step that was never seen to finish.
+    Unfinished,
 }
 
 /// When each activity starts (1) and ends (-1).
@@ -31,6 +34,9 @@ impl Breakdown {
     pub fn add(&mut self, process: &Process<'_>) {
         process.spans.iter().for_each(|span| self.note(Activity::Of(span.kind), span.times));
         process.driver_builds().for_each(|(.., times)| self.note(Activity::Of(Kind::Build), times));
+        for step in process.unfinished.iter().filter(|_| process.was_stopped) {
+            self.note(Activity::Unfinished, step.times);
+        }
         for step in &process.steps {
             self.note(Activity::Pending, [step.submitted, step.times[0]]);
             if let Some((kind, _)) = classify(&step.action) {
@@ -46,18 +52,19 @@ impl Breakdown {
     }
 
     /// The time of each of [`PARTS`], in a run from `start` to `end`.
-    fn parts(mut self, [start, end]: [u64; 2]) -> [u64; 6] {
+    fn parts(mut self, [start, end]: [u64; 2]) -> [u64; 7] {
         self.0.sort_unstable();
-        let (mut parts, mut counts, mut pending, mut reached) = ([0; 6], [0; 4], 0, start);
+        let (mut parts, mut counts, mut pending, mut unfinished, mut reached) = ([0; 7], [0; 4], 0, 0, start);
         for (time, activity, change) in self.0.into_iter().chain([(end, Activity::Pending, 0)]) {
             let [kernel, transfer, build, call] = counts.map(|count| count > 0);
-            let holds = [kernel, transfer, build, call && pending > 0, call];
+            let holds = [kernel, transfer, build, call && pending > 0, call && unfinished > 0, call];
             let time = time.clamp(reached, end);
             parts[holds.iter().position(|&holds| holds).unwrap_or(holds.len())] += time - reached;
             reached = time;
             *match activity {
                 Activity::Of(kind) => &mut counts[kind as usize],
                 Activity::Pending => &mut pending,
+                Activity::Unfinished => &mut unfinished,
             } += i64::from(change);
         }
         parts
@@ -87,5 +94,6 @@ fn every_moment_counts_once() {
         breakdown.note(Activity::Of(kind), times);
     }
     breakdown.note(Activity::Pending, [160, 400]);
-    assert_eq!(breakdown.parts([100, 1000]), [310, 20, 90, 110, 230, 140]);
+    breakdown.note(Activity::Unfinished, [850, 950]);
+    assert_eq!(breakdown.parts([100, 1000]), [310, 20, 90, 110, 50, 180, 140]);
 }

@@ -14,7 +14,13 @@ use clinker_runtime::{
     trace::{self, now},
 };
 
-use self::{breakdown::Breakdown, process::Process, profile::Profile, summary::Summary, timeline::Timeline};
+use self::{
+    breakdown::Breakdown,
+    process::{Process, classify},
+    profile::Profile,
+    summary::Summary,
+    timeline::Timeline,
+};
 use crate::{output, say, text};
 
 /// The records of a program that is about to start, or has.
@@ -70,6 +76,7 @@ impl Recording {
             }
             if let Some(Trace { path, timeline, summary, breakdown }) = &mut self.trace {
                 timeline.add(&process).map_err(|error| cannot_write(path, error))?;
+                tell_unfinished(&process);
                 summary.add(&process);
                 breakdown.add(&process);
             }
@@ -86,4 +93,18 @@ impl Recording {
         self.profile.iter().for_each(|profile| say(&profile.text()));
         Ok(())
     }
+}
+
+/// Names what a process that was stopped within a call may have been waiting for.
+fn tell_unfinished(process: &Process<'_>) {
+    const MOST_NAMES: usize = 8;
+    let groups = process.unfinished_by_name();
+    if !process.was_stopped || groups.is_empty() {
+        return;
+    }
+    let named =
+        groups.iter().filter_map(|(step, count)| Some(format!("{} ({count})", classify(&step.action)?.1)));
+    let more = (groups.len() > MOST_NAMES).then(|| "and more".into());
+    let names: Vec<_> = named.take(MOST_NAMES).chain(more).collect();
+    say(&format!("process {} ended with commands unfinished: {}", process.id, names.join(", ")));
 }

@@ -18,6 +18,10 @@ pub struct Process<'a> {
     pub commands: BTreeMap<u64, Command>,
     /// In the order in which they started.
     pub steps: Vec<Step<'a>>,
+    /// The steps that it never saw finish, in the order of submission. Their times run from that to its end.
+    pub unfinished: Vec<Step<'a>>,
+    /// It ended within a call.
+    pub was_stopped: bool,
     /// For some steps, by index, when the driver began to compile for them.
     pub compilations: Vec<(usize, u64)>,
     /// What commands waited for.
@@ -71,18 +75,27 @@ struct Reader<'a> {
     queues: HashMap<usize, usize>,
     events: HashMap<usize, u64>,
     user_events: HashMap<usize, Vec<u64>>,
+    /// By number, the steps that have not run.
+    submitted: BTreeMap<u64, Step<'a>>,
     latest: u64,
 }
 
 impl<'a> Process<'a> {
-    /// What it left unfinished lasts until `end`.
+    /// If it ended within a call, what it left unfinished lasts until `end`, and otherwise until its last record.
     pub fn read(records: impl Iterator<Item = Record<'a>>, end: u64) -> Process<'a> {
         let mut reader = Reader::default();
         records.for_each(|record| reader.add(record));
-        let end = if reader.process.is_cut_short { reader.latest } else { end };
+        reader.process.was_stopped =
+            !reader.process.is_cut_short && reader.open.values().any(|spans| !spans.is_empty());
+        let end = if reader.process.was_stopped { end } else { reader.latest };
         for thread in reader.open.keys().copied().collect::<Vec<_>>() {
             while reader.close(thread, end).is_some() {}
         }
+        let does_something = |step: &Step<'_>| classify(&step.action).is_some();
+        let unfinished = reader.submitted.into_values().filter(does_something);
+        reader.process.unfinished = unfinished
+            .map(|step| Step { times: [step.submitted, end.max(step.submitted)], ..step })
+            .collect();
         reader.process.order_steps();
         reader.process
     }
@@ -95,19 +108,32 @@ impl<'a> Process<'a> {
             if let Some(command) = self.commands.get_mut(&step.command) {
                 command.steps.get_or_insert([index; 2])[1] = index;
             }
-            let last_end = last_ends.insert(step.device, step.times[1]).unwrap_or_default();
+            let latest: &mut u64 = last_ends.entry(step.device).or_default();
+            let last_end = std::mem::replace(latest, step.times[1].max(*latest));
             if let Action::Launch { compiles: true, .. } = step.action {
                 self.compilations.push((index, step.submitted.max(last_end).min(step.times[0])));
             }
         }
     }
 
-    /// Each time that a driver compiled: the step that it delayed, a name for it, and its times.
-    pub fn driver_builds(&self) -> impl Iterator<Item = (&Step<'a>, String, [u64; 2])> {
+    /// The unfinished steps of each name in each queue: the first of them, and how many there are.
+    pub fn unfinished_by_name(&self) -> Vec<(&Step<'a>, usize)> {
+        let (mut groups, mut places) = (Vec::new(), HashMap::new());
+        for step in &self.unfinished {
+            let queue = self.commands.get(&step.command).map(|command| command.queue);
+            let place = *places.entry((step.device, queue, classify(&step.action))).or_insert(groups.len());
+            groups.extend((place == groups.len()).then_some((step, 0)));
+            groups[place].1 += 1;
+        }
+        groups
+    }
+
+    /// Each time that a driver compiled: the index of the step that it delayed, a name for it, and its times.
+    pub fn driver_builds(&self) -> impl Iterator<Item = (usize, String, [u64; 2])> {
         self.compilations.iter().filter_map(|&(index, start)| {
             let step = &self.steps[index];
             let Action::Launch { launch, .. } = &step.action else { return None };
-            Some((step, format!("the driver compiles {}", launch.kernel), [start, step.times[0]]))
+            Some((index, format!("the driver compiles {}", launch.kernel), [start, step.times[0]]))
         })
     }
 }
@@ -118,7 +144,7 @@ impl<'a> Reader<'a> {
         match record {
             Record::Process { id, name } => (process.id, process.name) = (id, name),
             Record::Begin { thread, time, kind, name } => {
-                self.latest = time;
+                self.latest = self.latest.max(time);
                 let span =
                     Span { thread, kind, name, times: [time; 2], nested: 0, error: None, is_finished: false };
                 self.open.entry(thread).or_default().push(span);
@@ -127,6 +153,7 @@ impl<'a> Reader<'a> {
                 }
             }
             Record::End { thread, time, error } => {
+                self.latest = self.latest.max(time);
                 if let Some(span) = self.close(thread, time) {
                     (span.error, span.is_finished) = (error, true);
                 }
@@ -170,7 +197,10 @@ impl<'a> Reader<'a> {
                     .dependencies
                     .extend(followers.map(|command| (Leader::User { thread, time }, command)));
             }
-            Record::Step(step) => process.steps.push(step),
+            Record::Submitted { number, step } => drop(self.submitted.insert(number, step)),
+            Record::Ran { number, times } => {
+                process.steps.extend(self.submitted.remove(&number).map(|step| Step { times, ..step }))
+            }
             Record::Full => process.is_cut_short = true,
         }
     }

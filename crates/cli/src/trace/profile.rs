@@ -214,13 +214,9 @@ mod tests {
             records.push(Record::Enqueued { thread, time: at, command, queue: 8, kind, blocks: false });
             records.extend(call.map(|name| Record::Begin { thread, time: at, kind: Kind::Call, name }));
             let action = Action::Launch { launch: Box::new(launch.clone()), compiles: false };
-            records.push(Record::Step(Step {
-                command,
-                device: 0,
-                submitted: at,
-                times: [at, at + time],
-                action,
-            }));
+            let step = Step { command, device: 0, submitted: at, times: [0; 2], action };
+            records.push(Record::Submitted { number: command, step });
+            records.push(Record::Ran { number: command, times: [at, at + time] });
         }
         let mut profile = Profile::default();
         profile.add(&Process::read(records.into_iter(), 40_000));

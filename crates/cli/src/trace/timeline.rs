@@ -1,7 +1,7 @@
 //! Writes what processes did in Chrome's JSON format for traces.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, HashMap},
     fs::File,
     io::{self, BufWriter, Write},
 };
@@ -15,6 +15,8 @@ use super::process::{Leader, Process, classify, length};
 /// Other tracks are shown as threads, numbered past any real one: first each device's work outside queues.
 const FIRST_DEVICE_TRACK: u32 = 1 << 29;
 const FIRST_QUEUE_TRACK: u32 = 1 << 30;
+/// The tracks that each of those has, since the slices of one must not overlap. No device runs so many steps at once.
+const LANES: u32 = 16;
 
 pub struct Timeline {
     out: BufWriter<File>,
@@ -43,7 +45,8 @@ impl Timeline {
         self.put(
             &json!({"ph": "M", "name": "process_name", "pid": process.id, "args": {"name": process.name}}),
         )?;
-        self.name_tracks(process)?;
+        let tracks = Tracks::new(process);
+        self.name_tracks(process, &tracks)?;
         for span in &process.spans {
             let details = match (span.is_finished, span.error) {
                 (false, _) => json!({"unfinished": true}),
@@ -52,28 +55,38 @@ impl Timeline {
             };
             self.slice(span.thread, category(span.kind), span.name, span.times, details)?;
         }
-        for (step, name, times) in process.driver_builds() {
-            self.slice(track(process, step), category(Kind::Build), &name, times, json!({}))?;
+        for (index, name, times) in process.driver_builds() {
+            self.slice(tracks.of_steps[index], category(Kind::Build), &name, times, json!({}))?;
         }
-        process.steps.iter().try_for_each(|step| self.add_step(process, step))?;
-        self.add_arrows(process)
+        for (step, &track) in process.steps.iter().zip(&tracks.of_steps) {
+            self.add_step(process, step, track)?;
+        }
+        // Nothing says which of these had started, so they nest, and end together.
+        for (step, count) in process.unfinished_by_name() {
+            let Some((kind, name)) = classify(&step.action) else { continue };
+            let track = first_track(process, step);
+            let times = step.times.map(|time| time.max(tracks.ends[&track]));
+            self.slice(track, category(kind), name, times, json!({"unfinished": true, "count": count}))?;
+        }
+        self.add_arrows(process, &tracks)
     }
 
-    fn name_tracks(&mut self, process: &Process<'_>) -> io::Result<()> {
-        for track in process.steps.iter().map(|step| track(process, step)).collect::<BTreeSet<_>>() {
-            let name = match track.checked_sub(FIRST_QUEUE_TRACK) {
+    fn name_tracks(&mut self, process: &Process<'_>, tracks: &Tracks) -> io::Result<()> {
+        for track in tracks.ends.keys() {
+            let mut name = match track.checked_sub(FIRST_QUEUE_TRACK).map(|track| track / LANES) {
                 Some(queue) => {
                     let (device, name) = process.queues[queue as usize];
                     format!("queue {queue} on device {device}: {name}")
                 }
-                None => format!("device {}, outside queues", track - FIRST_DEVICE_TRACK),
+                None => format!("device {}, outside queues", (track - FIRST_DEVICE_TRACK) / LANES),
             };
+            name.extend((track % LANES != 0).then_some(", overlapping"));
             self.put(&json!({"ph": "M", "name": "thread_name", "pid": self.process, "tid": track, "args": {"name": name}}))?;
         }
         Ok(())
     }
 
-    fn add_step(&mut self, process: &Process<'_>, step: &Step<'_>) -> io::Result<()> {
+    fn add_step(&mut self, process: &Process<'_>, step: &Step<'_>, track: u32) -> io::Result<()> {
         let command = process.commands.get(&step.command);
         let (category, name) = match classify(&step.action) {
             Some((kind, name)) => (category(kind), name),
@@ -89,14 +102,14 @@ impl Timeline {
         if let Some(command) = command {
             details["µs since enqueued"] = microseconds([command.enqueued, step.times[0]]).into();
         }
-        self.slice(track(process, step), category, name, step.times, details)
+        self.slice(track, category, name, step.times, details)
     }
 
     /// An arrow's ends belong to the slices that are open at their times.
-    fn add_arrows(&mut self, process: &Process<'_>) -> io::Result<()> {
+    fn add_arrows(&mut self, process: &Process<'_>, tracks: &Tracks) -> io::Result<()> {
         let place = |command, which: usize| {
-            let step = &process.steps[process.commands.get(&command)?.steps?[which]];
-            Some((track(process, step), step.times[0]))
+            let index = process.commands.get(&command)?.steps?[which];
+            Some((tracks.of_steps[index], process.steps[index].times[0]))
         };
         for &(leader, follower) in &process.dependencies {
             let from = match leader {
@@ -147,10 +160,35 @@ impl Timeline {
     }
 }
 
-fn track(process: &Process<'_>, step: &Step<'_>) -> u32 {
+/// Where a process's steps are shown.
+struct Tracks {
+    of_steps: Vec<u32>,
+    /// Each track that is used, with the end of its last step that finished.
+    ends: BTreeMap<u32, u64>,
+}
+
+impl Tracks {
+    /// A step goes on the first of its queue's tracks that is free. Those of an out-of-order queue may overlap.
+    fn new(process: &Process<'_>) -> Tracks {
+        let compiled_from: HashMap<usize, u64> = process.compilations.iter().copied().collect();
+        let mut ends: BTreeMap<u32, u64> =
+            process.unfinished.iter().map(|step| (first_track(process, step), 0)).collect();
+        let place = |(index, step): (usize, &Step<'_>)| {
+            let (first, start) =
+                (first_track(process, step), *compiled_from.get(&index).unwrap_or(&step.times[0]));
+            let is_free = |track: &u32| ends.get(track).is_none_or(|&end| end <= start);
+            let track = (first..first + LANES).find(is_free).unwrap_or(first);
+            ends.insert(track, step.times[1]);
+            track
+        };
+        Tracks { of_steps: process.steps.iter().enumerate().map(place).collect(), ends }
+    }
+}
+
+fn first_track(process: &Process<'_>, step: &Step<'_>) -> u32 {
     match process.commands.get(&step.command) {
-        Some(command) => FIRST_QUEUE_TRACK + command.queue as u32,
-        None => FIRST_DEVICE_TRACK + step.device,
+        Some(command) => FIRST_QUEUE_TRACK + LANES * command.queue as u32,
+        None => FIRST_DEVICE_TRACK + LANES * step.device,
     }
 }
 
@@ -175,4 +213,21 @@ fn marker_name(kind: Option<cl_command_type>) -> &'static str {
         Some(CL_COMMAND_UNMAP_MEM_OBJECT | CL_COMMAND_SVM_UNMAP) => "unmap",
         _ => "marker",
     }
+}
+
+#[test]
+fn steps_of_one_queue_that_overlap_get_tracks_of_their_own() {
+    use clinker_runtime::trace::Record;
+
+    let mut records = vec![Record::Queue { address: 1, device: (0, "") }];
+    for (times, number) in [[10, 50], [20, 60], [50, 70], [65, 66], [70, 80]].into_iter().zip(1..) {
+        let step = Step { command: number, device: 0, submitted: 0, times: [0; 2], action: Action::Replay };
+        records.extend([
+            Record::Enqueued { thread: 1, time: 0, command: number, queue: 1, kind: 0, blocks: false },
+            Record::Submitted { number, step },
+            Record::Ran { number, times },
+        ]);
+    }
+    let tracks = Tracks::new(&Process::read(records.into_iter(), 100));
+    assert_eq!(tracks.of_steps, [0, 1, 0, 1, 0].map(|lane| FIRST_QUEUE_TRACK + lane));
 }

@@ -14,7 +14,6 @@ use crate::{Blocking, BoxedWork, Device, Event, Platform, Queue, Request, Result
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tag {
     command: u64,
-    queue: usize,
 }
 
 /// Work that tells its stream which command it is.
@@ -67,7 +66,7 @@ pub(crate) fn enqueued(queue: &Arc<Queue>, request: &Request<'_>) -> Tag {
                 None => Record::FollowsUser { command, event: address(event) },
             });
         }
-        Some(Tag { command, queue })
+        Some(Tag { command })
     }
     super::is_on().then(|| note(address(queue), request)).flatten().unwrap_or_default()
 }
@@ -113,22 +112,29 @@ pub(crate) fn step(
     };
     let step =
         Step { command: tag.command, device: index_of(device), submitted: now(), times: [0; 2], action };
-    Pending { step: Box::new(step), queue: tag.queue }
+    Pending(Box::new(step))
 }
 
 /// A step that has no ticket yet.
-pub(crate) struct Pending {
-    step: Box<Step<'static>>,
-    queue: usize,
-}
+pub(crate) struct Pending(Box<Step<'static>>);
 
 impl Pending {
-    /// Has the step recorded once it is over.
+    /// Records the step now, since it may never end, and has its times recorded once it does.
     #[cold]
     pub fn submitted(self, ticket: &Ticket) {
         if let Some(tracer) = &*TRACER {
-            let running = Running { ticket: ticket.clone(), step: *self.step };
-            tracer.lock().running.entry(self.queue).or_default().push_back(running);
+            let tracer = &mut *tracer.lock();
+            tracer.steps += 1;
+            let running = Running { ticket: ticket.clone(), device: self.0.device, number: tracer.steps };
+            tracer.journal.write(&Record::Submitted { number: running.number, step: *self.0 });
+            match tracer
+                .running
+                .iter_mut()
+                .find(|chain| chain.back().is_some_and(|last| running.follows(last)))
+            {
+                Some(chain) => chain.push_back(running),
+                None => tracer.running.push([running].into()),
+            }
         }
     }
 }

@@ -6,11 +6,7 @@ mod commands;
 mod journal;
 mod record;
 
-use std::{
-    cell::Cell,
-    collections::{BTreeMap, VecDeque},
-    sync::LazyLock,
-};
+use std::{cell::Cell, collections::VecDeque, sync::LazyLock};
 
 use clinker_executor::Ticket;
 pub use clinker_executor::now;
@@ -29,18 +25,30 @@ struct Tracer {
     journal: Journal,
     /// How many have been enqueued.
     commands: u64,
-    /// For each busy queue, by address, the steps whose times are not known yet, oldest first.
-    running: BTreeMap<usize, VecDeque<Running>>,
+    /// How many steps have been submitted.
+    steps: u64,
+    /// The steps whose times are not known yet. Those of one chain retire in order, which those of a queue need not.
+    running: Vec<VecDeque<Running>>,
 }
 
 struct Running {
     ticket: Ticket,
-    step: Step<'static>,
+    device: u32,
+    number: u64,
+}
+
+impl Running {
+    /// Whether this cannot retire before another.
+    fn follows(&self, other: &Running) -> bool {
+        let mut both = self.ticket.frontier();
+        both.add(other.ticket.frontier());
+        self.device == other.device && both == self.ticket.frontier()
+    }
 }
 
 static TRACER: LazyLock<Option<Mutex<Tracer>>> = LazyLock::new(|| {
     let journal = Journal::new(settings::trace_dir()?);
-    Some(Mutex::new(Tracer { journal, commands: 0, running: BTreeMap::new() }))
+    Some(Mutex::new(Tracer { journal, commands: 0, steps: 0, running: Vec::new() }))
 });
 
 thread_local! {
@@ -91,10 +99,12 @@ impl Drop for Span {
         let (Some(tracer), time) = (&*TRACER, now()) else { return };
         let Tracer { journal, running, .. } = &mut *tracer.lock();
         journal.write(&Record::End { thread: THREAD.get(), time, error: self.error });
-        running.retain(|_, steps| {
-            while let Some(Running { ticket, step }) = steps.pop_front_if(|step| step.ticket.is_retired()) {
+        running.retain_mut(|steps| {
+            while let Some(Running { ticket, number, .. }) =
+                steps.pop_front_if(|step| step.ticket.is_retired())
+            {
                 if let Some(times) = ticket.times() {
-                    journal.write(&Record::Step(Step { times, ..step }));
+                    journal.write(&Record::Ran { number, times });
                 }
             }
             !steps.is_empty()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// One entry of a process's trace. Times are nanoseconds on the monotonic clock.
 ///
-/// Commands are numbered from one. Queues and events go by their addresses, which later ones may take over.
+/// Commands and steps are numbered from one. Queues and events go by their addresses, which later ones may take over.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the fields are as their variants say")]
 pub enum Record<'a> {
@@ -29,8 +29,14 @@ pub enum Record<'a> {
     Event { address: usize, command: u64 },
     /// A thread sets a user event.
     UserEventSet { address: usize, thread: u32, time: u64 },
-    /// A device has run a step of a command.
-    Step(#[serde(borrow)] Step<'a>),
+    /// A device is given a step of a command.
+    Submitted {
+        number: u64,
+        #[serde(borrow)]
+        step: Step<'a>,
+    },
+    /// The step with that number has run, between these times.
+    Ran { number: u64, times: [u64; 2] },
     /// The file has reached [`MAX_BYTES`](super::MAX_BYTES), or its disk is full.
     Full,
 }
@@ -48,7 +54,7 @@ pub enum Kind {
     Call,
 }
 
-/// Something that a device ran. Most commands have one.
+/// Something that a device runs. Most commands have one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step<'a> {
     /// Zero for work outside any queue, such as filling a new buffer.
@@ -57,7 +63,7 @@ pub struct Step<'a> {
     pub device: u32,
     /// When the device was given it.
     pub submitted: u64,
-    /// When it started and ended.
+    /// When it started and ended, which only [`Record::Ran`] tells.
     pub times: [u64; 2],
     /// What it did.
     #[serde(borrow)]
