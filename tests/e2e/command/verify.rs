@@ -1,6 +1,12 @@
 //! `clinker verify`. `make test` also runs the whole of it.
 
-use std::fs;
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read},
+    process::Stdio,
+    thread,
+    time::Duration,
+};
 
 use super::{Ended, Scratch, ended};
 
@@ -74,4 +80,31 @@ fn what_cannot_run_does_not_pass() {
     fs::write(scratch.path("notes"), "precious").unwrap();
     scratch.run(&["verify", "-o", "notes"]).expect(1, &["not a report"]);
     assert_eq!(fs::read(scratch.path("notes")).unwrap(), b"precious");
+}
+
+#[test]
+fn a_test_that_is_stopped_beside_others_runs_again_alone() {
+    let scratch = Scratch::new();
+    let mut verify =
+        scratch.clinker(&["verify", "-j", "2", "fma-of"]).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut stdout, mut text) = (BufReader::new(verify.stdout.take().unwrap()), String::new());
+    // After this line, its only children are the workers.
+    stdout.read_line(&mut text).unwrap();
+    let first_child = || -> Option<i32> {
+        let mut threads = fs::read_dir(format!("/proc/{}/task", verify.id())).unwrap().flatten();
+        threads.find_map(|thread| {
+            fs::read_to_string(thread.path().join("children")).ok()?.split(' ').next()?.parse().ok()
+        })
+    };
+    let worker = (0..10_000).find_map(|_| {
+        thread::sleep(Duration::from_millis(1));
+        first_child()
+    });
+    // SAFETY: no memory is passed.
+    unsafe { libc::kill(worker.expect("no worker started"), libc::SIGKILL) };
+    stdout.read_to_string(&mut text).unwrap();
+    assert!(verify.wait().unwrap().success(), "{text}");
+    assert!(text.contains("1 test crashed, hung or lost the device beside others, but not alone"), "{text}");
+    let report = fs::read_to_string(scratch.path(REPORT)).unwrap();
+    assert!(report.contains("interrupted basics/fma-of") && !report.contains("FAILED"), "{report}");
 }

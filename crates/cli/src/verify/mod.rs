@@ -20,7 +20,11 @@ use std::{
 use clap::ValueHint;
 use clinker_client::Fallible;
 
-use self::{report::Report, suite::Test, worker::Runner};
+use self::{
+    report::Report,
+    suite::Test,
+    worker::{Ending, Runner},
+};
 
 /// Compiling takes most of the time, so several cores help. Each process takes memory, which a board has little of.
 const MOST_JOBS: usize = 4;
@@ -60,8 +64,9 @@ pub fn run(options: Options) -> Fallible<ExitCode> {
     let jobs = options.jobs.map_or(cores.min(MOST_JOBS), NonZero::get).min(tests.len());
 
     let mut report = Report::start(options.output, &tests)?;
-    report.add_device(&Runner::new(limit).describe()?)?;
-    let next = &AtomicUsize::new(0);
+    let description = Runner::new(limit).describe()?;
+    report.add_device(&description)?;
+    let (next, mut interrupted) = (&AtomicUsize::new(0), Vec::new());
     thread::scope(|scope| {
         let (sender, results) = mpsc::channel();
         for sender in vec![sender; jobs] {
@@ -75,8 +80,20 @@ pub fn run(options: Options) -> Fallible<ExitCode> {
                 }
             });
         }
-        results.into_iter().try_for_each(|(test, outcome, time)| report.add(test, &outcome?, time))
+        results.into_iter().try_for_each(|(test, ending, time)| match ending? {
+            Ending { outcome, was_interrupted: true } if jobs > 1 => {
+                interrupted.push(test);
+                report.add_interruption(test, &outcome, time)
+            }
+            Ending { outcome, .. } => report.add(test, &outcome, time),
+        })
     })?;
+    // Alone, a test can only be stopped by its own fault.
+    for test in interrupted {
+        let start = Instant::now();
+        let Ending { outcome, .. } = Runner::new(limit).run(test)?;
+        report.add_second_try(test, &outcome, start.elapsed())?;
+    }
     Ok(if report.finish()? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -34,6 +34,8 @@ pub struct Report {
     /// The counts of each group, in order.
     groups: Vec<(String, Counts)>,
     causes: BTreeSet<String>,
+    /// How many tests were interrupted beside others, and did not fail alone.
+    cleared: usize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +73,7 @@ impl Report {
         let group =
             |tests: &[Test]| (tests[0].group().into(), Counts { planned: tests.len(), ..Counts::default() });
         let groups = tests.chunk_by(|one, other| one.group() == other.group()).map(group).collect();
-        Ok(Report { path, file, start: Instant::now(), groups, causes: BTreeSet::new() })
+        Ok(Report { path, file, start: Instant::now(), groups, causes: BTreeSet::new(), cleared: 0 })
     }
 
     /// Records the device, and what `clinker doctor` says. Fails if there is no device to test.
@@ -90,6 +92,20 @@ impl Report {
         }
         let tests = text::count(self.total().planned, "test", "tests");
         Ok(show(&format!("Running {tests} on {}", text.lines().next().unwrap_or_default()))?)
+    }
+
+    /// Records a try that does not count, since another test may be to blame.
+    pub fn add_interruption(&mut self, test: &Test, outcome: &Outcome, time: Duration) -> io::Result<()> {
+        let (Outcome::Passed(text) | Outcome::Skipped(text) | Outcome::Failed { symptom: text, .. }) =
+            outcome;
+        let detail: String = text.trim_end().lines().flat_map(|line| ["\n    ", line]).collect();
+        let entry = format!("interrupted {} after {time:.1?}; it runs again alone{detail}\n", test.name);
+        self.file.write_all(printable(&entry).as_bytes())
+    }
+
+    pub fn add_second_try(&mut self, test: &Test, outcome: &Outcome, time: Duration) -> io::Result<()> {
+        self.cleared += usize::from(!matches!(outcome, Outcome::Failed { .. }));
+        self.add(test, outcome, time)
     }
 
     pub fn add(&mut self, test: &Test, outcome: &Outcome, time: Duration) -> io::Result<()> {
@@ -134,6 +150,10 @@ impl Report {
     pub fn finish(mut self) -> io::Result<bool> {
         let total = self.total();
         let mut verdict = format!("{} in {} s.\n", total.text(), self.start.elapsed().as_secs());
+        if self.cleared != 0 {
+            let tests = text::count(self.cleared, "test", "tests");
+            verdict += &format!("{tests} crashed, hung or lost the device beside others, but not alone.\n");
+        }
         verdict.extend(self.causes.iter().map(|cause| format!("Cause: {cause}.\n")));
         write!(self.file, "\n{verdict}")?;
         let path = self.path.display();

@@ -1,6 +1,11 @@
 //! The processes that use the device. Whatever a driver does to one, the rest of the run goes on.
 
-use std::{env, io, panic, process::Command, time::Duration};
+use std::{
+    env, io,
+    panic::{self, AssertUnwindSafe},
+    process::Command,
+    time::Duration,
+};
 
 use clinker_client::{Fallible, Session, sys::*};
 use clinker_frontend::Compiler;
@@ -19,6 +24,14 @@ enum Request {
     Run(String),
 }
 
+/// How a test ended.
+#[derive(Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    /// Its process crashed, hung or lost the device. Another's test can cause that, since resetting a GPU ends all its work.
+    pub was_interrupted: bool,
+}
+
 /// Runs tests one at a time, in a process that it starts when it must.
 pub struct Runner {
     limit: Duration,
@@ -34,26 +47,27 @@ impl Runner {
 
     /// Passes with the device's name and, on further lines, its abilities.
     pub fn describe(&mut self) -> io::Result<Outcome> {
-        self.ask(&Request::Describe, Vec::new())
+        Ok(self.ask(&Request::Describe, Vec::new())?.outcome)
     }
 
-    pub fn run(&mut self, test: &Test) -> io::Result<Outcome> {
+    pub fn run(&mut self, test: &Test) -> io::Result<Ending> {
         self.ask(&Request::Run(test.name.clone()), test.environment())
     }
 
     /// A failure may have lost the device or corrupted memory, so it ends the process.
-    fn ask(&mut self, request: &Request, environment: Vec<(&'static str, String)>) -> io::Result<Outcome> {
+    fn ask(&mut self, request: &Request, environment: Vec<(&'static str, String)>) -> io::Result<Ending> {
         let mut worker = match self.worker.take().filter(|(_, its)| *its == environment) {
             Some((worker, _)) => worker,
             None => self.start(&environment)?,
         };
-        let mut outcome = worker.ask(request)?.unwrap_or_else(Outcome::failed);
+        let interrupted = |how| Ending { outcome: Outcome::failed(how), was_interrupted: true };
+        let mut ending = worker.ask(request)?.unwrap_or_else(interrupted);
         let log = worker.take_log()?;
-        match &mut outcome {
+        match &mut ending.outcome {
             Outcome::Failed { symptom, .. } => *symptom = format!("{}\n{log}", symptom.trim_end()),
             _ => self.worker = Some((worker, environment)),
         }
-        Ok(outcome)
+        Ok(ending)
     }
 
     fn start(&self, environment: &[(&str, String)]) -> io::Result<Worker> {
@@ -76,10 +90,15 @@ pub fn serve() -> Fallible {
             (Err(error), _) => Err(error.clone().into()),
             (Ok(cl), Request::Describe) => describe(cl).map(Outcome::Passed),
             (Ok(cl), Request::Run(name)) => {
-                tests.iter().find(|test| test.name == name).ok_or("there is no such test")?.run(cl)
+                let test = tests.iter().find(|test| test.name == name).ok_or("there is no such test")?;
+                panic::catch_unwind(AssertUnwindSafe(|| test.run(cl)))
+                    .unwrap_or(Err("an assertion failed".into()))
             }
         };
-        Ok(outcome.unwrap_or_else(Outcome::failed))
+        let outcome = outcome.unwrap_or_else(Outcome::failed);
+        let is_lost = |cl: &Session| cl.queue.marker(&[]).and_then(|marker| marker.wait()).is_err();
+        let was_interrupted = matches!(outcome, Outcome::Failed { .. }) && cl.as_ref().map_or(true, is_lost);
+        Ok(Ending { outcome, was_interrupted })
     })
 }
 
