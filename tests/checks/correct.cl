@@ -392,7 +392,7 @@ kernel void collectives_in_a_loop_that_a_vote_ends(ARGS)
 kernel void equal_values_are_read_back_while_other_groups_run(ARGS)
 {
 	fresh[0] = in[8];
-	atomic_max(out, fresh[0]);
+	out[L] = fresh[0];
 	barrier(CLK_GLOBAL_MEM_FENCE);
 }
 
@@ -402,8 +402,8 @@ kernel void equal_values_are_read_back_while_other_sub_groups_run(ARGS)
 	int lane = get_sub_group_local_id();
 	if (lane == 0)
 		size = in[9];
-	// This orders no local memory, but lavapipe turns to another sub-group.
-	sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
+	// This orders no local memory, but has the other sub-groups store before any reads.
+	barrier(CLK_GLOBAL_MEM_FENCE);
 	if (lane == 0)
 		out[G] = size;
 	if (lane == 1)
