@@ -50,6 +50,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         partial_f64_rounding: quirks.partial_f64_rounding,
         unflushed_min_max: quirks.unflushed_min_max,
         rounds_unsigned_twice: quirks.rounds_unsigned_twice,
+        loses_loop_values: quirks.loses_loop_values,
         busy_invocations: device.compute_units * 384,
         max_nesting: quirks.max_nesting,
         widens_subgroup_barriers: quirks.widens_subgroup_barriers,

@@ -96,6 +96,9 @@ pub struct Quirks {
     /// SwiftShader converts an unsigned word's low 31 bits to a float, and then adds 2³¹, which rounds again.
     /// Test: `longs/to-and-from-floats.cl`.
     pub rounds_unsigned_twice: bool,
+    /// After a loop, SwiftShader gives each lane what a load gave in the sub-group's last trip: zero, if it had left.
+    /// Test: `control/loads-outlive-their-loop.cl`.
+    pub loses_loop_values: bool,
     /// 64-bit division is correctly rounded, if a probe agrees. A probe's few cases cannot prove a tight bound,
     /// so the evidence is the conformance suite. Test: `probes_leave_known_drivers_their_own_instructions`.
     pub exact_f64_divide: bool,
@@ -111,6 +114,7 @@ pub struct Quirks {
 
 impl Quirks {
     pub(super) fn of(driver: DriverId, version: u32, vendor: u32, is_cpu: bool, mask: Mask) -> Quirks {
+        let swiftshader = driver == DriverId::GOOGLE_SWIFTSHADER;
         let (nvidia, lavapipe) = (driver == DriverId::NVIDIA_PROPRIETARY, driver == DriverId::MESA_LLVMPIPE);
         // lavapipe, masked as a discrete GPU, takes the routes that are meant for NVIDIA, so that they are tested.
         let like_nvidia = (nvidia || lavapipe) && !mask.extras;
@@ -119,7 +123,7 @@ impl Quirks {
         Quirks {
             may_cut_long_loops: lavapipe && version < vk::make_api_version(0, 26, 2, 0),
             needs_global_libm: lavapipe,
-            device_addresses_are_host_addresses: lavapipe || driver == DriverId::GOOGLE_SWIFTSHADER,
+            device_addresses_are_host_addresses: lavapipe || swiftshader,
             mappable_addresses: nvidia,
             slow_copy_engine: like_nvidia,
             fast_aperture: like_nvidia,
@@ -146,7 +150,8 @@ impl Quirks {
             folds_loosely: lavapipe,
             partial_f64_rounding: lavapipe,
             unflushed_min_max: lavapipe,
-            rounds_unsigned_twice: driver == DriverId::GOOGLE_SWIFTSHADER,
+            rounds_unsigned_twice: swiftshader,
+            loses_loop_values: swiftshader,
             exact_f64_divide: nvidia || lavapipe,
             accurate_exp2: nvidia,
             keeps_subnormal_doubles: nvidia,

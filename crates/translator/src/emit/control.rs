@@ -116,7 +116,12 @@ impl Emitter<'_> {
 
     fn variable_for(&mut self, value: Value) -> Id {
         let ty = self.w.ty(self.func[value].ty);
-        self.variable(ty)
+        let variable = self.variable(ty);
+        if self.target.loses_loop_values {
+            // The driver's optimiser leaves a variable in memory if it is copied.
+            self.body.put(Spv::CopyMemory, &[variable, variable]);
+        }
+        variable
     }
 
     fn terminate(&mut self, flow: &mut Flow, op: Spv, operands: &[u32]) {
