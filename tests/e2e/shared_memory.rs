@@ -54,6 +54,8 @@ fn a_blocking_write_to_fine_grained_memory_is_there_on_return() {
     }
 }
 
+const PRIVATE_ADDRESS: [cl_mem_properties; 3] = [0x5000, CL_TRUE as u64, 0];
+
 const WALK: &str = "
 typedef struct node { global struct node *next; ulong value; } node;
 kernel void walk(global node *at) {
@@ -90,7 +92,6 @@ fn a_kernel_follows_pointers_that_the_host_stored() {
 
 #[test]
 fn a_kernel_follows_the_device_address_of_a_sub_buffer() {
-    const PRIVATE_ADDRESS: [cl_mem_properties; 3] = [0x5000, CL_TRUE as u64, 0];
     const DEVICE_PTRS: cl_kernel_exec_info = 0x5002;
     let cl = session();
     let kernel = cl.kernel(WALK, "walk").unwrap();
@@ -112,6 +113,23 @@ fn a_kernel_follows_the_device_address_of_a_sub_buffer() {
         .unwrap();
     cl.queue.task(&kernel).unwrap();
     assert_eq!(cl.queue.read::<u64>(&tail).unwrap(), [0, 42]);
+}
+
+#[test]
+fn the_device_address_of_a_buffer_in_it_is_its_pointer() {
+    let cl = session();
+    let base = coarse(&cl, &[0]);
+    // SAFETY: the list ends with a zero, and the allocation holds the buffer and outlasts it.
+    unsafe {
+        let (context, flags) = (cl.context.raw(), CL_MEM_USE_HOST_PTR);
+        let raw = created!(
+            cl.library,
+            clCreateBufferWithProperties(context, PRIVATE_ADDRESS.as_ptr(), flags, 8, base)
+        );
+        let address = Memory::from_raw(cl.library, raw.unwrap()).info(CL_MEM_DEVICE_ADDRESS_EXT).unwrap();
+        assert_eq!(address.value::<usize>(), base.addr());
+        call!(cl.library, clSVMFree(context, base));
+    }
 }
 
 /// A coarse-grained allocation that holds some words.

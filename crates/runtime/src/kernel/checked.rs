@@ -73,10 +73,9 @@ impl Kernel {
         };
         let (address, size) = match owner {
             Some(Owner::Svm(allocation)) => (allocation.address(), allocation.size()),
-            Some(Owner::Memory(memory)) if memory.layout().is_none() => (
-                memory.shared_pointer().map_or_else(|| memory.device_address(device), Ok)?,
-                memory.size() as u64,
-            ),
+            Some(Owner::Memory(memory)) if memory.layout().is_none() => {
+                (memory.device_address(device)?, memory.size() as u64)
+            }
             _ => return Ok(Extent::default()),
         };
         Ok(Extent { address, size, start: pointer.map_or(0, |pointer| pointer - address) })

@@ -356,8 +356,11 @@ impl Memory {
         Ok(())
     }
 
-    /// A buffer's address on a device, which never changes. This moves no contents.
+    /// A buffer's address on a device, which never changes. In SVM or USM it is the host's. This moves no contents.
     pub fn device_address(&self, device: &'static Device) -> Result<u64> {
+        if let Some(pointer) = self.shared_pointer() {
+            return Ok(pointer);
+        }
         let (root, start) = self.root();
         let base = match &root.storage {
             Storage::Visible { buffer, offset, .. } => buffer.address() + offset,
