@@ -56,6 +56,8 @@ fn expect_spirv_to_follow_extensions(device: Device) {
     let rotates = device.spirv_extensions().unwrap().contains(&c"SPV_KHR_subgroup_rotate");
     assert_eq!(rotates, device.has_extension("cl_khr_subgroup_rotate").unwrap());
     let capabilities = device.info(CL_DEVICE_SPIRV_CAPABILITIES).unwrap().values::<u32>();
+    // SPIR-V 1.6 brings `UniformDecoration`.
+    assert!(capabilities.contains(&71));
     let [shader, kernel, float64] = [1, 6, 10].map(|capability| capabilities.contains(&capability));
     assert_eq!([shader, kernel, float64], [false, true, device.has_extension("cl_khr_fp64").unwrap()]);
 }

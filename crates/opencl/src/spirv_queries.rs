@@ -9,7 +9,8 @@ use crate::prelude::*;
 /// An OpenCL extension or feature, and the SPIR-V extensions and capabilities that come with it.
 type Row = (&'static str, &'static [&'static CStr], &'static [Capability]);
 
-const ALWAYS: [Capability; 7] = [Addresses, Float16Buffer, Int8, Int16, Kernel, Linkage, Vector16];
+const ALWAYS: [Capability; 8] =
+    [Addresses, Float16Buffer, Int8, Int16, Kernel, Linkage, UniformDecoration, Vector16];
 
 const FLOAT_ADD: &CStr = c"SPV_EXT_shader_atomic_float_add";
 const FLOAT_MIN_MAX: &CStr = c"SPV_EXT_shader_atomic_float_min_max";
