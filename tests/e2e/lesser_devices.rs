@@ -65,6 +65,9 @@ fn check_offer(cl: &Session, profile: &Profile) {
         number(CL_DEVICE_HOST_UNIFIED_MEMORY),
         u32::from(profile.name == "anv" || profile.name.starts_with("vulkan"))
     );
+    let [memory, largest] = [CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_MAX_MEM_ALLOC_SIZE]
+        .map(|name| cl.device.info(name).unwrap().value::<u64>());
+    assert!(largest >= (memory / 4).min(1 << 30), "{largest} of {memory}");
     let optional = [
         has("cl_khr_fp16"),
         has("cl_khr_subgroup_ballot"),

@@ -140,7 +140,7 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
 
         // Memory.
         CL_DEVICE_ADDRESS_BITS => out.put::<cl_uint>(64),
-        CL_DEVICE_GLOBAL_MEM_SIZE => out.put::<cl_ulong>(properties.memory_bytes),
+        CL_DEVICE_GLOBAL_MEM_SIZE => out.put::<cl_ulong>(device.global_memory()),
         CL_DEVICE_MAX_MEM_ALLOC_SIZE => out.put::<cl_ulong>(device.max_allocation()),
         CL_DEVICE_MEM_BASE_ADDR_ALIGN => out.put::<cl_uint>(8 * Device::BASE_ALIGNMENT as cl_uint),
         CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => out.put::<cl_uint>(Device::BASE_ALIGNMENT as cl_uint),

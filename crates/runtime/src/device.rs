@@ -106,6 +106,12 @@ impl Device {
         &self.vendor
     }
 
+    /// `CL_DEVICE_GLOBAL_MEM_SIZE`. OpenCL wants a buffer to hold a quarter of it, or else a gibibyte.
+    pub fn global_memory(&self) -> u64 {
+        let (all, largest) = (self.properties().memory_bytes, self.max_allocation());
+        if largest < 1 << 30 { all.min(4 * largest) } else { all }
+    }
+
     /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
     pub fn max_allocation(&self) -> u64 {
         self.properties().max_buffer_bytes.min(self.properties().memory_bytes)

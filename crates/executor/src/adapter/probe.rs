@@ -164,7 +164,8 @@ impl Adapter {
             0 => offered.v11.max_memory_allocation_size,
             size => size,
         };
-        let mut max_allocation = offered.v11.max_memory_allocation_size.min(max_buffer);
+        // A buffer may need more memory than its size: V3DV adds 256 bytes.
+        let mut max_allocation = (offered.v11.max_memory_allocation_size - 1).min(max_buffer);
         if mask.limits {
             lower_limits(&mut limits);
             max_allocation = max_allocation.min(256 * MIB);
