@@ -28,6 +28,12 @@ fn the_main_thread_may_exit_with_work_in_flight() {
 }
 
 #[test]
+fn work_may_be_in_flight_at_exit_under_the_validation_layer() {
+    let watched = tempfile::tempdir().unwrap();
+    passes(Trials::new().command("exit-busy main").envs(clinker_tests::watching_environment(watched.path())));
+}
+
+#[test]
 fn another_thread_may_exit_with_work_in_flight() {
     is_quiet_and_tidy("exit-busy other");
 }

@@ -1,6 +1,9 @@
 //! Bringing a device's streams to rest when the process exits.
 
-use std::{sync::atomic::Ordering::Acquire, time::Instant};
+use std::{
+    sync::atomic::Ordering::{Acquire, Relaxed},
+    time::Instant,
+};
 
 use super::lifecycle::{Stream, Streams};
 use crate::host::{
@@ -19,8 +22,12 @@ impl Settle for Streams {
         let is_writing = || self.iter().any(|stream| stream.submitter.is_writing());
         let states = poll_until(deadline, || try_lock(&self.states).filter(|_| !is_writing()));
         // A layer shuts down in an exit handler of its own, which comes before ours if the application made a
-        // Vulkan device after we did. So the driver is called only if there is something to wait for.
-        let busy = || self.iter().filter(|stream| !stream.timeline.is_idle());
+        // Vulkan device after we did, and before the last of ours in any case. So the driver is called only if there is
+        // something new to wait for.
+        let is_busy = |Stream { timeline, .. }: &&Stream| {
+            !timeline.is_idle() && timeline.recorded.load(Acquire) > timeline.settled.load(Relaxed)
+        };
+        let busy = || self.iter().filter(is_busy);
         // A static destructor may wait for the open batch, when the driver can no longer compile its kernels.
         if let Some(mut states) = states {
             busy().for_each(|stream| _ = stream.submit_batch(&mut states[stream.index]));
@@ -29,6 +36,7 @@ impl Settle for Streams {
         // is nobody left to tell.
         for Stream { timeline, .. } in busy() {
             let patience = deadline.saturating_duration_since(Instant::now());
+            timeline.settled.store(timeline.recorded.load(Acquire), Relaxed);
             let _ = timeline.sleep_until(timeline.submitted.load(Acquire), patience);
         }
     }

@@ -24,6 +24,8 @@ pub(crate) struct Timeline {
     pub(super) recorded: AtomicU64,
     pub(super) submitted: AtomicU64,
     pub(super) retired: AtomicU64,
+    /// The last batch that exit has seen to.
+    pub(super) settled: AtomicU64,
 }
 
 impl Timeline {
@@ -32,7 +34,14 @@ impl Timeline {
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: timeline semaphores are enabled.
         let semaphore = unsafe { queue.device().raw.create_semaphore(&info, None) }?;
-        Ok(Timeline { queue, semaphore, recorded: 0.into(), submitted: 0.into(), retired: 0.into() })
+        Ok(Timeline {
+            queue,
+            semaphore,
+            recorded: 0.into(),
+            submitted: 0.into(),
+            retired: 0.into(),
+            settled: 0.into(),
+        })
     }
 
     #[inline]
