@@ -217,7 +217,12 @@ fn enqueue(
     natives: Vec<executor::Semaphore>,
     step: fn(&executor::Semaphore) -> External<'_>,
 ) -> Result<Arc<Event>> {
+    let is_external = semaphores.iter().any(|semaphore| semaphore.role != Role::Local);
     let work = move |stream: &mut Stream| {
+        // A sync file that is already signalled takes no step, but may stand for this device's own commands.
+        if is_external {
+            stream.follow_all();
+        }
         // SAFETY: the steps touch no memory, and OpenCL has the application alternate signals and waits.
         natives.iter().try_for_each(|native| unsafe { stream.submit(&Command::External(step(native))) })
     };

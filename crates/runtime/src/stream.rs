@@ -120,10 +120,10 @@ impl Stream {
             None => {
                 // A command without steps, such as a map, may let the host at memory. A blocking write to that, on
                 // any queue, may have returned before it was done.
-                options.after.iter_mut().for_each(|after| after.add(device.early_writes()));
+                stream.options.after.iter_mut().for_each(|after| after.add(device.early_writes()));
                 let traced = stream.trace(&Command::Marker);
                 // SAFETY: a marker touches no memory.
-                let ticket = unsafe { device.executor().submit_with(&Command::Marker, options) }?;
+                let ticket = unsafe { device.executor().submit_with(&Command::Marker, stream.options) }?;
                 traced.into_iter().for_each(|step| step.submitted(&ticket));
                 ticket
             }
@@ -143,6 +143,11 @@ impl Stream {
     /// Whether all that the next step follows is known to be complete.
     pub(crate) fn is_unhindered(&self) -> bool {
         self.options.after.is_some_and(|after| self.device.executor().is_retired(after))
+    }
+
+    /// Has the command follow all that the device has been given, on any queue.
+    pub(crate) fn follow_all(&mut self) {
+        self.options.after = None;
     }
 
     /// Says which command this is, for a trace.
