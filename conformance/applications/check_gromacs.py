@@ -23,7 +23,7 @@ nstenergy = 1
 nstfout = 10
 """
 TERMS = ("LJ (SR)", "Coulomb (SR)", "Coul. recip.", "Kinetic En.")
-#: Its kernels exchange values among 32 or 64 work-items without a barrier, and ask for sub-groups of that size.
+#: Its kernels exchange values among 32 or 64 work-items without a barrier, and require such sub-groups.
 TOO_NARROW = re.compile(r"sub-groups of \d+ are required, and the device's have \d+ work-items")
 
 

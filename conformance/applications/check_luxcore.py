@@ -4,7 +4,7 @@ from model import Application, Check, Form, Run
 
 
 def render(run: Run) -> str:
-    # The wheel loads its allocator late, after which conda-forge's LLVM would free that one's blocks as the C library's.
+    # The wheel loads its allocator late, and conda-forge's LLVM would give its blocks to the C library.
     proxies = run.installation.python.parents[1].glob("lib/*/site-packages/*.libs/libtbbmalloc_proxy*")
     run.environment = {**run.environment, "LD_PRELOAD": " ".join(map(str, proxies))}
     return run.probe("luxcore_scene.py")
