@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from model import PROBES, Application, Check, Failure, Form, OwnFailure, Run, find, require
+from model import PROBES, Application, Check, Form, Run, find, pytest_verdict, require
 
 #: dpnp's radix sort takes sub-groups to have 16 work-items or more, and otherwise asks for 2⁶³ of them.
 OWN_FAULT = re.compile(r"sort.* - RuntimeError: The kernel was compiled with -fsycl-id-queries-range")
@@ -14,13 +14,8 @@ def sample(count: int, run: Run) -> str:
     platform = find(r"^platform: (.*)", output)
     require(platform == run.platform, f"dpnp chose the platform {platform}")
     summary = find(r"^=+ (\d+ \w+.*?)(?:, \d+ warnings?)? in [\d.]+s", output)
-    require("passed" in summary, summary)
     failures = re.findall(r"^(?:FAILED|ERROR) (tests/.*)", output, re.MULTILINE)
-    if others := [failure for failure in failures if not OWN_FAULT.search(failure)]:
-        raise Failure(f"{summary}; first {others[0].partition('::')[2][:200]}")
-    if failures:
-        raise OwnFailure(f"{summary}; its radix sort needs sub-groups of 16")
-    return summary
+    return pytest_verdict(summary, failures, OWN_FAULT, "its radix sort needs sub-groups of 16")
 
 
 def checks(form: Form) -> list[Check]:

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from model import Application, Check, Failure, Form, OwnFailure, Run, find, require
+from model import Application, Check, Form, Run, find, pytest_verdict
 
 VERSION = "2026.1.5"
 FILES = ["algorithm", "array", "wrapper", "clmath", "clrandom", "enqueue_copy", "arrays_in_structs"]
@@ -24,13 +24,10 @@ def tests(file: str, selection: str, run: Run) -> str:
         run.installation.python, "-m", "pytest", *options, path, environment=environment, allow=(0, 1)
     )
     summary = find(r"^(\d+ \w+.*?)(?:, \d+ deselected)?(?:, \d+ warnings?)? in [\d.]+s", output)
-    require("passed" in summary, summary)
     failures = re.findall(r"^(?:FAILED|ERROR) (.*)", output, re.MULTILINE)
-    if others := [failure for failure in failures if not OWN_FAULT.search(failure)]:
-        raise Failure(f"{summary}; first {others[0].partition('::')[2][:200]}")
-    if failures:
-        raise OwnFailure(f"{summary}; test_get_info reads an attribute that PyOpenCL lacks")
-    return summary
+    return pytest_verdict(
+        summary, failures, OWN_FAULT, "test_get_info reads an attribute that PyOpenCL lacks"
+    )
 
 
 def checks(form: Form) -> list[Check]:

@@ -123,3 +123,13 @@ def find(pattern: str, output: str) -> str:
 def require(condition: object, otherwise: str) -> None:
     if not condition:
         raise Failure(otherwise)
+
+
+def pytest_verdict(summary: str, failures: list[str], own_fault: re.Pattern[str], cause: str) -> str:
+    """The summary of a run in which tests passed. Failures that match `own_fault` are put down to `cause`."""
+    require("passed" in summary, summary)
+    if others := [failure for failure in failures if not own_fault.search(failure)]:
+        raise Failure(f"{summary}; first {others[0].partition('::')[2][:200]}")
+    if failures:
+        raise OwnFailure(f"{summary}; {cause}")
+    return summary

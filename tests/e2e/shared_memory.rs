@@ -284,14 +284,9 @@ fn objects_take_their_contents_from_it_and_are_read_back_into_it() {
         assert_eq!(cl.queue.read::<u32>(&copy).unwrap(), [7, 8]);
 
         if raw::has_images(&cl) {
-            let format =
-                cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT32 };
             let desc = raw::image_desc(CL_MEM_OBJECT_IMAGE2D, [2, 1, 1]);
-            let image = created!(
-                cl.library,
-                clCreateImage(cl.context.raw(), CL_MEM_USE_HOST_PTR, &format, &desc, base)
-            );
-            let image = Memory::from_raw(cl.library, image.unwrap());
+            let format = (CL_R, CL_UNSIGNED_INT32);
+            let image = raw::image(&cl.context, CL_MEM_USE_HOST_PTR, format, desc, base).unwrap();
             let (origin, region, mut pitch) = ([0; 3].as_ptr(), [2, 1, 1].as_ptr(), 0);
             let pixels = created!(
                 cl.library,
