@@ -14,4 +14,10 @@ def checks(form: Form) -> list[Check]:
     return [] if form is Form.SPEED else [Check("picture", render)]
 
 
-APPLICATION = Application("luxcore", checks, wheels=("pyluxcore==2.11.2", "numpy"))
+APPLICATION = Application(
+    "luxcore",
+    checks,
+    wheels=("pyluxcore==2.11.2", "numpy"),
+    # It would share the picture between OpenCL's devices and CUDA's. Vulkan ignores this variable.
+    settings={"CUDA_VISIBLE_DEVICES": ""},
+)
