@@ -3,8 +3,9 @@
 import math
 import re
 from functools import partial
+from typing import IO
 
-from model import Application, Check, Form, Inapplicable, Run, find, require
+from model import Application, Check, Failure, Form, Inapplicable, Run, find, require
 
 TOPOLOGY = """\
 #include "oplsaa.ff/forcefield.itp"
@@ -25,32 +26,51 @@ nstfout = 10
 TERMS = ("LJ (SR)", "Coulomb (SR)", "Coul. recip.", "Kinetic En.")
 #: Its kernels exchange values among 32 or 64 work-items without a barrier, and require such sub-groups.
 TOO_NARROW = re.compile(r"sub-groups of \d+ are required, and the device's have \d+ work-items")
+#: The message of a fatal error, an exception or an assertion, without the lines that say where it arose.
+FATAL = re.compile(r"^-+\nProgram: .*?\n\n(.*?)\nFor more information", re.MULTILINE | re.DOTALL)
+
+
+def gmx(run: Run, *arguments: str, stdout: IO[bytes] | None = None) -> str:
+    try:
+        return run(run.installation.programs / "gmx", "-quiet", *arguments, stdout=stdout)
+    except Failure:
+        log = (run.directory / "log").read_text(errors="replace")
+        if not (fatal := FATAL.search(log)):
+            raise
+        if refusal := TOO_NARROW.search(log):
+            raise Inapplicable(refusal[0]) from None
+        raise Failure(" ".join(fatal[1].split())[:300]) from None
+
+
+def dump(run: Run, option: str, name: str) -> str:
+    """The file as text. It stays out of the log, where progress messages would split its lines."""
+    path = run.directory / f"{name}.txt"
+    with path.open("wb") as file:
+        gmx(run, "dump", option, name, stdout=file)
+    return path.read_text()
 
 
 def simulate(run: Run, name: str, nonbonded: str, mesh: str) -> tuple[list[float], list[float]]:
     """The energies of every step, and the forces of the first and last."""
-    gmx = run.installation.programs / "gmx"
     options = ["-nb", nonbonded, "-pme", mesh, "-notunepme", "-ntmpi", "1", "-ntomp", "2"]
-    output = run(gmx, "mdrun", "-s", "water.tpr", "-deffnm", name, *options, allow=(0, 1))
-    if refusal := TOO_NARROW.search(output):
-        raise Inapplicable(refusal[0])
-    find(r"^(Performance):", output)
-    dump = run(gmx, "dump", "-e", f"{name}.edr")
+    find(r"^(Performance):", gmx(run, "mdrun", "-s", "water.tpr", "-deffnm", name, *options))
     terms = "|".join(map(re.escape, TERMS))
-    energies = re.findall(rf"^ *(?:{terms}) +(\S+)", dump, re.MULTILINE)
-    vectors = re.findall(r" f\[ *\d+\]=\{(.*)\}", run(gmx, "dump", "-f", f"{name}.trr"))
+    energies = re.findall(rf"^ *(?:{terms}) +(\S+)", dump(run, "-e", f"{name}.edr"), re.MULTILINE)
+    vectors = re.findall(r" f\[ *\d+\]=\{(.*)\}", dump(run, "-f", f"{name}.trr"))
     return list(map(float, energies)), [float(part) for vector in vectors for part in vector.split(",")]
 
 
 def compare(mesh: str, run: Run) -> str:
-    gmx = run.installation.programs / "gmx"
     (run.directory / "water.top").write_text(TOPOLOGY)
     (run.directory / "water.mdp").write_text(SETTINGS)
-    run(gmx, "solvate", "-cs", "-box", "2.5", "-o", "water.gro", "-p", "water.top")
-    run(gmx, "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-o", "water.tpr")
+    gmx(run, "solvate", "-cs", "-box", "2.5", "-o", "water.gro", "-p", "water.top")
+    gmx(run, "grompp", "-f", "water.mdp", "-c", "water.gro", "-p", "water.top", "-o", "water.tpr")
     energies, forces = simulate(run, "device", "gpu", mesh)
     right_energies, right_forces = simulate(run, "cpu", "cpu", "cpu")
     require(right_energies and right_forces, "the CPU's run has no results")
+    counts = f"{len(energies)} energies and {len(forces)} force components"
+    right_counts = f"{len(right_energies)} energies and {len(right_forces)} force components"
+    require(counts == right_counts, f"{counts}, but the CPU's run has {right_counts}")
     energy_errors = [abs(ours / right - 1) for ours, right in zip(energies, right_energies, strict=True)]
     force_error = math.dist(forces, right_forces) / math.hypot(*right_forces)
     summary = f"relative error of energies {max(energy_errors):.1e}, of forces {force_error:.1e}"

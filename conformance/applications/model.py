@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 PROBES = Path(__file__).resolve().parent / "probes"
 LAUNCH = re.compile(r"clinker.*launching kernel (\S+)")
@@ -58,7 +59,11 @@ class Run:
     kernels: set[str] = field(default_factory=set)
 
     def __call__(
-        self, *command: Argument, environment: Mapping[str, str] | None = None, allow: tuple[int, ...] = (0,)
+        self,
+        *command: Argument,
+        environment: Mapping[str, str] | None = None,
+        allow: tuple[int, ...] = (0,),
+        stdout: IO[bytes] | None = None,
     ) -> str:
         """Runs a program and returns its output. An exit status that is not in `allow` is a failure."""
         log = self.directory / "log"
@@ -72,14 +77,16 @@ class Run:
                     cwd=self.directory,
                     env=environment or self.environment,
                     stdin=subprocess.DEVNULL,
-                    stdout=file,
+                    stdout=stdout or file,
                     stderr=file,
                     timeout=self.timeout,
                 )
             except subprocess.TimeoutExpired:
-                raise Failure(f"no end after {self.timeout:g} s") from None
+                status = None
         output = COLOUR.sub("", log.read_bytes()[start:].decode(errors="replace"))
         self.kernels.update(LAUNCH.findall(output))
+        if status is None:
+            raise Failure(f"no end after {self.timeout:g} s")
         if status not in allow:
             last = next((line for line in reversed(output.splitlines()) if line.strip()), "")
             raise Failure(f"exit status {status}: {last.strip()[:200]}")
