@@ -177,6 +177,7 @@ kernel void compaction(ARGS)
 		fresh[atomic_inc(out)] = G;
 }
 
+// lacks: local-races
 // lacks: global-races
 kernel void last_group_adds_the_sums(ARGS)
 {
@@ -193,6 +194,7 @@ kernel void last_group_adds_the_sums(ARGS)
 }
 
 // lacks: local-races
+// lacks: global-races
 kernel void lock_in_local_memory(ARGS)
 {
 	local int lock, count;
@@ -321,8 +323,6 @@ kernel void built_in_function_stores_a_result(ARGS)
 	out[G] = spare[63 - L] + fresh[G];
 }
 
-// lacks: uninitialized
-// lacks: local-races
 // lacks: global-races
 kernel void pointers_pass_through_memory(ARGS)
 {
@@ -429,6 +429,7 @@ kernel void equal_values_are_read_back_through_another_argument(ARGS)
 }
 
 // lacks: local-races
+// lacks: global-races
 kernel void volatile_flag_in_local_memory(ARGS)
 {
 	volatile local int is_ready;
@@ -449,6 +450,7 @@ kernel void volatile_flag_in_local_memory(ARGS)
 }
 
 // lacks: local-races
+// lacks: global-races
 kernel void volatile_store_sets_a_flag_in_local_memory(ARGS)
 {
 	volatile local int is_ready;

@@ -80,9 +80,8 @@ fn by_kernel<'a>(run: &'a Ended, label: &str) -> BTreeMap<&'a str, String> {
 /// Whether the device can build every file and make every check.
 fn is_able() -> bool {
     let device = session().device;
-    let is_able = ["cl_khr_int64_base_atomics", "cl_khr_subgroups"]
-        .iter()
-        .all(|name| device.has_extension(name).unwrap());
+    let is_able = device.has_extension("cl_khr_int64_base_atomics").unwrap()
+        && device.has_c_feature("__opencl_c_subgroups").unwrap();
     if !is_able {
         eprintln!("skipped: the device lacks sub-groups or 64-bit atomic operations");
     }
@@ -198,12 +197,12 @@ fn checks_are_chosen_one_by_one_and_left_out_without_memory() {
     let run = |option: &str| scratch.with_test(&["run", option], "command::races::one_fault_of_each_kind");
     for (option, found) in [
         ("--check=bounds", "1 stray access"),
-        ("--check=local-races", "1 race in local memory"),
+        ("--check=local-races", "2 races in local memory"),
         ("--check=global-races", "1 race in global memory"),
         ("--check=barriers", "1 divergent barrier"),
         ("--check=uninitialized", "1 uninitialized read"),
         ("--check=host-pointers", "1 change without a map"),
-        ("--check", "1 stray access, 1 race in local memory, 1 divergent barrier, 1 change without a map"),
+        ("--check", "1 stray access, 2 races in local memory, 1 divergent barrier, 1 change without a map"),
     ] {
         ended(&mut run(option)).expect(1, &[PASSED, &format!("checked 1 kernel: {found}\n")]);
     }

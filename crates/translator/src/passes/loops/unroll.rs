@@ -69,8 +69,10 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
         short_budget: if cx.target.slow_compiler || cx.target.prefers_short_code { 0 } else { ARRAY_BUDGET },
     };
     let (mut changed, mut indexes) = (vec![false; forest.loops.len()], vec![false; forest.loops.len()]);
-    let mut loads_wide = vec![false; forest.loops.len()];
+    let [mut loads_wide, mut has_barrier] = [(); 2].map(|()| vec![false; forest.loops.len()]);
     for &block in &preds.order {
+        has_barrier[forest.home(block)] |=
+            source[block].insts.iter().any(|&value| source[value].op == Op::Barrier);
         loads_wide[forest.home(block)] |=
             source[block].insts.iter().any(|&value| starts_wide_vector(source, value));
         indexes[forest.home(block)] |=
@@ -85,6 +87,10 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
         let budget = match details.hint {
             _ if changed[id] || func.values.len() > KERNEL_BUDGET => None,
             Some(LoopHint::Keep | LoopHint::Retry) => None,
+            // Each copy of a barrier is checked as a barrier of its own.
+            Some(LoopHint::Unroll) if cx.options.check.any() && has_barrier[id] && !indexes[id] => {
+                Some(PLAIN_BUDGET)
+            }
             // Every copy of an access would get its own check, which drivers take long to compile.
             _ if cx.options.check.any() && !indexes[id] => None,
             Some(LoopHint::Unroll) => Some(HINTED_BUDGET),
