@@ -7,6 +7,7 @@ mod natural_loop;
 mod polynomial;
 mod provenance;
 mod ranges;
+mod sets;
 mod uniformity;
 
 pub(crate) use aliases::{Address, Aliases, Effect, Location, Region};
@@ -15,6 +16,7 @@ pub(crate) use loops::{Forest, LoopId};
 pub(crate) use natural_loop::{Counter, NaturalLoop};
 pub(crate) use provenance::{Class, Provenance, Spaces};
 pub(crate) use ranges::Ranges;
+pub(crate) use sets::Sets;
 pub(crate) use uniformity::{Stride, Uniformity};
 
 use crate::link::Linked;

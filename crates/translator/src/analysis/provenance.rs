@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Environment;
+use super::{Environment, Sets};
 use crate::ArgKind;
 use crate::ir::{Block, Function, Op, Space, Ty, Value};
 use crate::link::Storage;
@@ -44,26 +44,6 @@ impl Spaces {
     }
 }
 
-/// Disjoint sets of values. The last element stands for the wild class.
-struct Sets(Vec<u32>);
-
-impl Sets {
-    fn find(&mut self, mut element: u32) -> u32 {
-        while self.0[element as usize] != element {
-            let grandparent = self.0[self.0[element as usize] as usize];
-            self.0[element as usize] = grandparent;
-            element = grandparent;
-        }
-        element
-    }
-
-    /// The greater root wins, so the wild element stays its own class's root.
-    fn join(&mut self, a: Value, b: Value) {
-        let (a, b) = (self.find(a.0), self.find(b.0));
-        self.0[a.min(b) as usize] = a.max(b);
-    }
-}
-
 /// The space of the object whose address this is, if it is one.
 fn object_space(env: Environment, func: &Function, value: Value) -> Option<Space> {
     match func[value].op {
@@ -93,12 +73,12 @@ impl Provenance {
         let mut first_copies = FxHashMap::default();
         for &value in &used {
             if let Op::Alloca { origin: origin @ 1.., .. } = func[value].op {
-                sets.join(value, *first_copies.entry(origin).or_insert(value));
+                sets.join(value.0, first_copies.entry(origin).or_insert(value).0);
             }
             match (object_space(env, func, value), func[value].op) {
                 (Some(space), _) => objects.push((value, space)),
                 (None, Op::PtrAdd | Op::Select | Op::Param | Op::Const(0) | Op::Undef) => {}
-                (None, _) => sets.join(value, wild),
+                (None, _) => sets.join(value.0, wild.0),
             }
         }
 
@@ -141,25 +121,26 @@ impl Provenance {
 }
 
 fn classes(func: &Function, wild: Value) -> Sets {
-    let mut sets = Sets((0..=wild.0).collect());
+    // As the last element, `wild` names its own set.
+    let mut sets = Sets::new(wild.index() + 1);
     let is_pointer =
         |value: Value| func[value].ty == Ty::PTR && !matches!(func[value].op, Op::Const(0) | Op::Undef);
     for (value, inst) in func.insts() {
         if inst.op == Op::PtrAdd && !is_pointer(inst.args[0]) {
-            sets.join(value, wild);
+            sets.join(value.0, wild.0);
         }
         for (position, &arg) in inst.args.iter().enumerate().filter(|&(_, &arg)| is_pointer(arg)) {
             match inst.op {
-                Op::PtrAdd | Op::Select => sets.join(arg, value),
+                Op::PtrAdd | Op::Select => sets.join(arg.0, value.0),
                 Op::Cmp(_) | Op::PointsInto(_) => {}
                 op if op.mem().is_some() && position == 0 => {}
-                _ => sets.join(arg, wild),
+                _ => sets.join(arg.0, wild.0),
             }
         }
     }
     for edge in func.block_ids().flat_map(|block: Block| &func[block].edges) {
         for (arg, param) in func.passed(edge).filter(|&(arg, _)| is_pointer(arg)) {
-            sets.join(arg, param);
+            sets.join(arg.0, param.0);
         }
     }
     sets

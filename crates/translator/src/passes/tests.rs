@@ -41,6 +41,8 @@ fn link(source: &str) -> Program {
     let dialect =
         Dialect { opencl_version: 120, extensions: vec!["cl_khr_fp64".into()], ..Dialect::default() };
     let options = clinker_frontend::Options::parse(b"", Stage::Compile).unwrap();
+    let check =
+        source.contains("\n// with local-races\n").then_some(crate::Check::LocalRaces).into_iter().collect();
     let source = [source.into()];
     let request = Request::new(&source, &options, &dialect);
     let spirv = Compiler::system().unwrap().compile(&request).unwrap_or_else(|log| panic!("{log}")).spirv;
@@ -51,13 +53,14 @@ fn link(source: &str) -> Program {
         int16: true,
         int64: true,
         float64: true,
+        int64_atomics: true,
         explicit_local_layout: true,
         fused_fma: [true; 3],
         busy_invocations: 1 << 15,
         subgroup_size: 32,
         ..Target::default()
     };
-    Program::link(&[object], &target, Options::default()).unwrap()
+    Program::link(&[object], &target, Options { check, ..Options::default() }).unwrap()
 }
 
 fn values<'t>(case: &'t str, key: &'t str) -> impl Iterator<Item = &'t str> {

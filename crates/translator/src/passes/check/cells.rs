@@ -43,6 +43,8 @@ pub(super) struct Entry {
     pub cell: Value,
     /// The low half of the cell.
     pub description: Value,
+    /// If not, it is noted only to tell which memory is untouched.
+    pub may_race: bool,
 }
 
 /// The low half of a cell. `stored` is a plain store's bytes in the granule, in pieces of at most a word.
@@ -240,8 +242,8 @@ impl Tier {
         b.repeat(&[pending], |b, state| b.cmp_imm(CmpOp::Ne, state[0], 0), attempt);
     }
 
-    /// Most reads of local memory find that two others have read it, and need do nothing. Asking that of all the entries
-    /// before the loop lets the loads overlap.
+    /// Most reads of local memory need do nothing: they find that two others have read it or, if they cannot race, that
+    /// it has been touched. Asking that of all the entries before the loop lets the loads overlap.
     fn is_needed(
         &self,
         b: &mut Builder,
@@ -251,7 +253,10 @@ impl Tier {
         among: usize,
     ) -> Value {
         let is_read = b.func.constant(entry.description).is_some_and(|bits| bits & KIND == PLAIN);
-        if !is_read || self.region != Region::Local || among == 1 {
+        if !entry.may_race && !self.owns_cells {
+            return b.bool(false);
+        }
+        if !is_read || self.region != Region::Local || among == 1 && entry.may_race {
             return entry.is_noted;
         }
         let first = b.u32(0);
@@ -259,9 +264,14 @@ impl Tier {
         let address = self.address(b, cell);
         let (old, read) =
             (self.atomic(b, Spv::AtomicLoad, address, &[]), b.bin_imm(BinOp::Or, stamp, PLAIN | SHARED));
-        let (difference, mask) = (b.bin(BinOp::Xor, old, read), self.live_mask(b, signature));
-        let mask = b.bin_imm(BinOp::Or, mask, KIND | SHARED);
-        let is_covered = has_none(b, difference, mask);
+        let difference = b.bin(BinOp::Xor, old, read);
+        let is_covered = if entry.may_race {
+            let mask = self.live_mask(b, signature);
+            let mask = b.bin_imm(BinOp::Or, mask, KIND | SHARED);
+            has_none(b, difference, mask)
+        } else {
+            self.is_touched(b, signature, old, difference)
+        };
         all(b, &[entry.is_noted], &[is_covered])
     }
 
@@ -330,9 +340,8 @@ impl Tier {
         let mut record = b.bin_imm(BinOp::Sub, site, 1);
         let mut is_fault = b.bin_imm(BinOp::And, races, reports.races.into());
         if let Some(distance) = reports.untouched.filter(|_| self.owns_cells) {
-            let (is_ours, is_empty) =
-                (has_none(b, difference, signature.masks[self.whole as usize]), b.cmp_imm(CmpOp::Eq, old, 0));
-            let (is_touched, reads) = (all(b, &[is_ours], &[is_empty]), has_bits(b, mine, READS, READS));
+            let (is_touched, reads) =
+                (self.is_touched(b, signature, old, difference), has_bits(b, mine, READS, READS));
             let (is_untouched, own_record) =
                 (all(b, &[reads, is_done], &[is_touched]), b.bin_imm(BinOp::Add, record, distance.into()));
             (record, is_fault) =
@@ -370,6 +379,13 @@ impl Tier {
         let (conflicts, is_alike) =
             (has_bits(b, either, KIND, KIND), has_bits(b, difference, KIND | HASH, 0));
         Relation { difference, is_live, is_rival, clashes: all(b, &[is_rival, conflicts], &[is_alike]) }
+    }
+
+    /// Whether a cell has an access by this whole, given its difference from one.
+    fn is_touched(&self, b: &mut Builder, signature: &Signature, old: Value, difference: Value) -> Value {
+        let (is_ours, is_empty) =
+            (has_none(b, difference, signature.masks[self.whole as usize]), b.cmp_imm(CmpOp::Eq, old, 0));
+        all(b, &[is_ours], &[is_empty])
     }
 
     fn live_mask(&self, b: &mut Builder, signature: &Signature) -> Value {

@@ -16,6 +16,7 @@ mod cells;
 mod divergence;
 mod filters;
 mod guard;
+mod intervals;
 mod marks;
 mod ordering;
 mod races;

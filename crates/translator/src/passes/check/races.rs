@@ -12,7 +12,7 @@ use super::cells::{self, Entry, Reports, Signature, Tier};
 use super::ordering::{self, Level};
 use super::record::{Finding, record_if};
 use super::survey::{Survey, Use};
-use super::{Checker, Context, rebuild_block};
+use super::{Checker, Context, intervals, rebuild_block};
 use crate::ir::{BinOp, Block, Builder, CmpOp, Exit, Function, Op, Preds, Ty, Value, Values};
 use crate::{Check, CheckInput, Numbering, Region, SiteKind};
 
@@ -39,7 +39,8 @@ fn check_of(region: Region) -> Check {
 
 pub(super) fn check(cx: Context, func: &mut Function, checker: &mut Checker, survey: &Survey) {
     let chosen = choose(cx, checker, survey);
-    let Some(sites) = number_sites(func, checker, survey, &chosen) else { return };
+    let race_free = intervals::race_free(func, survey);
+    let Some(sites) = number_sites(func, checker, survey, &chosen, &race_free) else { return };
     let (order, acquires) = (Preds::new(func).order, ordering::acquires(func, survey));
     let levels: Vec<Vec<Level>> =
         chosen.iter().map(|&(region, reports)| levels(func, region, reports)).collect();
@@ -76,7 +77,8 @@ pub(super) fn check(cx: Context, func: &mut Function, checker: &mut Checker, sur
         *follows = ordering::follows_acquire(func, &acquires, resets);
     }
 
-    let mut writer = Writer { checker, survey, signature, sites: sites.indices, acquires, watches };
+    let mut writer =
+        Writer { checker, survey, signature, sites: sites.indices, race_free, acquires, watches };
     order.into_iter().for_each(|block| writer.rewrite(func, block));
     for watch in writer.watches.iter().filter(|watch| watch.is_partial) {
         let why = "for the accesses that a lock or a flag may put in order";
@@ -132,10 +134,13 @@ fn number_sites(
     checker: &mut Checker,
     survey: &Survey,
     chosen: &[(Region, Reports)],
+    race_free: &FxHashSet<Value>,
 ) -> Option<Sites> {
     let (records, mut indices) = (&mut checker.records, FxHashMap::default());
     for (value, _) in func.insts() {
-        let is_chosen = |used: &&Use| chosen.iter().any(|&(region, _)| region == used.region);
+        let matters = |reports: Reports| reports.untouched.is_some() || !race_free.contains(&value);
+        let is_chosen =
+            |used: &&Use| chosen.iter().any(|&(region, reports)| region == used.region && matters(reports));
         let Some(used) = survey.uses.get(&value).filter(is_chosen) else { continue };
         let bytes = func.accessed(value).size();
         indices
@@ -172,6 +177,7 @@ struct Writer<'a, 'c> {
     survey: &'a Survey,
     signature: Signature,
     sites: FxHashMap<Value, usize>,
+    race_free: FxHashSet<Value>,
     acquires: FxHashSet<Value>,
     watches: Vec<Watch>,
 }
@@ -242,13 +248,13 @@ impl Writer<'_, '_> {
         for lane in &mut lanes {
             *lane = if b.func[*lane].op == Op::Undef { b.constant(b.ty(*lane).as_int(), 0) } else { *lane };
         }
-        let piece = Ty::int(used.granule.min(4));
+        let (piece, may_race) = (Ty::int(used.granule.min(4)), !self.race_free.contains(&access));
         let entry = |index: u32| {
             let offsets = (index * used.granule..(index + 1) * used.granule).step_by(piece.size() as usize);
             let stored: Values =
                 offsets.filter(|_| !lanes.is_empty()).map(|at| b.extract_bytes(&lanes, at, piece)).collect();
             let description = cells::describe(b, site, used.access, used.is_plain, &stored);
-            Entry { is_noted, cell: b.bin_imm(BinOp::Add, start, index.into()), description }
+            Entry { is_noted, cell: b.bin_imm(BinOp::Add, start, index.into()), description, may_race }
         };
         (0..bytes / used.granule).map(entry).collect()
     }
@@ -274,7 +280,8 @@ impl Watch {
         for ((tier, _), &has_acquired) in
             self.tiers.iter().zip(&self.has_acquired).filter(|_| !entries.is_empty())
         {
-            self.is_partial |= has_acquired && self.reports.races;
+            self.is_partial |=
+                has_acquired && self.reports.races && entries.iter().any(|entry| entry.may_race);
             tier.visit(
                 b,
                 signature,

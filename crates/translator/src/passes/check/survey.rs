@@ -13,7 +13,7 @@ use crate::{Access, CheckInput, Region, SharedObject};
 #[derive(Clone, Copy)]
 pub(super) struct Use {
     pub region: Region,
-    class: Class,
+    pub class: Class,
     /// The granule of every object that it may be to.
     pub granule: u32,
     /// An exchange only writes, since programs store with it.
