@@ -13,7 +13,7 @@ pub(crate) use self::{
     copy::HostCopy,
     fence::device_fence,
     strided::{Extent, Strided, coalesce, pieces, volume},
-    sync::{lock, try_lock},
+    sync::{lock, lock_spinning, try_lock},
     units::{KIB, MIB, page_bytes},
 };
 pub use self::{fd::give_copy, float_mode::in_default_float_mode, units::now};

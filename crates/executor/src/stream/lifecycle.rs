@@ -2,7 +2,7 @@
 //!
 //! Whichever thread first sees that a batch has run retires it, so waiting depends on no other thread.
 //!
-//! Locks are taken in this order: `retiring`, `states`, the submitter's or the shader cache's, then the queue's and
+//! Locks are taken in this order: `polling`, `retiring`, `states`, the submitter's or the shader cache's, then the queue's and
 //! the heap's.
 
 use std::{
@@ -33,7 +33,7 @@ use crate::{
     device::{Clock, CommandPool, Frontier, LogicalDevice},
     encode::{Context, Hazards},
     error::{Result, is_out_of_memory},
-    host::{MIB, lock, now, try_lock},
+    host::{MIB, lock, lock_spinning, now, try_lock},
     memory::LastUse,
 };
 
@@ -46,6 +46,8 @@ const ENOUGH_QUEUED: u64 = 2;
 const GPU_SPIN_NS: u64 = 12_000_000;
 /// A driver that runs on the CPU needs the core.
 const CPU_SPIN_NS: u64 = 10_000;
+/// Enough for some threads ahead to make a submission each.
+const MAX_LOCK_SPIN_NS: u64 = 100_000;
 /// A sleeping waiter looks this often for a failure that the semaphore will never show.
 const FAILURE_CHECK: Duration = Duration::from_millis(250);
 
@@ -56,6 +58,8 @@ pub(crate) struct Streams {
     each: [OnceLock<Stream>; MAX_STREAMS],
     pub(super) states: Mutex<Vec<State>>,
     retiring: Mutex<()>,
+    /// How long a wait spins before it sleeps.
+    pub spin_ns: u64,
     /// Each command starts a batch, so that its start can be seen.
     pub separates_commands: AtomicBool,
 }
@@ -72,8 +76,8 @@ pub(crate) struct Stream {
     pub staged_bytes: AtomicU64,
     /// Threads that are waiting for a batch.
     pub(super) waiters: AtomicU64,
-    /// How long a wait spins before it sleeps.
-    pub spin_ns: u64,
+    /// Held by the one of them that spins on the semaphore. More would contend for the driver's locks.
+    polling: Mutex<()>,
     clock: Mutex<Clock>,
     pub background: Background,
     pub(super) submitter: Submitter,
@@ -139,13 +143,20 @@ impl State {
     pub fn busy_since(&self) -> u64 {
         self.in_flight.front().map_or(u64::MAX, |batch| batch.submitted_at)
     }
+
+    /// See [`pacing::GATHER_NS`].
+    fn gathers_until(&self) -> u64 {
+        self.in_flight.back().map_or(0, |batch| batch.submitted_at + pacing::GATHER_NS)
+    }
 }
 
 impl Streams {
     /// It needs [`Streams::start`].
     pub fn new(context: &'static Context) -> Streams {
         let (each, states, retiring, separates_commands) = Default::default();
-        Streams { context, each, states, retiring, separates_commands }
+        let is_cpu = context.device.adapter.properties.kind == DeviceKind::Cpu;
+        let spin_ns = if is_cpu { CPU_SPIN_NS } else { GPU_SPIN_NS };
+        Streams { context, each, states, retiring, spin_ns, separates_commands }
     }
 
     /// Makes the streams. After a failure, the next call goes on from those that were made.
@@ -176,7 +187,12 @@ impl Streams {
 
     #[inline]
     pub(super) fn lock(&self) -> MutexGuard<'_, Vec<State>> {
-        lock(&self.states)
+        self.acquire(&self.states)
+    }
+
+    #[inline]
+    fn acquire<'a, T>(&self, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
+        lock_spinning(mutex, Duration::from_nanos(self.spin_ns.min(MAX_LOCK_SPIN_NS)))
     }
 
     /// Every command so far.
@@ -274,11 +290,7 @@ impl Stream {
             timeline,
             staged_bytes: 0.into(),
             waiters: 0.into(),
-            spin_ns: if device.adapter.properties.kind == DeviceKind::Cpu {
-                CPU_SPIN_NS
-            } else {
-                GPU_SPIN_NS
-            },
+            polling: Mutex::default(),
             clock: Mutex::new(Clock::new(device)),
             background: Background::default(),
             submitter: Submitter::default(),
@@ -343,7 +355,10 @@ impl Stream {
         let Some(batch) = state.open.as_deref() else { return Ok(()) };
         let (steps, interleaves) = (batch.steps, batch.commands.interleaves);
         let can_hand_over = !batch.commands.is_direct && batch.waits.is_empty();
-        let due = pacing::looks_at_clock(steps) && state.pacing.recorded(now());
+        let due = pacing::looks_at_clock(steps) && {
+            let now = now();
+            state.pacing.recorded(now) && (self.waiters.load(Relaxed) == 0 || now >= state.gathers_until())
+        };
         if interleaves {
             state.pacing.slow_down();
         }
@@ -509,10 +524,22 @@ impl Stream {
 
     /// Waits until a batch that has commands is retired.
     pub(super) fn wait(&self, serial: u64) -> Result<()> {
-        self.waiters.fetch_add(1, Relaxed);
-        let outcome = self.wait_spinning(serial, self.spin_ns);
+        if self.waiters.fetch_add(1, Relaxed) != 0 {
+            self.let_others_join(serial);
+        }
+        let outcome = self.wait_spinning(serial, self.streams.spin_ns);
         self.waiters.fetch_sub(1, Relaxed);
         outcome.inspect_err(|_| self.finish_deliveries())
+    }
+
+    /// Leaves a batch open for a moment, if the one before it has only just been submitted.
+    #[cold]
+    fn let_others_join(&self, serial: u64) {
+        let is_open = || serial > self.timeline.submitted.load(Relaxed);
+        let until = if is_open() { self.lock().gathers_until() } else { 0 };
+        while is_open() && !self.timeline.is_retired(serial - 1) && now() < until {
+            hint::spin_loop();
+        }
     }
 
     /// Like [`Stream::wait`], on behalf of the application, whose habits set the pace of submission.
@@ -536,7 +563,7 @@ impl Stream {
             let _ = self.open_batch(&mut state);
         }
         self.submitter.catch_up(&self.timeline, serial)?;
-        let mut spin_until = now() + spin_ns;
+        let (mut spin_until, mut polling) = (now() + spin_ns, None);
         // One batch at a time, so that readbacks overlap the batches after them.
         loop {
             let next = self.timeline.retired.load(Acquire) + 1;
@@ -546,15 +573,18 @@ impl Stream {
             if next == serial {
                 spin_until = now() + spin_ns;
             }
-            while self.timeline.reached()? < next {
+            while !self.timeline.is_retired(next) {
                 self.device().check()?;
-                if now() < spin_until {
+                let is_spinning = now() < spin_until;
+                polling = is_spinning.then(|| polling.or_else(|| try_lock(&self.polling))).flatten();
+                if (polling.is_some() || !is_spinning) && self.timeline.reached()? >= next {
+                    self.retire(&self.streams.acquire(&self.streams.retiring), next)?;
+                } else if is_spinning {
                     hint::spin_loop();
                 } else {
                     self.timeline.sleep_until(next, FAILURE_CHECK)?;
                 }
             }
-            self.retire(&lock(&self.streams.retiring), next)?;
         }
     }
 

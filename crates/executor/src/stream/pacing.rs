@@ -14,6 +14,8 @@ const FIRST_GAP_NS: u64 = 8_000;
 const LAST_GAP_NS: u64 = 128_000;
 /// Submissions this close together take enough of the application's time to be left to the submitter.
 const FREQUENT_NS: u64 = 100_000;
+/// While one thread waits for a batch this young, the commands of others gather behind it, and share a submission.
+pub(crate) const GATHER_NS: u64 = 25_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 

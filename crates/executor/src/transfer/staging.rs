@@ -140,7 +140,7 @@ fn in_chunks(
 
 /// Gives the device a moment to be done with a chunk, if the next one would otherwise need new memory.
 fn wait_for_staging(stream: &Stream, size: u64) -> Result<()> {
-    let deadline = now() + PINNING_NS.min(stream.spin_ns);
+    let deadline = now() + PINNING_NS.min(stream.streams.spin_ns);
     while stream.staged_bytes.load(Relaxed) >= ENOUGH_STAGED_BYTES
         && stream.streams.context.heap.cached_bytes(size, Memory::Host) == 0
         && now() < deadline
