@@ -71,9 +71,9 @@ fn a_program_gets_the_streams_that_it_used_before() {
         return (0..count.parse().unwrap()).for_each(|_| drop(context.queue(device, 0).unwrap()));
     }
     let cache = tempfile::tempdir().unwrap();
-    let is_limited = |queues: u32| {
+    let is_limited = |(argument, queues): (&str, u32)| {
         let mut command = Command::new(env::current_exe().unwrap());
-        command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
+        command.args([argument, std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
         command.env(QUEUES, queues.to_string()).env("CLINKER_TEST_LIBRARY", library_path());
         command
             .env("CLINKER_CACHE_DIR", cache.path())
@@ -82,5 +82,17 @@ fn a_program_gets_the_streams_that_it_used_before() {
         assert!(output.status.success());
         String::from_utf8_lossy(&output.stderr).contains("gets one Vulkan queue")
     };
-    assert_eq!([1, 1, 2, 1, 2].map(is_limited), [false, true, true, false, false]);
+    // As filters, these arguments choose no test.
+    for (argument, queues, expected) in [
+        ("first", 1, false),
+        ("first", 1, true),
+        ("second", 2, true),
+        ("second", 1, false),
+        ("second", 2, false),
+        ("first", 1, true),
+        ("third", 1, false),
+        ("third", 1, true),
+    ] {
+        assert_eq!(is_limited((argument, queues)), expected, "{argument} with {queues}");
+    }
 }

@@ -16,23 +16,24 @@ use crate::{
     program::cache::{self, Key},
 };
 
-/// Set if a device has asked. It holds the key, and what was stored under it: whether the program is concurrent.
-static RECORD: OnceLock<Option<(Key, Option<bool>)>> = OnceLock::new();
+/// The keys under which the cache says whether this program is concurrent, each with what it said at the start. The
+/// first includes the first argument, which for an interpreter is the real program. The second serves a new argument.
+static RECORDS: OnceLock<Option<[(Key, Option<bool>); 2]>> = OnceLock::new();
 
 /// Comes before a device is opened.
 pub(crate) fn choose_streams(device: &Device) {
     if !device.properties().quirks.slow_queue_creation || device.properties().streams == 1 {
         return;
     }
-    let record = RECORD.get_or_init(|| {
-        let key = Key::of(&("concurrency", env::current_exe().ok()?));
-        let stored = cache::load(key);
-        if stored.is_none() {
-            cache::store(key, &false);
-        }
-        Some((key, stored))
+    let records = RECORDS.get_or_init(|| {
+        let executable = env::current_exe().ok()?;
+        Some([Some(env::args_os().nth(1)), None].map(|argument| {
+            let key = Key::of(&("concurrency", &executable, argument));
+            (key, cache::load(key))
+        }))
     });
-    if let Some((_, Some(false))) = record {
+    let records = records.iter().flatten();
+    if records.clone().find_map(|(_, stored)| *stored) == Some(false) {
         log::info!(
             "{} gets one Vulkan queue, as this program has had no use for more",
             device.properties().name
@@ -44,10 +45,14 @@ pub(crate) fn choose_streams(device: &Device) {
 /// Follows the making of a command queue. A second one, or one that is out of order, makes a program concurrent.
 pub(crate) fn note_queue(is_out_of_order: bool) {
     static CHAINS: AtomicU32 = AtomicU32::new(0);
-    let Some(Some((key, None | Some(false)))) = RECORD.get() else { return };
+    let Some(Some(records)) = RECORDS.get() else { return };
     let added = 1 + u32::from(is_out_of_order);
-    let before = CHAINS.fetch_update(Relaxed, Relaxed, |chains| (chains < 2).then_some(chains + added));
-    if before.is_ok_and(|chains| chains + added >= 2) {
-        cache::store(*key, &true);
+    let Ok(before) = CHAINS.fetch_update(Relaxed, Relaxed, |chains| (chains < 2).then_some(chains + added))
+    else {
+        return;
+    };
+    let is_concurrent = before + added >= 2;
+    for (key, _) in records.iter().filter(|(_, stored)| *stored < Some(is_concurrent)) {
+        cache::store(*key, &is_concurrent);
     }
 }
