@@ -47,6 +47,8 @@ fn start(log: PathBuf) -> Devices {
         env::set_var("VK_LOADER_LAYERS_ENABLE", "VK_LAYER_KHRONOS_validation");
         env::set_var("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true");
         env::set_var("VK_KHRONOS_VALIDATION_SYNCVAL_SHADER_ACCESSES_HEURISTIC", "true");
+        // With NVIDIA's driver this comes at start-up, about a video function that Clinker never asks for.
+        env::set_var("VK_KHRONOS_VALIDATION_MESSAGE_ID_FILTER", "WARNING-vkGetDeviceProcAddr-device");
         env::set_var("VK_KHRONOS_VALIDATION_LOG_FILENAME", &log);
     }
     let best =
