@@ -10,6 +10,8 @@ use std::{
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::host::cores;
+
 /// Each is `None` where the kernel does not say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Hardware {
@@ -23,7 +25,7 @@ impl Hardware {
     /// Of the processors that this process may run on.
     pub fn of_cpu() -> Hardware {
         Hardware {
-            compute_units: std::thread::available_parallelism().ok().map(|cores| cores.get() as u32),
+            compute_units: Some(cores() as u32),
             megahertz: number_in("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq".as_ref(), 1000),
         }
     }

@@ -12,7 +12,7 @@ use std::{
 use super::{
     process,
     strided::{Extent, Strided, coalesce, volume},
-    units::{KIB, now},
+    units::{KIB, cores, now},
 };
 
 const MAX_HELPERS: usize = 11;
@@ -100,8 +100,7 @@ fn helpers() -> &'static [Thread] {
     static HELPERS: OnceLock<Vec<Thread>> = OnceLock::new();
     HELPERS.get_or_init(|| {
         // With the caller, three quarters of the cores that the process may use.
-        let cores = thread::available_parallelism().map_or(1, |cores| cores.get());
-        let count = (cores * 3 / 4).saturating_sub(1).min(MAX_HELPERS);
+        let count = (cores() * 3 / 4).saturating_sub(1).min(MAX_HELPERS);
         (0..count).map_while(|index| process::spawn("clinker-copy", move || help(index)).ok()).collect()
     })
 }

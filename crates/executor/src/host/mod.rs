@@ -14,6 +14,6 @@ pub(crate) use self::{
     fence::device_fence,
     strided::{Extent, Strided, coalesce, pieces, volume},
     sync::{lock, lock_spinning, try_lock},
-    units::{KIB, MIB, page_bytes},
+    units::{KIB, MIB, cores, page_bytes},
 };
 pub use self::{fd::give_copy, float_mode::in_default_float_mode, units::now};

@@ -1,4 +1,4 @@
-//! Bytes and nanoseconds.
+//! Bytes, cores and nanoseconds.
 
 pub(crate) const KIB: u64 = 1 << 10;
 pub(crate) const MIB: u64 = 1 << 20;
@@ -6,6 +6,11 @@ pub(crate) const MIB: u64 = 1 << 20;
 pub(crate) fn page_bytes() -> u64 {
     // SAFETY: `sysconf` has no preconditions, and always knows this.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+/// How many of them the calling thread may use.
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// Nanoseconds on the host's monotonic clock. Device timestamps are converted to it, so it serves as

@@ -13,6 +13,7 @@ use std::{
         Mutex, MutexGuard, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::*},
     },
+    thread,
     time::Duration,
 };
 
@@ -33,7 +34,7 @@ use crate::{
     device::{Clock, CommandPool, Frontier, LogicalDevice},
     encode::{Context, Hazards},
     error::{Result, is_out_of_memory},
-    host::{MIB, lock, lock_spinning, now, try_lock},
+    host::{MIB, cores, lock, lock_spinning, now, try_lock},
     memory::LastUse,
 };
 
@@ -48,6 +49,8 @@ const GPU_SPIN_NS: u64 = 12_000_000;
 const CPU_SPIN_NS: u64 = 10_000;
 /// Enough for some threads ahead to make a submission each.
 const MAX_LOCK_SPIN_NS: u64 = 100_000;
+/// A waiter that leaves the polling to another looks for itself this often, since that one may have lost its core.
+const UNATTENDED_NS: u64 = 50_000;
 /// A sleeping waiter looks this often for a failure that the semaphore will never show.
 const FAILURE_CHECK: Duration = Duration::from_millis(250);
 
@@ -60,6 +63,8 @@ pub(crate) struct Streams {
     retiring: Mutex<()>,
     /// How long a wait spins before it sleeps.
     pub spin_ns: u64,
+    /// The same for a lock. On one core, its holder cannot run meanwhile.
+    lock_spin: Duration,
     /// Each command starts a batch, so that its start can be seen.
     pub separates_commands: AtomicBool,
 }
@@ -156,7 +161,8 @@ impl Streams {
         let (each, states, retiring, separates_commands) = Default::default();
         let is_cpu = context.device.adapter.properties.kind == DeviceKind::Cpu;
         let spin_ns = if is_cpu { CPU_SPIN_NS } else { GPU_SPIN_NS };
-        Streams { context, each, states, retiring, spin_ns, separates_commands }
+        let lock_spin = Duration::from_nanos(if cores() > 1 { spin_ns.min(MAX_LOCK_SPIN_NS) } else { 0 });
+        Streams { context, each, states, retiring, spin_ns, lock_spin, separates_commands }
     }
 
     /// Makes the streams. After a failure, the next call goes on from those that were made.
@@ -187,12 +193,7 @@ impl Streams {
 
     #[inline]
     pub(super) fn lock(&self) -> MutexGuard<'_, Vec<State>> {
-        self.acquire(&self.states)
-    }
-
-    #[inline]
-    fn acquire<'a, T>(&self, mutex: &'a Mutex<T>) -> MutexGuard<'a, T> {
-        lock_spinning(mutex, Duration::from_nanos(self.spin_ns.min(MAX_LOCK_SPIN_NS)))
+        lock_spinning(&self.states, self.lock_spin)
     }
 
     /// Every command so far.
@@ -563,7 +564,8 @@ impl Stream {
             let _ = self.open_batch(&mut state);
         }
         self.submitter.catch_up(&self.timeline, serial)?;
-        let (mut spin_until, mut polling) = (now() + spin_ns, None);
+        let mut looked_at = now();
+        let (mut spin_until, mut polling) = (looked_at + spin_ns, None);
         // One batch at a time, so that readbacks overlap the batches after them.
         loop {
             let next = self.timeline.retired.load(Acquire) + 1;
@@ -575,10 +577,15 @@ impl Stream {
             }
             while !self.timeline.is_retired(next) {
                 self.device().check()?;
-                let is_spinning = now() < spin_until;
+                let time = now();
+                let is_spinning = time < spin_until;
                 polling = is_spinning.then(|| polling.or_else(|| try_lock(&self.polling))).flatten();
-                if (polling.is_some() || !is_spinning) && self.timeline.reached()? >= next {
-                    self.retire(&self.streams.acquire(&self.streams.retiring), next)?;
+                let is_overdue = polling.is_none() && time > looked_at + UNATTENDED_NS;
+                if (polling.is_some() || is_overdue || !is_spinning) && self.timeline.reached()? >= next {
+                    self.retire(&lock_spinning(&self.streams.retiring, self.streams.lock_spin), next)?;
+                } else if is_spinning && is_overdue {
+                    looked_at = time;
+                    thread::yield_now();
                 } else if is_spinning {
                     hint::spin_loop();
                 } else {

@@ -21,7 +21,7 @@ use crate::{
     device::CommandPool,
     encode::CommandList,
     error::Result,
-    host::{lock, now, process, try_lock},
+    host::{cores, lock, now, process, try_lock},
 };
 
 /// It stays awake this long for the next list.
@@ -59,8 +59,7 @@ struct Writer {
 /// A driver that runs on the CPU needs the cores. Masked as a discrete GPU, it tests this route.
 fn is_worthwhile(adapter: &Adapter) -> bool {
     let properties = &adapter.properties;
-    !(properties.kind == DeviceKind::Cpu && properties.unified_memory)
-        && thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
+    !(properties.kind == DeviceKind::Cpu && properties.unified_memory) && cores() > 1
 }
 
 impl Submitter {
