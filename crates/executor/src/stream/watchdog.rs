@@ -23,6 +23,8 @@ const MARGIN: f64 = 8.0;
 /// Each batch has a word for its receipt. Back-pressure keeps them to some tens, and a few for each thread.
 const MAX_BATCHES: u64 = 16_384;
 const RECEIPT: u32 = 1;
+/// A fill starts at a multiple of this, for the reason that `encode/fill.rs` gives.
+const RECEIPT_STRIDE: u64 = 16;
 
 /// What a stream needs on a device whose jobs have a time limit.
 pub(super) struct Watchdog {
@@ -56,7 +58,7 @@ impl Watchdog {
         pool: &mut CommandPool,
         limit: Duration,
     ) -> Result<Watchdog> {
-        let receipts = Lease::new(&context.heap, 4 * MAX_BATCHES, Memory::Host)?;
+        let receipts = Lease::new(&context.heap, RECEIPT_STRIDE * MAX_BATCHES, Memory::Host)?;
         let (ping, mut list) = (pool.allocate(vk::CommandBufferLevel::PRIMARY)?, CommandList::default());
         list.barrier(false);
         // SAFETY: the command buffer is new, and its pool is borrowed exclusively.
@@ -74,7 +76,14 @@ impl Watch {
         }
         let queries = (device.adapter.timestamp_bits != 0).then(|| timestamp_pool(device, 2)).transpose()?;
         watchdog.batches.store(index + 1, Relaxed);
-        Ok(Watch { watchdog, offset: 4 * index, queries, closed_at: 0, load: Load::default(), expected: 0.0 })
+        Ok(Watch {
+            watchdog,
+            offset: RECEIPT_STRIDE * index,
+            queries,
+            closed_at: 0,
+            load: Load::default(),
+            expected: 0.0,
+        })
     }
 
     fn receipt(&self) -> *mut u32 {
