@@ -22,6 +22,7 @@ enum Store {
 }
 
 /// A box in one store, as the executor and as the model see it.
+#[derive(Debug)]
 struct Spot {
     store: usize,
     offset: u64,
@@ -52,6 +53,8 @@ struct World {
     tickets: Vec<(Ticket, Frontier)>,
     /// The commands that went to a stream other than the first.
     spread: u32,
+    /// The commands since the last check. A race may never come again, so a failure shows them.
+    history: Vec<String>,
 }
 
 const BUFFERS: u64 = 8;
@@ -97,6 +100,7 @@ impl World {
             on_host: Frontier::default(),
             tickets: Vec::new(),
             spread: 0,
+            history: Vec::new(),
         };
         (0..world.stores.len()).for_each(|store| world.randomise(store));
         world
@@ -143,6 +147,7 @@ impl World {
     }
 
     fn randomise(&mut self, store: usize) {
+        self.history.push(format!("write all of {store}"));
         self.model[store] = self.random.bytes(BYTES);
         let (to, extent) = self.whole(store);
         let from = Place::Host {
@@ -226,6 +231,7 @@ impl World {
     }
 
     fn copy_box(&mut self, from: &Spot, to: &Spot, extent: [u64; 3]) {
+        self.history.push(format!("copy {extent:?} from {from:?} to {to:?}"));
         self.in_a_chain(&[from.store, to.store], |world, after| {
             world.submit(Command::Copy { from: world.place(from), to: world.place(to), extent }, after)
         });
@@ -245,6 +251,7 @@ impl World {
         let pattern = self.random.bytes(size);
         let extent = self.extent([store; 2], size);
         let to = self.spot(store, extent);
+        self.history.push(format!("fill {extent:?} of {to:?} with {size} bytes"));
         self.in_a_chain(&[store], |world, after| {
             world.submit(Command::Fill { to: world.place(&to), extent, pattern: &pattern }, after)
         });
@@ -265,6 +272,7 @@ impl World {
         }
         let addend = self.random.below(1 << 32) as u32;
         let [overflow, unnamed, timed] = [(); 3].map(|()| self.random.below(12) == 0);
+        self.history.push(format!("mix {words} of {source:?} into {dest:?}: {overflow} {unnamed} {timed}"));
         self.in_a_chain(&[], |world, after| {
             let [on_dest, on_source] = [dest, source].map(|(store, offset)| match &world.stores[store] {
                 Store::Buffer(buffer) | Store::Pinned(buffer) => (buffer, offset),
@@ -303,19 +311,24 @@ impl World {
         let from = self.spot(store, extent);
         let after = if self.is_plain(&[store]) { self.on_host } else { Frontier::default() };
         let expected = from.rows(extent).flat_map(|row| &self.model[store][row]);
-        assert!(
-            read_after(self.device, Some(after), self.place(&from), extent).iter().eq(expected),
-            "store {store}, {extent:?}"
-        );
+        let actual = read_after(self.device, Some(after), self.place(&from), extent);
+        self.history.push(format!("read {extent:?} of {from:?}"));
+        assert!(actual.iter().eq(expected), "the last read is wrong:\n{}", self.history.join("\n"));
     }
 
-    fn check(&self, seed: u64) {
+    fn check(&mut self, seed: u64) {
+        let mut faults = Vec::new();
         for (store, expected) in self.model.iter().enumerate() {
             let (from, extent) = self.whole(store);
             let actual = read(self.device, from, extent);
-            let wrong = (actual != *expected).then(|| actual.iter().zip(expected).position(|(a, b)| a != b));
-            assert_eq!(wrong, None, "seed {seed}: the first wrong byte of store {store}");
+            if actual != *expected {
+                let wrong: Vec<_> = (0..actual.len()).filter(|&at| actual[at] != expected[at]).collect();
+                let (count, first, last) = (wrong.len(), wrong[0], wrong[wrong.len() - 1]);
+                faults.push(format!("{count} bytes of store {store}, from {first} to {last}"));
+            }
         }
+        assert!(faults.is_empty(), "seed {seed} has wrong {faults:?} after:\n{}", self.history.join("\n"));
+        self.history.clear();
     }
 }
 

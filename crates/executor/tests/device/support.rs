@@ -3,6 +3,7 @@
 use std::{
     env, fs,
     io::Write,
+    panic::{self, AssertUnwindSafe},
     path::PathBuf,
     process::{self, Stdio},
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
@@ -32,11 +33,12 @@ pub fn validated(test: impl FnOnce(&Devices)) {
     let devices = DEVICES.get_or_init(|| start(log.clone()));
     let complaints = || VALIDATION_LOG.get().map_or(0, |file| file.metadata().unwrap().len());
     let before = complaints();
-    test(devices);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| test(devices)));
     if complaints() > before {
         let text = std::io::read_to_string(VALIDATION_LOG.get().unwrap()).unwrap();
         panic!("the validation layer complained:\n{text:.4000}");
     }
+    outcome.unwrap_or_else(|failure| panic::resume_unwind(failure));
 }
 
 static VALIDATION_LOG: OnceLock<fs::File> = OnceLock::new();
