@@ -29,7 +29,11 @@ pub(crate) fn choose_streams(device: &Device) {
         let executable = env::current_exe().ok()?;
         Some([Some(env::args_os().nth(1)), None].map(|argument| {
             let key = Key::of(&("concurrency", &executable, argument));
-            (key, cache::load(key))
+            let stored = cache::load(key);
+            if stored.is_none() {
+                cache::store(key, &false);
+            }
+            (key, stored)
         }))
     });
     let records = records.iter().flatten();
@@ -47,12 +51,11 @@ pub(crate) fn note_queue(is_out_of_order: bool) {
     static CHAINS: AtomicU32 = AtomicU32::new(0);
     let Some(Some(records)) = RECORDS.get() else { return };
     let added = 1 + u32::from(is_out_of_order);
-    let Ok(before) = CHAINS.fetch_update(Relaxed, Relaxed, |chains| (chains < 2).then_some(chains + added))
-    else {
-        return;
-    };
-    let is_concurrent = before + added >= 2;
-    for (key, _) in records.iter().filter(|(_, stored)| *stored < Some(is_concurrent)) {
-        cache::store(*key, &is_concurrent);
+    let before = CHAINS.fetch_update(Relaxed, Relaxed, |chains| (chains < 2).then_some(chains + added));
+    if before.is_ok_and(|chains| chains + added >= 2) {
+        records
+            .iter()
+            .filter(|(_, stored)| *stored != Some(true))
+            .for_each(|(key, _)| cache::store(*key, &true));
     }
 }
