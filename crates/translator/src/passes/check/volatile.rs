@@ -22,8 +22,8 @@ pub(super) fn stand_ins(func: &Function) -> FxHashSet<Value> {
     let mut chosen: FxHashSet<Value> = loads.iter().flatten().chain(&stores[1]).copied().collect();
     if stores.iter().any(|stores| !stores.is_empty()) {
         let flow = Flow::new(func);
-        chosen.extend(flow.released(&stores[0]));
-        for load in flow.unguarded_updates(&stores[1]) {
+        chosen.extend(flow.released(&loads[0], &stores[0]));
+        for load in flow.unguarded_updates(&loads[1], &stores[1]) {
             chosen.remove(&load);
         }
     }
@@ -66,6 +66,22 @@ impl Flow<'_> {
         reads
     }
 
+    /// Some reads of memory, and the values that are computed from them.
+    fn fed_by(&self, reads: &[Value]) -> FxHashSet<Value> {
+        let mut users = FxHashMap::<Value, Vec<Value>>::default();
+        let computed = self.func.insts().filter(|(_, inst)| inst.op.mem().is_none());
+        let computed = computed.map(|(value, inst)| (value, &inst.args[..]));
+        for (user, args) in computed.chain(self.passed.iter().map(|(&param, args)| (param, &args[..]))) {
+            args.iter().for_each(|&arg| users.entry(arg).or_default().push(user));
+        }
+        let (mut fed, mut pending) = (FxHashSet::default(), reads.to_vec());
+        while let Some(value) = pending.pop() {
+            fed.insert(value);
+            pending.extend(users.remove(&value).into_iter().flatten());
+        }
+        fed
+    }
+
     /// The instructions that may run after one of `starts`, with nothing that `resets` since.
     fn after(&self, starts: &FxHashSet<Value>, resets: impl Fn(Value) -> bool) -> FxHashSet<Value> {
         let mut found = FxHashSet::default();
@@ -79,33 +95,35 @@ impl Flow<'_> {
     }
 
     /// Of some stores to local memory, those that set a flag: each is the first after a fence, and of a value that
-    /// is not made from `volatile` ones, as a reduction's are.
-    fn released(&self, stores: &[Value]) -> Vec<Value> {
+    /// is not made from `loads`, as a reduction's are.
+    fn released(&self, loads: &[Value], stores: &[Value]) -> Vec<Value> {
         let func = self.func;
         let fences = func.insts().filter(|(_, inst)| inst.op == Op::Fence).map(|(value, _)| value).collect();
         let fenced = self.after(&fences, |value| match func[value].op {
             Op::Store(mem) => mem.space == Space::Local,
             op => op == Op::Barrier,
         });
-        let is_flag = |store: &Value| {
-            let is_shared = |&read: &Value| is_volatile(func, read, Space::Local);
-            fenced.contains(store) && !self.sources(vec![func[*store].args[1]]).iter().any(is_shared)
-        };
+        let shared = self.fed_by(loads);
+        let is_flag = |store: &Value| fenced.contains(store) && !shared.contains(&func[*store].args[1]);
         stores.iter().copied().filter(is_flag).collect()
     }
 
     /// The loads whose values some stores to global memory put back, changed, with no lock or flag before them.
     ///
     /// The load counts as plain, and not the store, so that others may still watch a counter that only one advances.
-    fn unguarded_updates(&self, stores: &[Value]) -> FxHashSet<Value> {
+    fn unguarded_updates(&self, loads: &[Value], stores: &[Value]) -> FxHashSet<Value> {
         let func = self.func;
         let place = |access: Value| func.base_and_offset(func[access].args[0]);
-        let mut updates = FxHashSet::default();
+        let mut stored: FxHashMap<_, Vec<Value>> =
+            loads.iter().map(|&load| (place(load), Vec::new())).collect();
         for &store in stores {
-            let sources = self.sources(vec![func[store].args[1]]).into_iter();
-            updates.extend(
-                sources.filter(|&read| is_volatile(func, read, Space::Global) && place(read) == place(store)),
-            );
+            stored.entry(place(store)).and_modify(|values| values.push(func[store].args[1]));
+        }
+        let mut updates = FxHashSet::default();
+        for (at, values) in stored {
+            let sources = self.sources(values).into_iter();
+            updates
+                .extend(sources.filter(|&read| is_volatile(func, read, Space::Global) && place(read) == at));
         }
         // One that decides a branch may be waiting for its turn.
         let conditions = func.blocks.iter().flat_map(|block| block.exit.operands().iter().copied());
