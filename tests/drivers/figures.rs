@@ -107,14 +107,28 @@ impl Figures {
         )
     }
 
-    /// The kernels with many more instructions or spills than were expected. Small changes come with any change to
-    /// the translator.
+    /// The kernels that unexpectedly have no pipeline, and so no figure at all. If every program was compiled, also
+    /// those that have no row.
+    pub fn losses(&self, expected: &Figures, is_partial: bool) -> Vec<String> {
+        let is_refused = |figures: &Figures, name: &str| figures.kernels.get(name) == Some(&Row::default());
+        let refused =
+            self.kernels.keys().filter(|name| is_refused(self, name) && !is_refused(expected, name));
+        let missing = expected.kernels.keys().filter(|name| !is_partial && !self.kernels.contains_key(*name));
+        let refused =
+            refused.map(|name| format!("{name} has no pipeline; `clinker compile --stats` says why"));
+        refused.chain(missing.map(|name| format!("{name} is expected, but was not compiled"))).collect()
+    }
+
+    /// The kernels that have lost a figure, or have many more instructions or spills than were expected. Small changes
+    /// come with any change to the translator.
     pub fn regressions(&self, expected: &Figures) -> Vec<String> {
         let mut regressions = Vec::new();
         for (name, row) in &self.kernels {
+            let wanted = expected.kernels.get(name).copied().unwrap_or_default();
+            let lost = (0..HEADINGS.len()).find(|&column| row[column].is_none() && wanted[column].is_some());
+            regressions.extend(lost.map(|column| format!("{name} has no figure for {}", HEADINGS[column])));
             for (column, slack) in [(INSTRUCTIONS, 10), (SPILLS, 0)] {
-                let wanted = expected.kernels.get(name).and_then(|row| row[column]);
-                if let (Some(found), Some(wanted)) = (row[column], wanted)
+                if let (Some(found), Some(wanted)) = (row[column], wanted[column])
                     && found > wanted + wanted / 4 + slack
                 {
                     regressions.push(format!("{name} has {found} {}, not {wanted}", HEADINGS[column]));

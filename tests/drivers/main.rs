@@ -150,8 +150,10 @@ fn examine(runner: &Runner, mesa: String, options: &Options, out: &Path) -> Fall
     }
     fs::create_dir_all(out)?;
     fs::write(out.join(format!("{}.txt", driver.name)), found.beside(&expected))?;
+    let is_partial = options.quick || !options.files.is_empty();
+    problems.extend(found.losses(&expected, is_partial));
     if options.accept {
-        fs::write(file, expected.updated(found, !options.files.is_empty()).text())?;
+        fs::write(file, expected.updated(found, is_partial).text())?;
     } else if is_same_mesa {
         problems.extend(found.regressions(&expected));
     } else {
