@@ -14,6 +14,7 @@ pub const DOUBLES: &str = "cl_khr_fp64";
 /// Launches the kernels of some file tests. With no files, it describes the device and tries its limits.
 pub fn run(library: &Path, files: &[PathBuf]) -> Fallible {
     let cl = Session::open(library)?;
+    clinker_tests::assert_validated();
     if files.is_empty() {
         describe(&cl)?;
         largest_groups(&cl)?;

@@ -14,7 +14,7 @@ use std::{
 };
 
 use clinker_examples::{Device, Library, Session};
-use clinker_tests::{Seen, skips, watching_environment};
+use clinker_tests::{Seen, assert_validated, watching_environment};
 
 /// A session on the first device. Dropping it checks what the library gave to Vulkan.
 pub struct Checked(Session);
@@ -43,12 +43,7 @@ impl Drop for Checked {
 pub fn session() -> Checked {
     static DEVICE: LazyLock<Device> = LazyLock::new(|| library().first_device().unwrap());
     let session = Session::new(*DEVICE).unwrap();
-    // The Vulkan loader carries on in silence when it cannot load a layer that the environment names.
-    assert!(
-        skips("validation-layer")
-            || fs::read_to_string("/proc/self/maps").unwrap().contains("libVkLayer_khronos_validation"),
-        "the Vulkan validation layer did not load: run `make test`, or set CLINKER_TEST_SKIP=validation-layer"
-    );
+    assert_validated();
     Checked(session)
 }
 

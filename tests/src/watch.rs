@@ -36,6 +36,16 @@ pub fn watching_environment(dir: &Path) -> Vec<(&'static str, PathBuf)> {
     variables
 }
 
+/// Checks that this process, which has opened a device, has the validation layer. The Vulkan loader carries on in
+/// silence when it cannot load a layer that the environment names.
+pub fn assert_validated() {
+    assert!(
+        skips("validation-layer")
+            || fs::read_to_string("/proc/self/maps").unwrap().contains("libVkLayer_khronos_validation"),
+        "the Vulkan validation layer did not load: run `make test`, or set CLINKER_TEST_SKIP=validation-layer"
+    );
+}
+
 /// How much of a watched directory has been checked.
 #[derive(Default)]
 pub struct Seen {
