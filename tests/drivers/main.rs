@@ -77,7 +77,7 @@ fn main() -> Fallible<ExitCode> {
         let runner = Runner { driver, build: &build.canonicalize()?, cache: cache.path() };
         let mesa = match runner.install() {
             // Debian sid is sometimes between two states, which is no fault of a change.
-            Err(error) if options.quick => {
+            Err(error) if options.quick && error.ends_with(Runner::UNAVAILABLE) => {
                 println!("The driver matrix is LEFT OUT, as its drivers cannot be installed:\n{error}");
                 break;
             }

@@ -30,6 +30,9 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// How an error of [`Runner::install`] ends if Debian's packages could not be fetched or unpacked.
+    pub const UNAVAILABLE: &'static str = "exit status: 75";
+
     /// Installs the driver if need be, and gives Mesa's version.
     pub fn install(&self) -> Printed {
         self.watched(&[]).map(|version| version.trim().to_owned())
