@@ -10,6 +10,8 @@ use clinker_testkit::{Outcome, files::FileTest};
 
 /// The description has this if the device has doubles.
 pub const DOUBLES: &str = "cl_khr_fp64";
+/// The line that is printed for a file test of which the device can run nothing.
+pub const SKIPPED: &str = "skipped";
 
 /// Launches the kernels of some file tests. With no files, it describes the device and tries its limits.
 pub fn run(library: &Path, files: &[PathBuf]) -> Fallible {
@@ -33,9 +35,11 @@ fn launch(cl: &Session, path: &Path) -> Fallible {
         false => cl.context.program_from_source(&bytes)?,
     };
     match test.run(cl, &program)? {
-        Outcome::Failed { symptom, .. } => Err(symptom.into()),
-        Outcome::Passed(_) | Outcome::Skipped(_) => Ok(()),
+        Outcome::Failed { symptom, .. } => return Err(symptom.into()),
+        Outcome::Skipped(_) => println!("{SKIPPED}"),
+        Outcome::Passed(_) => {}
     }
+    Ok(())
 }
 
 fn describe(cl: &Session) -> Fallible {

@@ -113,21 +113,11 @@ fn examine(runner: &Runner, mesa: String, options: &Options, out: &Path) -> Fall
     let (mut problems, mut files) = (Vec::new(), matrix::test_files(options.quick)?);
     let known = matrix::known_faults(driver)?;
     files.retain(|file| file.contains(&options.files) && !known.contains(file));
-    let batches: Vec<_> = files.chunks(BATCH).collect();
-    let passed = map_in_parallel(&batches, None, |batch| runner.child(batch).is_ok());
-    let doubtful: Vec<_> = batches
-        .iter()
-        .zip(passed)
-        .filter(|(_, passed)| !passed)
-        .flat_map(|(batch, _)| batch.chunks(1))
-        .collect();
-    let alone = map_in_parallel(&doubtful, None, |file| runner.child(file).err());
-    problems
-        .extend(doubtful.iter().zip(alone).filter_map(|(file, why)| Some(format!("{}: {}", file[0], why?))));
-    if problems.is_empty() && !doubtful.is_empty() {
-        problems.push(format!("some of these fail together, but none alone: {:?}", doubtful.concat()));
-    }
-    println!("  {} file tests, and {} left out for known faults", files.len(), known.len());
+    let skipped = launch(runner, &files, &mut problems);
+    let (run, known) = (files.len() - skipped, known.len());
+    println!(
+        "  {run} file tests run, {skipped} skipped as beyond the device, {known} left out for known faults"
+    );
 
     let mut programs = matrix::programs(options.quick, device.contains(child::DOUBLES));
     programs.retain(|program| program.path.contains(&options.files));
@@ -160,4 +150,21 @@ fn examine(runner: &Runner, mesa: String, options: &Options, out: &Path) -> Fall
         println!("  no figure is held to those expected, which are for Mesa {}", expected.mesa);
     }
     Ok(problems)
+}
+
+/// Launches the kernels of some file tests, adds what went wrong to `problems`, and gives how many files were skipped.
+fn launch(runner: &Runner, files: &[String], problems: &mut Vec<String>) -> usize {
+    let batches: Vec<_> = files.chunks(BATCH).collect();
+    let together = map_in_parallel(&batches, None, |batch| runner.child(batch));
+    let failed = batches.iter().zip(&together).filter(|(_, printed)| printed.is_err());
+    let doubtful: Vec<_> = failed.flat_map(|(batch, _)| batch.chunks(1)).collect();
+    let alone = map_in_parallel(&doubtful, None, |file| runner.child(file));
+    for (file, printed) in doubtful.iter().zip(&alone) {
+        problems.extend(printed.as_ref().err().map(|why| format!("{}: {why}", file[0])));
+    }
+    if !alone.is_empty() && alone.iter().all(Result::is_ok) {
+        problems.push(format!("some of these fail together, but none alone: {:?}", doubtful.concat()));
+    }
+    let lines = together.iter().chain(&alone).flatten().flat_map(|printed| printed.lines());
+    lines.filter(|&line| line == child::SKIPPED).count()
 }
