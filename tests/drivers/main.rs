@@ -74,7 +74,7 @@ fn main() -> Fallible<ExitCode> {
     for driver in drivers {
         let build = if driver.is_aarch64() { options.aarch64.as_ref() } else { Some(&native) };
         let build = build.ok_or_else(|| format!("{} needs --aarch64", driver.name))?;
-        let runner = Runner { driver, build: &build.canonicalize()?, cache: cache.path() };
+        let runner = Runner { driver, build: &build.canonicalize()?, cache: cache.path(), specialize: "on" };
         let mesa = match runner.install() {
             // Debian sid is sometimes between two states, which is no fault of a change.
             Err(error) if options.quick && error.ends_with(Runner::UNAVAILABLE) => {
@@ -118,6 +118,11 @@ fn examine(runner: &Runner, mesa: String, options: &Options, out: &Path) -> Fall
     println!(
         "  {run} file tests run, {skipped} skipped as beyond the device, {known} left out for known faults"
     );
+    // Otherwise exact variants are made in the background if at all, and one that is refused fails no launch.
+    if !options.quick && !driver.is_aarch64() {
+        launch(&Runner { specialize: "eager", ..*runner }, &files, &mut problems);
+        println!("  the same again with exact variants");
+    }
 
     let mut programs = matrix::programs(options.quick, device.contains(child::DOUBLES));
     programs.retain(|program| program.path.contains(&options.files));
@@ -160,7 +165,12 @@ fn launch(runner: &Runner, files: &[String], problems: &mut Vec<String>) -> usiz
     let doubtful: Vec<_> = failed.flat_map(|(batch, _)| batch.chunks(1)).collect();
     let alone = map_in_parallel(&doubtful, None, |file| runner.child(file));
     for (file, printed) in doubtful.iter().zip(&alone) {
-        problems.extend(printed.as_ref().err().map(|why| format!("{}: {why}", file[0])));
+        problems.extend(
+            printed
+                .as_ref()
+                .err()
+                .map(|why| format!("{}, CLINKER_SPECIALIZE={}: {why}", file[0], runner.specialize)),
+        );
     }
     if !alone.is_empty() && alone.iter().all(Result::is_ok) {
         problems.push(format!("some of these fail together, but none alone: {:?}", doubtful.concat()));

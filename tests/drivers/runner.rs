@@ -27,6 +27,8 @@ pub struct Runner<'a> {
     pub build: &'a Path,
     /// Clinker's cache, through which drivers share clang's work.
     pub cache: &'a Path,
+    /// The value of `CLINKER_SPECIALIZE`.
+    pub specialize: &'static str,
 }
 
 impl Runner<'_> {
@@ -66,6 +68,7 @@ impl Runner<'_> {
             let mut command = Command::new(root().join("scripts/on-driver"));
             command.current_dir(root()).arg(self.driver.gpu).args(words);
             command.envs(watching_environment(dir.path())).env("CLINKER_CACHE_DIR", self.cache);
+            command.env("CLINKER_SPECIALIZE", self.specialize);
             // The validation layer has spirv-val within it.
             command.env_remove("CLINKER_DUMP").env("CLINKER_LOG", "error").env("RUST_BACKTRACE", "0");
             let ending = run_with_output(&mut command, File::create(dir.path().join("out"))?.into(), STALL)?;
