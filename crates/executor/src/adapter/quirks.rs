@@ -65,6 +65,7 @@ pub struct Quirks {
     pub even_matrix_shares: bool,
 
     /// NVIDIA's compiler gets some integer patterns wrong, which the translator's `disguise` pass lists.
+    /// lavapipe runs that pass's output when it is masked as a GPU.
     /// Tests: `builtins/bytes-of-a-short-swapped.cl`, `loads_reach_the_indices_that_are_computed`.
     pub miscompiles_integers: bool,
     /// lavapipe runs a load from a uniform address even in a branch that no work-item takes.
@@ -140,7 +141,7 @@ impl Quirks {
             ordered_subgroups: nvidia,
             even_matrix_shares: nvidia || lavapipe,
 
-            miscompiles_integers: nvidia,
+            miscompiles_integers: nvidia || lavapipe && mask.units,
             unguarded_uniform_loads: lavapipe,
             widens_subgroup_barriers: lavapipe,
             max_nesting: lavapipe.then_some(72),

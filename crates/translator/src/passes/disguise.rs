@@ -23,6 +23,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_results(&mut kernel.func, is_opaque_long)?;
     hide_unused_halves(&mut kernel.func)?;
     hide_chosen_indices(&mut kernel.func)?;
+    hide_extreme_starts(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
 }
 
@@ -121,6 +122,27 @@ fn hide_chosen_indices(func: &mut Function) -> Result<()> {
     Ok(())
 }
 
+/// The driver gets the range of a loop's variable wrong if it starts near the greatest signed number and then crosses it.
+fn hide_extreme_starts(func: &mut Function) -> Result<()> {
+    let preds = Preds::new(func);
+    let forest = Forest::new(func, &preds)?;
+    let mut b = Builder::new(func);
+    for &block in preds.order.iter().filter(|&&block| forest.is_entry(block)) {
+        for &(source, edge) in preds.of(block) {
+            for index in 0..b.func[block].params.len() {
+                let start = b.func[source].edges[edge as usize].args[index];
+                let (ty, bits) = (b.ty(start), b.func.constant(start).unwrap_or(0));
+                let quarter = ty.mask() / 4;
+                if matches!(ty, Ty::I32 | Ty::I64) && (quarter..=3 * quarter).contains(&bits) {
+                    b.func[source].edges[edge as usize].args[index] =
+                        mix_with_zero(&mut b, BinOp::Add, start);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.
 fn hide_narrow_operands(func: &mut Function) -> Result<()> {
     let mut possible = FxHashMap::<Value, u64>::default();
@@ -187,21 +209,19 @@ pub(super) fn mix_with_zero(b: &mut Builder, op: BinOp, value: Value) -> Value {
     b.bin(op, value, zero)
 }
 
-/// The driver recognises a swap of two bytes in any mix of shifts and masks, and turns it into zero.
+/// The driver recognises a swap of two bytes in any mix of shifts and bitwise operations, and turns it into zero.
 fn hide_swaps(func: &mut Function) -> Result<()> {
     let mut shifts = FxHashSet::default();
     for (_, inst) in
         func.insts().filter(|(_, inst)| matches!(inst.op, Op::Bin(BinOp::Or | BinOp::Xor | BinOp::Add)))
     {
         let [a, b] = [0, 1].map(|side| unmasked(func, inst.args[side]));
-        shifts.extend(
-            [(a, b), (b, a)]
-                .into_iter()
-                .filter(|&(up, down)| {
-                    moves_up(func, up) && (moves_down(func, down) || is_byte(func, func[up].args[0]))
-                })
-                .map(|(up, _)| up),
-        );
+        for (up, down) in [(a, b), (b, a)].into_iter().filter(|&(up, _)| moves_up(func, up)) {
+            // Most sums are indices, which are faster in plain sight.
+            if inst.op != Op::Bin(BinOp::Add) || moves_down(func, down) || is_byte(func, func[up].args[0]) {
+                shifts.insert(up);
+            }
+        }
     }
     ir::rewrite(func, |b, value| {
         Ok(shifts.contains(&value).then(|| move_up(b, b.func[value].args[0])).into())
@@ -211,11 +231,20 @@ fn hide_swaps(func: &mut Function) -> Result<()> {
 /// What is left of a value without the masks and resizing around it.
 fn unmasked(func: &Function, mut value: Value) -> Value {
     for _ in 0..4 {
+        value = unflipped(func, value);
         if let Op::Bin(BinOp::And) | Op::Cast(CastOp::ZExt | CastOp::SExt) | Op::Slice(0) = func[value].op {
             value = func[value].args[0];
         }
     }
     value
+}
+
+/// A value before constant bits were set or flipped in it.
+fn unflipped(func: &Function, value: Value) -> Value {
+    match (func[value].op, &func[value].args[..]) {
+        (Op::Bin(BinOp::Or | BinOp::Xor), &[plain, bits]) if func.constant(bits).is_some() => plain,
+        _ => value,
+    }
 }
 
 fn has_constant(func: &Function, value: Value, op: BinOp, constant: u64) -> bool {
@@ -237,6 +266,7 @@ fn moves_down(func: &Function, value: Value) -> bool {
 }
 
 fn is_byte(func: &Function, value: Value) -> bool {
+    let value = unflipped(func, value);
     has_constant(func, value, BinOp::And, 0xff) || has_constant(func, value, BinOp::LShr, 24)
 }
 
