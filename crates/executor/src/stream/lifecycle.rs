@@ -24,7 +24,7 @@ use super::{
     background::Background,
     batch::{Batch, MAX_STEPS},
     list_cache::ListCache,
-    pacing::{self, Pacing},
+    pacing::{self, Crowd, Pacing},
     submitter::Submitter,
     timeline::Timeline,
     watchdog::Watchdog,
@@ -61,6 +61,7 @@ pub(crate) struct Streams {
     each: [OnceLock<Stream>; MAX_STREAMS],
     pub(super) states: Mutex<Vec<State>>,
     retiring: Mutex<()>,
+    crowd: Crowd,
     /// How long a wait spins before it sleeps.
     pub spin_ns: u64,
     /// The same for a lock. On one core, its holder cannot run meanwhile.
@@ -148,21 +149,16 @@ impl State {
     pub fn busy_since(&self) -> u64 {
         self.in_flight.front().map_or(u64::MAX, |batch| batch.submitted_at)
     }
-
-    /// See [`pacing::GATHER_NS`].
-    fn gathers_until(&self) -> u64 {
-        self.in_flight.back().map_or(0, |batch| batch.submitted_at + pacing::GATHER_NS)
-    }
 }
 
 impl Streams {
     /// It needs [`Streams::start`].
     pub fn new(context: &'static Context) -> Streams {
-        let (each, states, retiring, separates_commands) = Default::default();
+        let (each, states, retiring, crowd, separates_commands) = Default::default();
         let is_cpu = context.device.adapter.properties.kind == DeviceKind::Cpu;
         let spin_ns = if is_cpu { CPU_SPIN_NS } else { GPU_SPIN_NS };
         let lock_spin = Duration::from_nanos(if cores() > 1 { spin_ns.min(MAX_LOCK_SPIN_NS) } else { 0 });
-        Streams { context, each, states, retiring, spin_ns, lock_spin, separates_commands }
+        Streams { context, each, states, retiring, crowd, spin_ns, lock_spin, separates_commands }
     }
 
     /// Makes the streams. After a failure, the next call goes on from those that were made.
@@ -358,7 +354,7 @@ impl Stream {
         let can_hand_over = !batch.commands.is_direct && batch.waits.is_empty();
         let due = pacing::looks_at_clock(steps) && {
             let now = now();
-            state.pacing.recorded(now) && (self.waiters.load(Relaxed) == 0 || now >= state.gathers_until())
+            state.pacing.recorded(now) && now >= self.streams.crowd.gathers_until(now)
         };
         if interleaves {
             state.pacing.slow_down();
@@ -429,7 +425,9 @@ impl Stream {
             commands.and_then(|commands| unsafe { self.timeline.submit(commands, serial, &waits) });
         submitted.map_err(|error| self.device().lose(error))?;
         self.timeline.submitted.store(serial, Release);
-        state.pacing.served(start, now());
+        let end = now();
+        state.pacing.served(start, end);
+        self.streams.crowd.served(end);
         Ok(())
     }
 
@@ -525,20 +523,21 @@ impl Stream {
 
     /// Waits until a batch that has commands is retired.
     pub(super) fn wait(&self, serial: u64) -> Result<()> {
-        if self.waiters.fetch_add(1, Relaxed) != 0 {
-            self.let_others_join(serial);
-        }
+        self.waiters.fetch_add(1, Relaxed);
+        self.let_others_join(serial);
         let outcome = self.wait_spinning(serial, self.streams.spin_ns);
         self.waiters.fetch_sub(1, Relaxed);
         outcome.inspect_err(|_| self.finish_deliveries())
     }
 
-    /// Leaves a batch open for a moment, if the one before it has only just been submitted.
-    #[cold]
+    /// Leaves a batch open for a moment, if several threads have lately waited at once.
     fn let_others_join(&self, serial: u64) {
-        let is_open = || serial > self.timeline.submitted.load(Relaxed);
-        let until = if is_open() { self.lock().gathers_until() } else { 0 };
-        while is_open() && !self.timeline.is_retired(serial - 1) && now() < until {
+        let (crowd, time) = (&self.streams.crowd, now());
+        if self.streams.iter().map(|stream| stream.waiters.load(Relaxed)).sum::<u64>() > 1 {
+            crowd.seen(time);
+        }
+        let until = crowd.gathers_until(time);
+        while serial > self.timeline.submitted.load(Relaxed) && time < until && now() < until {
             hint::spin_loop();
         }
     }

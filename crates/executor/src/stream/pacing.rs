@@ -5,7 +5,10 @@
 //! microseconds of its first command: its whole burst is held back, to go as one submission. And while several chains of
 //! commands are arriving, batches are large from the start, because only commands of one batch can overlap.
 
-use std::mem;
+use std::{
+    mem,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 /// A burst shorter than this is worth holding back.
 const SHORT_BURST_NS: u64 = 10_000;
@@ -14,8 +17,10 @@ const FIRST_GAP_NS: u64 = 8_000;
 const LAST_GAP_NS: u64 = 128_000;
 /// Submissions this close together take enough of the application's time to be left to the submitter.
 const FREQUENT_NS: u64 = 100_000;
-/// While one thread waits for a batch this young, the commands of others gather behind it, and share a submission.
-pub(crate) const GATHER_NS: u64 = 25_000;
+/// For this long after a submission, the commands of a [`Crowd`] gather, to share the next.
+const GATHER_NS: u64 = 12_000;
+/// Threads count as a crowd for this long after two have waited at once.
+const CROWD_NS: u64 = 500_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 
@@ -84,9 +89,45 @@ impl Pacing {
     }
 }
 
+/// Several threads that each wait for their own commands. They submit under one lock, so a submission for each would
+/// leave them no faster than one thread.
+#[derive(Default)]
+pub(crate) struct Crowd {
+    lasts_until: AtomicU64,
+    served_at: AtomicU64,
+}
+
+impl Crowd {
+    /// Notes that more than one thread is waiting.
+    pub fn seen(&self, now: u64) {
+        self.lasts_until.store(now + CROWD_NS, Relaxed);
+    }
+
+    /// Notes the end of a submission to any stream.
+    pub fn served(&self, now: u64) {
+        self.served_at.store(now, Relaxed);
+    }
+
+    /// The time before which nothing need be submitted.
+    #[inline]
+    pub fn gathers_until(&self, now: u64) -> u64 {
+        if now < self.lasts_until.load(Relaxed) { self.served_at.load(Relaxed) + GATHER_NS } else { 0 }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn commands_gather_only_while_threads_crowd() {
+        let crowd = Crowd::default();
+        crowd.served(1_000);
+        assert_eq!(crowd.gathers_until(2_000), 0);
+        crowd.seen(2_000);
+        assert_eq!(crowd.gathers_until(3_000), 1_000 + GATHER_NS);
+        assert_eq!(crowd.gathers_until(2_000 + CROWD_NS), 0);
+    }
 
     /// Records commands at these times, then waits. Returns how many submissions came before the wait.
     fn burst(pacing: &mut Pacing, times: impl Iterator<Item = u64>, wait_at: u64) -> usize {
