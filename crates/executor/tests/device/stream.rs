@@ -136,3 +136,22 @@ fn the_minimal_mask_shrinks_what_is_offered() {
         assert!("fp65".parse::<Mask>().is_err());
     });
 }
+
+/// The devices compile one shader with and without a base.
+#[test]
+fn every_group_of_a_long_launch_runs_once() {
+    const WORDS: u32 = 1 << 20;
+    validated(|devices| {
+        for device in devices.all().into_iter().cycle().take(6) {
+            let [dest, source] =
+                [(); 2].map(|()| device.create_buffer(4 * u64::from(WORDS), Memory::Device).unwrap());
+            let extent = row(4 * WORDS as usize);
+            for buffer in [&dest, &source] {
+                submit(device, Command::Fill { to: Place::buffer(buffer, 0), extent, pattern: &[0] });
+            }
+            Mix::new(device).launch((&dest, 0), (&source, 0), WORDS, 1, How::default());
+            let bytes = read(device, Place::buffer(&dest, 0), extent);
+            assert_eq!(bytes.chunks(4).position(|word| word != 1u32.to_ne_bytes()), None);
+        }
+    });
+}
