@@ -1,10 +1,11 @@
 // A SYCL program: counts the steps of the Collatz sequence for a million numbers, then finds their histogram and the
 // longest. It uses device and shared allocations, local memory, atomics and a reduction, and checks its answer on the host.
 //
-//   icpx -fsycl -o histogram examples/sycl/histogram.cpp
+//   icpx -fsycl -Wl,-rpath,"$CONDA_PREFIX/lib" -o histogram examples/sycl/histogram.cpp
 //   SYCL_DEVICE_ALLOWLIST= clinker run -- ./histogram
 //
-// Without the empty variable, DPC++ 2025.3 leaves Clinker's device out of its list.
+// The path is for conda-forge's dpcpp_linux-64. Without the empty variable, DPC++ 2025.3 leaves Clinker's device out
+// of its list.
 
 #include <algorithm>
 #include <cstdint>
