@@ -5,7 +5,7 @@ use std::{env, fs, path::Path};
 use walkdir::WalkDir;
 
 /// What has no place on a user's machine.
-const LEFT_OUT: [&str; 5] = [
+const LEFT_OUT: [&str; 6] = [
     // These never reach the device.
     "build-errors",
     // OpenCL does not promise that they end, and the GPU may be driving a display.
@@ -13,6 +13,7 @@ const LEFT_OUT: [&str; 5] = [
     "control/spin-locks-made-of-loops.cl",
     // Nor does it promise lockstep.
     "calls/work-queue-and-lockstep-around-shared-calls.cl",
+    "groups/volatile-load-sees-whose-store-won.cl",
     // It takes half a gibibyte.
     "memory/large-private-arrays-in-turns.cl",
 ];

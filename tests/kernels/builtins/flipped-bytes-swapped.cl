@@ -16,7 +16,7 @@ arg_out: 0 buffer uchar[12] 0 0x35 0x13 0x25 0x92 0x35 0x12 0xb4 0x1d 0 0 0
 arg_in: 0 buffer uchar[12] repeat 0
 !*/
 
-// NVIDIA's Vulkan driver finds a swap of two bytes behind constant masks too, and can turn it into zero.
+// A swap of two bytes behind constant masks.
 kernel void by_or(global ushort *out, global const uint *in) { *out = (*in >> 8 & 255 ^ 1) | (*in & 255 ^ 17) << 8; }
 
 kernel void by_sum(global ushort *out, global const uint *in) { *out = (*in >> 8 & 255 ^ 1) + (*in & 255 ^ 17) * 256; }

@@ -17,7 +17,7 @@ kernel_name: chosen
 arg_out: 0 buffer uint[4] 0x80000000 0x80000000 0xc0000000 0xc0000000
 !*/
 
-// NVIDIA's Vulkan driver can negate the integer in place of the float, which gives a positive zero.
+// The integer must not be negated in place of the float, which would give a positive zero.
 kernel void stored(global uint *out, global const int *in) {
     local float values[4];
     uint me = get_local_id(0);

@@ -24,6 +24,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_unused_halves(&mut kernel.func)?;
     hide_chosen_indices(&mut kernel.func)?;
     hide_extreme_starts(&mut kernel.func)?;
+    hide_volatile_addresses(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
 }
 
@@ -141,6 +142,17 @@ fn hide_extreme_starts(func: &mut Function) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The driver gives a volatile load the value that the same work-item has just stored there, though another's store
+/// may have won.
+fn hide_volatile_addresses(func: &mut Function) -> Result<()> {
+    ir::rewrite(func, |b, value| {
+        if let Op::Load(Mem { volatile: true, space: Space::Local | Space::Global, .. }) = b.func[value].op {
+            b.func[value].args[0] = mix_with_zero(b, BinOp::Add, b.func[value].args[0]);
+        }
+        Ok(Rewrite::Keep)
+    })
 }
 
 /// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.
