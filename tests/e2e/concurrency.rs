@@ -1,8 +1,8 @@
 //! Queues that have nothing to do with each other, and what they must still agree on.
 
-use std::{env, process::Command};
+use std::{env, process::Command, thread};
 
-use clinker_examples::{Context, Library, Memory, sys::*};
+use clinker_examples::{Context, Library, Memory, Session, sys::*};
 
 use crate::{
     harness::{library_path, session},
@@ -26,6 +26,25 @@ fn a_map_or_read_does_not_wait_for_another_queues_kernel() {
         is_running
     };
     assert!((0..20).any(overtakes));
+}
+
+/// The race is rare, so on a GPU give it thousands of turns with `CLINKER_TEST_TURNS`.
+#[test]
+fn threads_that_keep_building_each_run_their_own_code() {
+    let turns = env::var("CLINKER_TEST_TURNS").map_or(8, |count| count.parse().unwrap());
+    let cl: &Session = &session();
+    let work = |thread: u32| {
+        let buffer = cl.context.buffer(4 * 170).unwrap();
+        for turn in 0..turns {
+            let value = 100 * (thread % 3) + turn % 4;
+            let source = format!("kernel void k(global uint *out) {{ out[get_global_id(0)] = {value}; }}");
+            let kernel = cl.kernel(&source, "k").unwrap();
+            kernel.set_arg(0, &buffer).unwrap();
+            cl.queue.launch(&kernel, &[170], &[2]).unwrap();
+            assert_eq!(cl.queue.read::<u32>(&buffer).unwrap(), [value; 170]);
+        }
+    };
+    thread::scope(|scope| (0..16).for_each(|thread| _ = scope.spawn(move || work(thread))));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::sync::{
 
 use ash::{prelude::VkResult, vk};
 
+use super::quarantine::Quarantine;
 use crate::{
     adapter::Adapter,
     error::{Error, Result, is_out_of_memory},
@@ -19,6 +20,8 @@ pub(crate) struct LogicalDevice {
     pub raw: ash::Device,
     queues: Vec<QueueLock>,
     pub streams: usize,
+    /// See [`Quirks::runs_stale_code`](crate::Quirks).
+    pub(super) discarded_pipelines: Quarantine<vk::Pipeline>,
     is_lost: AtomicBool,
     reclaim: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
@@ -43,7 +46,8 @@ impl LogicalDevice {
         let queue =
             |index| QueueLock(Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, index) }));
         let queues = (0..count as u32).map(queue).collect();
-        Ok(LogicalDevice { adapter, raw, queues, streams, is_lost: false.into(), reclaim: OnceLock::new() })
+        let (discarded_pipelines, is_lost, reclaim) = Default::default();
+        Ok(LogicalDevice { adapter, raw, queues, streams, discarded_pipelines, is_lost, reclaim })
     }
 
     /// The first stream's queue, which also binds sparse memory.

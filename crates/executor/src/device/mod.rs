@@ -5,6 +5,7 @@ mod frontier;
 mod logical;
 mod pipeline;
 mod pools;
+mod quarantine;
 mod semaphore;
 mod statistics;
 mod throughput;

@@ -1,8 +1,11 @@
 //! Compute pipelines and the driver's cache of them.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+use std::{
+    mem,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use ash::vk;
@@ -126,12 +129,14 @@ impl Pipeline {
         check_bindings(device.adapter, bindings)?;
         let mut compiled = Compiled::with_layout(device, desc, bindings)?;
 
-        let entries: Vec<_> = (0..desc.constants.len() as u32)
+        // NVIDIA's own cache of shaders overlooks the flag for a base, but not a constant that the shader lacks.
+        let values: Vec<_> =
+            desc.constants.iter().copied().chain(compiled.is_sliceable.then_some(1)).collect();
+        let entries: Vec<_> = (0..values.len() as u32)
             .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: 4 * id, size: 4 })
             .collect();
-        let constants = vk::SpecializationInfo::default()
-            .map_entries(&entries)
-            .data(bytemuck::cast_slice(desc.constants));
+        let constants =
+            vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(&values));
         let code = vk::ShaderModuleCreateInfo::default().code(desc.spirv);
         // SAFETY: the caller vouches for the SPIR-V.
         let module = unsafe { device.raw.create_shader_module(&code, None) }?;
@@ -172,6 +177,10 @@ impl Pipeline {
             made
         };
         compiled.raw = made.map_err(|(_, error)| error)?[0];
+        for stale in device.discarded_pipelines.age() {
+            // SAFETY: its owner was dropped, and it leaves the quarantine once.
+            unsafe { device.raw.destroy_pipeline(stale, None) };
+        }
         if captures {
             // SAFETY: the pipeline was just made to capture them.
             let statistics = unsafe { Statistics::read(device, compiled.raw) }?;
@@ -250,6 +259,9 @@ impl Drop for Compiled {
     fn drop(&mut self) {
         if process::must_leak() {
             return;
+        }
+        if self.device.adapter.properties.quirks.runs_stale_code {
+            self.device.discarded_pipelines.add(mem::take(&mut self.raw));
         }
         // SAFETY: every batch that bound the pipeline held it until it was retired. Nulls are ignored.
         unsafe {

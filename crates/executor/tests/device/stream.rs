@@ -137,7 +137,7 @@ fn the_minimal_mask_shrinks_what_is_offered() {
     });
 }
 
-/// The devices compile one shader with and without a base.
+/// The devices compile one shader with and without a base, which a driver's cache must not confuse.
 #[test]
 fn every_group_of_a_long_launch_runs_once() {
     const WORDS: u32 = 1 << 20;
