@@ -24,7 +24,9 @@ use crate::{
 /// A smaller copy is over in tens of microseconds, and leaves little to gain.
 const MIN_BYTES: u64 = MIB;
 /// Each work-item has 16 bytes under way. This many fill the bus, and leave nearly all of the device to kernels.
-const ITEMS: u64 = 16 << 10;
+const UPLOAD_ITEMS: u64 = 16 << 10;
+/// A store waits for no answer, so far fewer will do. More hold up an upload's requests, which travel the same way.
+const DOWNLOAD_ITEMS: u64 = 2 << 10;
 
 pub(crate) struct Crossing<'a> {
     from: (&'a Arc<Block>, Strided),
@@ -65,6 +67,7 @@ impl<'a> Crossing<'a> {
             return Ok(());
         }
         encoder.prepare_crossing(&uses, self.direction);
-        dispatch_shader(encoder, Shader::CopyVectors, &uses, &arguments, ITEMS)
+        let items = if self.direction == Direction::Upload { UPLOAD_ITEMS } else { DOWNLOAD_ITEMS };
+        dispatch_shader(encoder, Shader::CopyVectors, &uses, &arguments, items)
     }
 }
