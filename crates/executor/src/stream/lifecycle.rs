@@ -61,7 +61,7 @@ pub(crate) struct Streams {
     each: [OnceLock<Stream>; MAX_STREAMS],
     pub(super) states: Mutex<Vec<State>>,
     retiring: Mutex<()>,
-    crowd: Crowd,
+    pub(super) crowd: Crowd,
     /// How long a wait spins before it sleeps.
     pub spin_ns: u64,
     /// The same for a lock. On one core, its holder cannot run meanwhile.
@@ -524,15 +524,17 @@ impl Stream {
     /// Waits until a batch that has commands is retired.
     pub(super) fn wait(&self, serial: u64) -> Result<()> {
         self.waiters.fetch_add(1, Relaxed);
-        self.let_others_join(serial);
+        let start = now();
+        self.let_others_join(serial, start);
         let outcome = self.wait_spinning(serial, self.streams.spin_ns);
+        self.streams.crowd.waited(start, now());
         self.waiters.fetch_sub(1, Relaxed);
         outcome.inspect_err(|_| self.finish_deliveries())
     }
 
     /// Leaves a batch open for a moment, if several threads have lately waited at once.
-    fn let_others_join(&self, serial: u64) {
-        let (crowd, time) = (&self.streams.crowd, now());
+    fn let_others_join(&self, serial: u64, time: u64) {
+        let crowd = &self.streams.crowd;
         if self.streams.iter().map(|stream| stream.waiters.load(Relaxed)).sum::<u64>() > 1 {
             crowd.seen(time);
         }

@@ -18,9 +18,11 @@ const LAST_GAP_NS: u64 = 128_000;
 /// Submissions this close together take enough of the application's time to be left to the submitter.
 const FREQUENT_NS: u64 = 100_000;
 /// For this long after a submission, the commands of a [`Crowd`] gather, to share the next.
-const GATHER_NS: u64 = 12_000;
-/// Threads count as a crowd for this long after two have waited at once.
-const CROWD_NS: u64 = 500_000;
+const GATHER_NS: u64 = 25_000;
+/// Threads count as a crowd for this long after two have waited at once. A longer wait is for long work.
+pub(crate) const CROWD_NS: u64 = 500_000;
+/// After such a wait, more long work is expected for this long.
+const WARY_NS: u64 = 50_000_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 
@@ -95,6 +97,7 @@ impl Pacing {
 pub(crate) struct Crowd {
     lasts_until: AtomicU64,
     served_at: AtomicU64,
+    wary_until: AtomicU64,
 }
 
 impl Crowd {
@@ -106,6 +109,18 @@ impl Crowd {
     /// Notes the end of a submission to any stream.
     pub fn served(&self, now: u64) {
         self.served_at.store(now, Relaxed);
+    }
+
+    /// Notes any wait, once it is over.
+    pub fn waited(&self, start: u64, end: u64) {
+        if end - start > CROWD_NS {
+            self.wary_until.store(end + WARY_NS, Relaxed);
+        }
+    }
+
+    /// Whether there is a crowd, and all its work is short. A second stream would only double its submissions.
+    pub fn is_hasty(&self, now: u64) -> bool {
+        (self.wary_until.load(Relaxed)..self.lasts_until.load(Relaxed)).contains(&now)
     }
 
     /// The time before which nothing need be submitted.
@@ -127,6 +142,20 @@ mod tests {
         crowd.seen(2_000);
         assert_eq!(crowd.gathers_until(3_000), 1_000 + GATHER_NS);
         assert_eq!(crowd.gathers_until(2_000 + CROWD_NS), 0);
+    }
+
+    #[test]
+    fn a_crowd_is_hasty_only_while_its_waits_are_short() {
+        let crowd = Crowd::default();
+        assert!(!crowd.is_hasty(0));
+        crowd.seen(0);
+        crowd.waited(0, 1_000);
+        assert!(crowd.is_hasty(1_000));
+        crowd.waited(0, 2 * CROWD_NS);
+        for (now, is_hasty) in [(2 * CROWD_NS, false), (2 * CROWD_NS + WARY_NS, true)] {
+            crowd.seen(now);
+            assert_eq!(crowd.is_hasty(now), is_hasty);
+        }
     }
 
     /// Records commands at these times, then waits. Returns how many submissions came before the wait.
