@@ -61,7 +61,7 @@ pub(crate) struct Streams {
     each: [OnceLock<Stream>; MAX_STREAMS],
     pub(super) states: Mutex<Vec<State>>,
     retiring: Mutex<()>,
-    pub(super) crowd: Crowd,
+    crowd: Crowd,
     /// How long a wait spins before it sleeps.
     pub spin_ns: u64,
     /// The same for a lock. On one core, its holder cannot run meanwhile.
@@ -525,20 +525,17 @@ impl Stream {
     pub(super) fn wait(&self, serial: u64) -> Result<()> {
         self.waiters.fetch_add(1, Relaxed);
         let start = now();
+        self.streams.crowd.join(start);
         self.let_others_join(serial, start);
         let outcome = self.wait_spinning(serial, self.streams.spin_ns);
-        self.streams.crowd.waited(start, now());
+        self.streams.crowd.leave(start);
         self.waiters.fetch_sub(1, Relaxed);
         outcome.inspect_err(|_| self.finish_deliveries())
     }
 
     /// Leaves a batch open for a moment, if several threads have lately waited at once.
     fn let_others_join(&self, serial: u64, time: u64) {
-        let crowd = &self.streams.crowd;
-        if self.streams.iter().map(|stream| stream.waiters.load(Relaxed)).sum::<u64>() > 1 {
-            crowd.seen(time);
-        }
-        let until = crowd.gathers_until(time);
+        let until = self.streams.crowd.gathers_until(time);
         while serial > self.timeline.submitted.load(Relaxed) && time < until && now() < until {
             hint::spin_loop();
         }

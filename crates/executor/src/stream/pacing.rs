@@ -19,10 +19,8 @@ const LAST_GAP_NS: u64 = 128_000;
 const FREQUENT_NS: u64 = 100_000;
 /// For this long after a submission, the commands of a [`Crowd`] gather, to share the next.
 const GATHER_NS: u64 = 25_000;
-/// Threads count as a crowd for this long after two have waited at once. A longer wait is for long work.
-pub(crate) const CROWD_NS: u64 = 500_000;
-/// After such a wait, more long work is expected for this long.
-const WARY_NS: u64 = 50_000_000;
+/// Threads count as a crowd for this long after two have waited at once. One that has waited longer is no part of it.
+const CROWD_NS: u64 = 500_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 
@@ -97,30 +95,27 @@ impl Pacing {
 pub(crate) struct Crowd {
     lasts_until: AtomicU64,
     served_at: AtomicU64,
-    wary_until: AtomicU64,
+    /// When the latest wait began, or zero if it is over.
+    latest_wait: AtomicU64,
 }
 
 impl Crowd {
-    /// Notes that more than one thread is waiting.
-    pub fn seen(&self, now: u64) {
-        self.lasts_until.store(now + CROWD_NS, Relaxed);
+    /// Notes the start of a wait.
+    pub fn join(&self, now: u64) {
+        let other = self.latest_wait.swap(now, Relaxed);
+        if other != 0 && now < other + CROWD_NS {
+            self.lasts_until.store(now + CROWD_NS, Relaxed);
+        }
+    }
+
+    /// Notes the end of the wait that began at `start`.
+    pub fn leave(&self, start: u64) {
+        let _ = self.latest_wait.compare_exchange(start, 0, Relaxed, Relaxed);
     }
 
     /// Notes the end of a submission to any stream.
     pub fn served(&self, now: u64) {
         self.served_at.store(now, Relaxed);
-    }
-
-    /// Notes any wait, once it is over.
-    pub fn waited(&self, start: u64, end: u64) {
-        if end - start > CROWD_NS {
-            self.wary_until.store(end + WARY_NS, Relaxed);
-        }
-    }
-
-    /// Whether there is a crowd, and all its work is short. A second stream would only double its submissions.
-    pub fn is_hasty(&self, now: u64) -> bool {
-        (self.wary_until.load(Relaxed)..self.lasts_until.load(Relaxed)).contains(&now)
     }
 
     /// The time before which nothing need be submitted.
@@ -138,23 +133,22 @@ mod tests {
     fn commands_gather_only_while_threads_crowd() {
         let crowd = Crowd::default();
         crowd.served(1_000);
+        crowd.join(1_500);
         assert_eq!(crowd.gathers_until(2_000), 0);
-        crowd.seen(2_000);
+        crowd.join(2_000);
         assert_eq!(crowd.gathers_until(3_000), 1_000 + GATHER_NS);
         assert_eq!(crowd.gathers_until(2_000 + CROWD_NS), 0);
     }
 
     #[test]
-    fn a_crowd_is_hasty_only_while_its_waits_are_short() {
+    fn one_thread_beside_a_long_wait_is_no_crowd() {
         let crowd = Crowd::default();
-        assert!(!crowd.is_hasty(0));
-        crowd.seen(0);
-        crowd.waited(0, 1_000);
-        assert!(crowd.is_hasty(1_000));
-        crowd.waited(0, 2 * CROWD_NS);
-        for (now, is_hasty) in [(2 * CROWD_NS, false), (2 * CROWD_NS + WARY_NS, true)] {
-            crowd.seen(now);
-            assert_eq!(crowd.is_hasty(now), is_hasty);
+        crowd.join(1);
+        for now in (1..5).map(|turn| CROWD_NS + 1_000 * turn) {
+            crowd.served(now);
+            crowd.join(now);
+            assert_eq!(crowd.gathers_until(now), 0);
+            crowd.leave(now);
         }
     }
 

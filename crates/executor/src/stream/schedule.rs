@@ -5,14 +5,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{
-    lifecycle::{State, Stream, Streams},
-    pacing::CROWD_NS,
-};
+use super::lifecycle::{State, Stream, Streams};
 use crate::{
     device::Frontier,
     encode::{Access, Use, conflicting},
-    host::now,
     memory::Block,
 };
 
@@ -53,12 +49,9 @@ pub(super) unsafe fn place(
         }
     }
     follows.add(unnamed_conflicts(streams, &states, unnamed));
-    let now = now();
-    let is_soon_free =
-        |state: &State| streams.crowd.is_hasty(now) && now.saturating_sub(state.busy_since()) < CROWD_NS;
     let loads = streams.iter().zip(&*states).map(|(stream, state)| Load {
         is_followed: !stream.timeline.is_retired(follows[stream.index]),
-        busy_since: (!stream.timeline.is_idle() && !is_soon_free(state)).then(|| state.busy_since()),
+        busy_since: (!stream.timeline.is_idle()).then(|| state.busy_since()),
     });
     streams.get(choose(loads))
 }
@@ -68,7 +61,7 @@ pub(super) unsafe fn place(
 struct Load {
     /// The command must follow unfinished work there.
     is_followed: bool,
-    /// When its oldest unfinished batch was submitted, unless it is idle or as good as idle.
+    /// When its oldest unfinished batch was submitted, unless it is idle.
     busy_since: Option<u64>,
 }
 
