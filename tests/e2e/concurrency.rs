@@ -31,6 +31,9 @@ fn a_map_or_read_does_not_wait_for_another_queues_kernel() {
 /// The race is rare, so on a GPU give it thousands of turns with `CLINKER_TEST_TURNS`.
 #[test]
 fn threads_that_keep_building_each_run_their_own_code() {
+    if !with_settings(&[("CLINKER_MASK", "units")]) {
+        return;
+    }
     let turns = env::var("CLINKER_TEST_TURNS").map_or(8, |count| count.parse().unwrap());
     let cl: &Session = &session();
     let work = |thread: u32| {

@@ -133,7 +133,7 @@ impl Quirks {
             slow_copy_engine: like_nvidia,
             fast_aperture: like_nvidia,
             slow_queue_creation: like_nvidia,
-            runs_stale_code: nvidia,
+            runs_stale_code: nvidia || like_nvidia && mask.units,
             job_time_limit: has_time_limit.then_some(Duration::from_millis(if vendor == AMD {
                 2000
             } else {

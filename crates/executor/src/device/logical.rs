@@ -21,7 +21,7 @@ pub(crate) struct LogicalDevice {
     queues: Vec<QueueLock>,
     pub streams: usize,
     /// See [`Quirks::runs_stale_code`](crate::Quirks).
-    pub(super) discarded_pipelines: Quarantine<vk::Pipeline>,
+    discarded_pipelines: Quarantine<vk::Pipeline>,
     is_lost: AtomicBool,
     reclaim: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
@@ -77,6 +77,27 @@ impl LogicalDevice {
         if error == vk::Result::ERROR_DEVICE_LOST { self.lose(error) } else { error.into() }
     }
 
+    /// Destroys a pipeline, now or later. A null one is ignored.
+    ///
+    /// # Safety
+    /// It is this device's, and nothing will use it again.
+    pub(super) unsafe fn discard_pipeline(&self, pipeline: vk::Pipeline) {
+        if self.adapter.properties.quirks.runs_stale_code && pipeline != vk::Pipeline::null() {
+            self.discarded_pipelines.add(pipeline);
+        } else {
+            self.destroy_pipelines([pipeline]);
+        }
+    }
+
+    pub(super) fn note_new_pipeline(&self) {
+        self.destroy_pipelines(self.discarded_pipelines.age());
+    }
+
+    fn destroy_pipelines(&self, discarded: impl IntoIterator<Item = vk::Pipeline>) {
+        // SAFETY: each was given to `discard_pipeline`, and comes here once.
+        discarded.into_iter().for_each(|pipeline| unsafe { self.raw.destroy_pipeline(pipeline, None) });
+    }
+
     /// Says, once, how to give cached memory back to the driver without waiting for any command.
     pub fn reclaim_with(&self, reclaim: impl Fn() + Send + Sync + 'static) {
         self.reclaim.get_or_init(|| Box::new(reclaim));
@@ -91,6 +112,7 @@ impl LogicalDevice {
     ) -> std::result::Result<T, E> {
         match attempt() {
             Err(error) if is_out_of_memory(error) => {
+                self.destroy_pipelines(self.discarded_pipelines.clear());
                 self.reclaim.get().into_iter().for_each(|reclaim| reclaim());
                 attempt()
             }

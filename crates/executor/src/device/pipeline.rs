@@ -1,11 +1,8 @@
 //! Compute pipelines and the driver's cache of them.
 
-use std::{
-    mem,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use ash::vk;
@@ -177,10 +174,7 @@ impl Pipeline {
             made
         };
         compiled.raw = made.map_err(|(_, error)| error)?[0];
-        for stale in device.discarded_pipelines.age() {
-            // SAFETY: its owner was dropped, and it leaves the quarantine once.
-            unsafe { device.raw.destroy_pipeline(stale, None) };
-        }
+        device.note_new_pipeline();
         if captures {
             // SAFETY: the pipeline was just made to capture them.
             let statistics = unsafe { Statistics::read(device, compiled.raw) }?;
@@ -260,12 +254,9 @@ impl Drop for Compiled {
         if process::must_leak() {
             return;
         }
-        if self.device.adapter.properties.quirks.runs_stale_code {
-            self.device.discarded_pipelines.add(mem::take(&mut self.raw));
-        }
         // SAFETY: every batch that bound the pipeline held it until it was retired. Nulls are ignored.
         unsafe {
-            self.device.raw.destroy_pipeline(self.raw, None);
+            self.device.discard_pipeline(self.raw);
             self.device.raw.destroy_pipeline_layout(self.layout, None);
             self.device.raw.destroy_descriptor_set_layout(self.set_layout, None);
         }

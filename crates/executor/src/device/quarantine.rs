@@ -32,6 +32,11 @@ impl<T> Quarantine<T> {
         let count = held.objects.partition_point(|&(until, _)| until <= held.made);
         held.objects.drain(..count).map(|(_, object)| object).collect()
     }
+
+    /// Gives up them all.
+    pub fn clear(&self) -> Vec<T> {
+        lock(&self.0).objects.drain(..).map(|(_, object)| object).collect()
+    }
 }
 
 #[cfg(test)]
@@ -47,6 +52,8 @@ mod tests {
         assert!((2..GENERATIONS).all(|_| quarantine.age().is_empty()));
         assert_eq!(quarantine.age(), Vec::from_iter(0..100));
         assert_eq!(quarantine.age(), [100]);
-        assert!(quarantine.age().is_empty());
+        quarantine.add(101);
+        assert_eq!(quarantine.clear(), [101]);
+        assert!(quarantine.clear().is_empty());
     }
 }
