@@ -80,6 +80,8 @@ struct Construct {
     arms: Vec<Id>,
     /// For a loop: its header and its continue target.
     looping: Option<[Id; 2]>,
+    /// For the first of two selections that stand for one `if`: its condition.
+    split: Option<Id>,
 }
 
 /// The state of writing steps.
@@ -149,6 +151,13 @@ impl Emitter<'_> {
             }
             Step::Head { needed: false, .. } => {}
             Step::Head { to, needed: true } => self.body.put(Spv::Store, &[flow.target, self.w.u32(to.0)]),
+            // SwiftShader's `ExistsPath` follows every shortest path through a loop, and each selection with two arms
+            // doubles them: thirty in a row take gigabytes. One that falls through to its merge adds none.
+            // Test: `control/many-branches-in-one-loop.cl`.
+            Step::If(block) if self.target.loses_loop_values => {
+                let condition = self.operand(func[block].exit.operands()[0]);
+                self.only_if(flow, condition).split = Some(condition);
+            }
             Step::If(block) => {
                 let (condition, labels) =
                     (self.operand(func[block].exit.operands()[0]), [(); 3].map(|()| self.w.id()));
@@ -157,11 +166,17 @@ impl Emitter<'_> {
             }
             Step::Guard(ref targets) | Step::Unless(ref targets) => {
                 let condition = self.test_target(flow, targets, matches!(step, Step::Guard(_)));
-                let (yes, merge) = (self.w.id(), self.w.id());
-                self.select(flow, merge, vec![yes], Spv::BranchConditional, &[condition, yes, merge]);
+                self.only_if(flow, condition);
             }
             Step::Switch(block) => self.switch(flow, block)?,
-            Step::NextArm => self.next_arm(flow),
+            Step::NextArm => match flow.constructs.pop_if(|construct| construct.split.is_some()) {
+                Some(Construct { merge, split: Some(condition), .. }) => {
+                    self.move_on(flow, merge, merge);
+                    let otherwise = self.put(Spv::LogicalNot, Ty::BOOL, &[condition]);
+                    self.only_if(flow, otherwise);
+                }
+                _ => self.next_arm(flow),
+            },
             Step::Loop(hint) => {
                 // Unrolling nests the trips of a loop with early exits, beyond what was counted here.
                 let hint = self.target.max_nesting.map_or(hint, |_| Some(LoopHint::Keep));
@@ -178,7 +193,8 @@ impl Emitter<'_> {
                 };
                 self.body.put_all(Spv::LoopMerge, &[merge, again], control);
                 self.move_on(flow, body, body);
-                flow.constructs.push(Construct { merge, arms: Vec::new(), looping: Some([header, again]) });
+                let looping = Some([header, again]);
+                flow.constructs.push(Construct { merge, arms: Vec::new(), looping, split: None });
             }
             Step::End => match flow.constructs.pop().expect("steps are balanced") {
                 Construct { merge, looping: Some([header, again]), .. } => {
@@ -215,8 +231,15 @@ impl Emitter<'_> {
     fn select(&mut self, flow: &mut Flow, merge: Id, arms: Vec<Id>, op: Spv, operands: &[u32]) {
         self.body.put(Spv::SelectionMerge, &[merge, 0]);
         self.terminate(flow, op, operands);
-        flow.constructs.push(Construct { merge, arms, looping: None });
+        flow.constructs.push(Construct { merge, arms, looping: None, split: None });
         self.next_arm(flow);
+    }
+
+    /// Opens a selection with one arm.
+    fn only_if<'f>(&mut self, flow: &'f mut Flow, condition: Id) -> &'f mut Construct {
+        let (yes, merge) = (self.w.id(), self.w.id());
+        self.select(flow, merge, vec![yes], Spv::BranchConditional, &[condition, yes, merge]);
+        flow.constructs.last_mut().expect("it has just been opened")
     }
 
     fn next_arm(&mut self, flow: &mut Flow) {
