@@ -13,7 +13,8 @@ pub struct Statistics {
     pub instructions: Option<u64>,
     /// The registers in use: vector registers, on AMD.
     pub registers: Option<u64>,
-    /// The values, or the stores, that went to memory for lack of registers.
+    /// The values, or the stores, that went to memory for lack of registers. On AMD, also the scalar registers that
+    /// went to lanes of vector ones.
     pub spills: Option<u64>,
     /// The memory that holds spills and private arrays: a work-item's or a sub-group's.
     pub scratch_bytes: Option<u64>,
@@ -29,6 +30,7 @@ const REGISTERS: &[&str] =
     &["VGPRs", "Max live registers", "Registers used", "GPRs", "Number of GPRs", "Register Count"];
 const SPILLS: &[&str] =
     &["Spilled VGPRs", "Spills", "Spill Count", "TMU Spills", "Spills to memory", "STP Count"];
+const SCALAR_SPILLS: &[&str] = &["Spilled SGPRs"];
 const SCRATCH_BYTES: &[&str] =
     &["Scratch size", "Scratch Memory Size", "Scratch", "Spill Size", "SLM size", "Local Memory Size"];
 
@@ -61,7 +63,7 @@ impl Statistics {
         Statistics {
             instructions: find(INSTRUCTIONS),
             registers: find(REGISTERS),
-            spills: find(SPILLS),
+            spills: find(SPILLS).map(|spills| spills + find(SCALAR_SPILLS).unwrap_or(0)),
             // NVIDIA's driver sets a bit above the size.
             scratch_bytes: find(SCRATCH_BYTES).map(|bytes| bytes & u64::from(u32::MAX)),
             subgroup_size: None,
@@ -97,6 +99,7 @@ mod tests {
         };
         let radv = [("SGPRs", "16"), ("VGPRs", "24"), ("Spilled VGPRs", "3"), ("Instructions", "90")];
         assert_eq!(read(&radv), [Some(90), Some(24), Some(3), None]);
+        assert_eq!(read(&[("Spilled SGPRs", "2"), ("Spilled VGPRs", "3")]), [None, None, Some(5), None]);
         assert_eq!(read(&[("Instruction count", "7"), ("SLM size", "64")]), [Some(7), None, None, Some(64)]);
         let nvidia = [("Register Count", "32"), ("Local Memory Size", "68719476752")];
         assert_eq!(read(&nvidia), [None, Some(32), None, Some(16)]);
