@@ -16,9 +16,12 @@ use crate::{
     program::cache::{self, Key},
 };
 
+/// An entry of the cache, and whether it said that the program is concurrent.
+type Record = (Key, Option<bool>);
+
 /// The keys under which the cache says whether this program is concurrent, each with what it said at the start. The
 /// first includes the first argument, which for an interpreter is the real program. The second serves a new argument.
-static RECORDS: OnceLock<Option<[(Key, Option<bool>); 2]>> = OnceLock::new();
+static RECORDS: OnceLock<Option<[Record; 2]>> = OnceLock::new();
 
 /// Comes before a device is opened.
 pub(crate) fn choose_streams(device: &Device) {
