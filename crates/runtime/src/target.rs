@@ -51,6 +51,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         unflushed_min_max: quirks.unflushed_min_max,
         rounds_unsigned_twice: quirks.rounds_unsigned_twice,
         loses_loop_values: quirks.loses_loop_values,
+        walks_every_path: quirks.walks_every_path,
         busy_invocations: device.compute_units * 384,
         max_nesting: quirks.max_nesting,
         widens_subgroup_barriers: quirks.widens_subgroup_barriers,

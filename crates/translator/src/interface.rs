@@ -58,6 +58,8 @@ pub struct Target {
     pub rounds_unsigned_twice: bool,
     /// The driver may lose a value that is used after its loop, unless it stays in memory.
     pub loses_loop_values: bool,
+    /// The driver's time to compile a loop doubles with each selection in it that has two arms.
+    pub walks_every_path: bool,
     /// The driver rounds 64-bit division correctly. Otherwise it is corrected.
     pub exact_f64_divide: bool,
     /// Its 64-bit quotients and roots are within a few ULP. Otherwise they are as rough as floats, and are refined.

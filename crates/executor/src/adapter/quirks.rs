@@ -104,6 +104,9 @@ pub struct Quirks {
     /// After a loop, SwiftShader gives each lane what a load gave in the sub-group's last trip: zero, if it had left.
     /// Test: `control/loads-outlive-their-loop.cl`.
     pub loses_loop_values: bool,
+    /// SwiftShader's `ExistsPath` follows every shortest path through a loop, and each selection with two arms doubles
+    /// them: thirty in a row take gigabytes. Test: `control/many-branches-in-one-loop.cl`.
+    pub walks_every_path: bool,
     /// 64-bit division is correctly rounded, if a probe agrees. A probe's few cases cannot prove a tight bound,
     /// so the evidence is the conformance suite. Test: `probes_leave_known_drivers_their_own_instructions`.
     pub exact_f64_divide: bool,
@@ -158,6 +161,7 @@ impl Quirks {
             unflushed_min_max: lavapipe,
             rounds_unsigned_twice: swiftshader,
             loses_loop_values: swiftshader,
+            walks_every_path: swiftshader,
             exact_f64_divide: nvidia || lavapipe,
             accurate_exp2: nvidia,
             keeps_subnormal_doubles: nvidia,

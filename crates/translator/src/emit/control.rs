@@ -151,10 +151,8 @@ impl Emitter<'_> {
             }
             Step::Head { needed: false, .. } => {}
             Step::Head { to, needed: true } => self.body.put(Spv::Store, &[flow.target, self.w.u32(to.0)]),
-            // SwiftShader's `ExistsPath` follows every shortest path through a loop, and each selection with two arms
-            // doubles them: thirty in a row take gigabytes. One that falls through to its merge adds none.
-            // Test: `control/many-branches-in-one-loop.cl`.
-            Step::If(block) if self.target.loses_loop_values => {
+            // A selection that falls through to its merge adds no shortest path.
+            Step::If(block) if self.target.walks_every_path => {
                 let condition = self.operand(func[block].exit.operands()[0]);
                 self.only_if(flow, condition).split = Some(condition);
             }
