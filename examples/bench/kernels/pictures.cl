@@ -39,6 +39,7 @@ kernel void median(global uchar *out, global const uchar *in, int n)
     out[y * n + x] = v[4];
 }
 
+#ifdef __IMAGE_SUPPORT__
 kernel void to_image(write_only image2d_t out, global const uchar4 *in)
 {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
@@ -54,3 +55,4 @@ kernel void enlarge(global uchar4 *out, read_only image2d_t in)
     float4 colour = read_imagef(in, LINEAR, ((float2)(x, y) + 0.5f) * 0.5f);
     out[y * get_global_size(0) + x] = convert_uchar4_sat_rte(colour * 255);
 }
+#endif
