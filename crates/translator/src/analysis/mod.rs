@@ -2,6 +2,7 @@
 
 mod aliases;
 mod alignment;
+mod dependents;
 mod loops;
 mod natural_loop;
 mod polynomial;
@@ -12,6 +13,7 @@ mod uniformity;
 
 pub(crate) use aliases::{Address, Aliases, Effect, Location, Region};
 pub(crate) use alignment::{Alignments, Congruence};
+pub(crate) use dependents::dependents;
 pub(crate) use loops::{Forest, LoopId};
 pub(crate) use natural_loop::{Counter, NaturalLoop};
 pub(crate) use provenance::{Class, Provenance, Spaces};

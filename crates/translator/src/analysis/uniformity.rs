@@ -1,6 +1,6 @@
 //! Finds what differs between work-items that are neighbours in one dimension, given that they take the same path.
 
-use super::{Aliases, Location};
+use super::{Aliases, Location, dependents};
 use crate::ir::{Function, Input, Op, Value};
 
 /// How an address changes from one work-item to the next.
@@ -23,21 +23,9 @@ pub(crate) struct Uniformity {
 impl Uniformity {
     /// Needs: no use of the group, and no access to private memory.
     pub fn new(func: &Function, dimension: u8) -> Uniformity {
-        let mut users = vec![Vec::new(); func.values.len()];
-        for (value, inst) in func.insts() {
-            inst.args.iter().for_each(|arg| users[arg.index()].push(value));
-        }
-        for edge in func.blocks.iter().flat_map(|block| &block.edges) {
-            func.passed(edge).for_each(|(arg, param)| users[arg.index()].push(param));
-        }
-        let (id, mut varies) = (Op::Input(Input::GlobalId(dimension)), vec![false; func.values.len()]);
-        let mut pending: Vec<Value> = func.uses().filter(|&value| func[value].op == id).collect();
-        while let Some(value) = pending.pop() {
-            if !std::mem::replace(&mut varies[value.index()], true) {
-                pending.append(&mut users[value.index()]);
-            }
-        }
-        Uniformity { id, varies }
+        let id = Op::Input(Input::GlobalId(dimension));
+        let reads = func.uses().filter(|&value| func[value].op == id).collect();
+        Uniformity { id, varies: dependents(func, reads, |_| true) }
     }
 
     pub fn varies(&self, value: Value) -> bool {

@@ -7,6 +7,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ordering::follows_acquire;
+use crate::analysis::dependents;
 use crate::ir::{Function, Op, Space, Value};
 
 /// The accesses that count as atomic.
@@ -66,22 +67,6 @@ impl Flow<'_> {
         reads
     }
 
-    /// Some reads of memory, and the values that are computed from them.
-    fn fed_by(&self, reads: &[Value]) -> FxHashSet<Value> {
-        let mut users = FxHashMap::<Value, Vec<Value>>::default();
-        let computed = self.func.insts().filter(|(_, inst)| inst.op.mem().is_none());
-        let computed = computed.map(|(value, inst)| (value, &inst.args[..]));
-        for (user, args) in computed.chain(self.passed.iter().map(|(&param, args)| (param, &args[..]))) {
-            args.iter().for_each(|&arg| users.entry(arg).or_default().push(user));
-        }
-        let (mut fed, mut pending) = (FxHashSet::default(), reads.to_vec());
-        while let Some(value) = pending.pop() {
-            fed.insert(value);
-            pending.extend(users.remove(&value).into_iter().flatten());
-        }
-        fed
-    }
-
     /// The instructions that may run after one of `starts`, with nothing that `resets` since.
     fn after(&self, starts: &FxHashSet<Value>, resets: impl Fn(Value) -> bool) -> FxHashSet<Value> {
         let mut found = FxHashSet::default();
@@ -103,8 +88,8 @@ impl Flow<'_> {
             Op::Store(mem) => mem.space == Space::Local,
             op => op == Op::Barrier,
         });
-        let shared = self.fed_by(loads);
-        let is_flag = |store: &Value| fenced.contains(store) && !shared.contains(&func[*store].args[1]);
+        let shared = dependents(func, loads.to_vec(), |op| op.mem().is_none());
+        let is_flag = |store: &Value| fenced.contains(store) && !shared[func[*store].args[1].index()];
         stores.iter().copied().filter(is_flag).collect()
     }
 
