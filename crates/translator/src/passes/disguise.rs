@@ -22,8 +22,10 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_long_factors(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
     hide_unused_halves(&mut kernel.func)?;
-    hide_chosen_indices(&mut kernel.func)?;
-    hide_extreme_starts(&mut kernel.func)?;
+    let preds = Preds::new(&mut kernel.func);
+    let forest = Forest::new(&kernel.func, &preds)?;
+    hide_extreme_starts(&mut kernel.func, &preds, &forest);
+    hide_chosen_indices(&mut kernel.func, &preds, &forest)?;
     hide_volatile_addresses(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
 }
@@ -95,9 +97,7 @@ fn hide_unused_halves(func: &mut Function) -> Result<()> {
 
 /// The driver keeps a small private array in registers. Where it sees that an index chooses between constants, a store
 /// can go to the other choice.
-fn hide_chosen_indices(func: &mut Function) -> Result<()> {
-    let preds = Preds::new(func);
-    let forest = Forest::new(func, &preds)?;
+fn hide_chosen_indices(func: &mut Function, preds: &Preds, forest: &Forest) -> Result<()> {
     // A loop's counter stays in sight, so that the driver can still unroll an array away.
     let joins = preds.order.iter().filter(|&&block| !forest.is_entry(block));
     let mut chosen: FxHashSet<Value> = joins.flat_map(|&block| &func[block].params).copied().collect();
@@ -124,9 +124,7 @@ fn hide_chosen_indices(func: &mut Function) -> Result<()> {
 }
 
 /// The driver gets the range of a loop's variable wrong if it starts near the greatest signed number and then crosses it.
-fn hide_extreme_starts(func: &mut Function) -> Result<()> {
-    let preds = Preds::new(func);
-    let forest = Forest::new(func, &preds)?;
+fn hide_extreme_starts(func: &mut Function, preds: &Preds, forest: &Forest) {
     let mut b = Builder::new(func);
     for &block in preds.order.iter().filter(|&&block| forest.is_entry(block)) {
         for &(source, edge) in preds.of(block) {
@@ -141,7 +139,6 @@ fn hide_extreme_starts(func: &mut Function) -> Result<()> {
             }
         }
     }
-    Ok(())
 }
 
 /// The driver gives a volatile load the value that the same work-item has just stored there, though another's store
