@@ -39,8 +39,7 @@ pub(crate) fn choose_streams(device: &Device) {
             (key, stored)
         }))
     });
-    let records = records.iter().flatten();
-    if records.clone().find_map(|(_, stored)| *stored) == Some(false) {
+    if records.iter().flatten().find_map(|(_, stored)| *stored) == Some(false) {
         log::info!(
             "{} gets one Vulkan queue, as this program has had no use for more",
             device.properties().name

@@ -143,14 +143,9 @@ fn every_group_of_a_long_launch_runs_once() {
     const WORDS: u32 = 1 << 20;
     validated(|devices| {
         for device in devices.all().into_iter().cycle().take(6) {
-            let [dest, source] =
-                [(); 2].map(|()| device.create_buffer(4 * u64::from(WORDS), Memory::Device).unwrap());
-            let extent = row(4 * WORDS as usize);
-            for buffer in [&dest, &source] {
-                submit(device, Command::Fill { to: Place::buffer(buffer, 0), extent, pattern: &[0] });
-            }
+            let [dest, source] = [(); 2].map(|()| zeroed(device, 4 * u64::from(WORDS), Memory::Device));
             Mix::new(device).launch((&dest, 0), (&source, 0), WORDS, 1, How::default());
-            let bytes = read(device, Place::buffer(&dest, 0), extent);
+            let bytes = read(device, Place::buffer(&dest, 0), row(4 * WORDS as usize));
             assert_eq!(bytes.chunks(4).position(|word| word != 1u32.to_ne_bytes()), None);
         }
     });
