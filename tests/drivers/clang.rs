@@ -36,6 +36,8 @@ fn assembly(chip: &str, program: &Program) -> Fallible<String> {
             format!("-mcpu={chip}"),
             format!("--rocm-device-lib-path=/usr/lib/{ARCH}-linux-gnu/amdgcn/bitcode"),
         ])
+        // clang leaves this to ROCm's runtime.
+        .arg("-D__IMAGE_SUPPORT__")
         .args(program.options.split_whitespace())
         .arg(root().join(&program.path))
         .output()?;
