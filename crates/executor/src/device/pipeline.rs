@@ -76,6 +76,8 @@ pub(crate) struct Compiled {
     /// Its dispatches can be cut, and the device's time limit may call for that.
     pub is_sliceable: bool,
     pub throughput: Throughput,
+    /// A dispatch of up to this many groups is expected to be brief, as the last ones were.
+    pub brief_groups: AtomicU64,
     statistics: Option<Box<Statistics>>,
 }
 
@@ -216,6 +218,7 @@ impl Compiled {
             bindings: bindings.to_vec(),
             push_bytes: desc.push_bytes as usize,
             overflow_address_at: desc.overflow_address_at.map(|at| at as usize),
+            brief_groups: 0.into(),
             unfinished: AtomicBool::new(device.adapter.properties.kind == DeviceKind::Cpu),
             is_sliceable: desc.is_sliceable && device.adapter.properties.quirks.job_time_limit.is_some(),
             throughput: Throughput::untimed(desc.group_items, device.adapter.filling_items()),

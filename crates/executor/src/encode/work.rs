@@ -1,5 +1,7 @@
 //! The parts of a command: places, launches, and what they do to memory.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::{
     device::Pipeline,
     memory::{Buffer, Image},
@@ -72,6 +74,17 @@ pub struct Dispatch<'a> {
     pub arguments: &'a [u8],
     /// The number of work-groups, within `max_group_count`.
     pub groups: [u32; 3],
+}
+
+impl Dispatch<'_> {
+    pub(crate) fn group_count(&self) -> u64 {
+        self.groups.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+    }
+
+    /// Whether one as large has lately taken the device only microseconds.
+    pub(crate) fn is_brief(&self) -> bool {
+        self.group_count() <= self.pipeline.0.brief_groups.load(Relaxed)
+    }
 }
 
 /// Whether memory may be read or written.

@@ -1,15 +1,18 @@
 //! The commands of one submission, and what the host does once they have run.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, atomic::Ordering::Relaxed};
 
 use ash::vk;
 
-use super::watchdog::{Watch, Watchdog};
+use super::{
+    pacing::BRIEF_NS,
+    watchdog::{Watch, Watchdog},
+};
 use crate::{
-    device::{Clock, CommandPool, Edge, Frontier, LogicalDevice, Timing, timestamp_pool},
+    device::{Clock, CommandPool, Edge, Frontier, LogicalDevice, Pipeline, Timing, timestamp_pool},
     encode::{CommandBuffer, Encoder, LiveTracker},
     error::Result,
-    host::{HostCopy, lock},
+    host::{HostCopy, lock, now},
 };
 
 /// A batch is submitted once it has this many steps.
@@ -29,6 +32,8 @@ pub(super) struct Batch {
     /// Copies out of staging memory that complete the batch's reads.
     pub readbacks: Vec<HostCopy>,
     pub timestamps: Timestamps,
+    /// If it interleaves: each dispatch's pipeline and number of groups, to learn which are brief.
+    pub dispatches: Vec<(Pipeline, u64)>,
     /// Present if the device's jobs have a time limit.
     pub watch: Option<Watch>,
 }
@@ -52,6 +57,7 @@ impl Batch {
             submitted_at: 0,
             readbacks: Vec::new(),
             timestamps: Timestamps::default(),
+            dispatches: Vec::new(),
             watch,
         })
     }
@@ -65,6 +71,9 @@ impl Batch {
             // SAFETY: the caller's contract.
             unsafe { watch.confirm() }?;
         }
+        if !self.dispatches.is_empty() {
+            self.note_duration(now().saturating_sub(self.submitted_at));
+        }
         for readback in self.readbacks.drain(..) {
             // SAFETY: the batch holds the staging memory, and the submitter lends the destination until
             // the ticket completes, which is after this.
@@ -77,6 +86,17 @@ impl Batch {
         }
         (self.steps, self.waits) = (0, Frontier::default());
         Ok(())
+    }
+
+    /// Any dispatch of a long batch may be the cause, so each must prove itself again.
+    fn note_duration(&mut self, nanoseconds: u64) {
+        for (pipeline, groups) in self.dispatches.drain(..) {
+            if nanoseconds < BRIEF_NS {
+                pipeline.0.brief_groups.fetch_max(groups, Relaxed);
+            } else {
+                pipeline.0.brief_groups.store(0, Relaxed);
+            }
+        }
     }
 }
 

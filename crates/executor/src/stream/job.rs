@@ -24,7 +24,7 @@ use super::{
     watcher,
 };
 use crate::{
-    device::{Edge, Frontier, Semaphore, Timing},
+    device::{Edge, Frontier, Pipeline, Semaphore, Timing},
     encode::{
         Access, Dispatch, Encoder, External, Launch, LaunchResources, LiveTracker, Load, OwnershipTransfer,
         Recording, Slicer, Use, dispatch_budgets, needs_slicing, note_use, transfer_budgets,
@@ -65,6 +65,8 @@ pub(crate) struct Job {
     starts_after: Option<u64>,
     finished: bool,
     pub borrows_host_memory: bool,
+    /// It is known to take the device only microseconds. This is set before it is placed.
+    pub is_brief: bool,
 }
 
 /// What follows a step.
@@ -93,6 +95,7 @@ impl Job {
             starts_after: None,
             finished: false,
             borrows_host_memory: false,
+            is_brief: false,
         }
     }
 
@@ -104,7 +107,8 @@ impl Job {
         let is_plain = |(stream, serial): (&Stream, u64)| stream.index == 0 && serial <= self.follows[0];
         if !self.streams.unretired(self.streams.recorded()).all(is_plain) {
             // SAFETY: commands name only this device's resources.
-            self.stream = unsafe { schedule::place(self.streams, &mut self.follows, uses, unnamed) };
+            self.stream =
+                unsafe { schedule::place(self.streams, &mut self.follows, uses, unnamed, self.is_brief) };
         }
     }
 
@@ -178,24 +182,28 @@ impl Job {
         }
         open_batch(&mut state)?;
         let interleaves = self.note_chain(&mut state);
-        let State { open, hazards, pending_readbacks, unnamed, .. } = &mut *state;
+        let State { open, hazards, pending_readbacks, unnamed, last_long, .. } = &mut *state;
         // Once the host has seen every batch finish, a submission is itself a barrier.
         if stream.timeline.is_idle() {
             hazards.start_wave();
         }
-        let Batch { commands, serial, steps, readbacks, timestamps, watch, .. } =
+        let Batch { commands, serial, steps, readbacks, timestamps, dispatches, watch, .. } =
             open.as_deref_mut().expect("it was just opened");
         let (serial, first, staged_before) = (*serial, self.serial == 0, commands.staged_bytes);
         self.serial = serial;
         self.starts_after.get_or_insert(serial - u64::from(*steps == 0));
         *steps += 1;
         commands.interleaves |= interleaves;
+        if !self.is_brief {
+            *last_long = serial;
+        }
         stream.timeline.recorded.store(serial, Release);
         // SAFETY: the batch is open, the streams' lock guards its pool, and commands name only this device's resources.
         let encoder = unsafe {
             Encoder::new(self.streams.context, commands, hazards, LiveTracker::new(stream.index, serial))
         };
-        let mut step = Step { encoder, serial, timestamps, watch, readbacks, pending_readbacks };
+        let dispatches = interleaves.then_some(dispatches);
+        let mut step = Step { encoder, serial, timestamps, dispatches, watch, readbacks, pending_readbacks };
         // A step that fails leaves whole Vulkan commands behind, so the batch stays sound.
         let outcome = step.timed(self.timing.as_ref(), first, then.last, record);
         let &LiveTracker { conflicts, unnamed: accessed, .. } = step.encoder.tracker();
@@ -233,6 +241,7 @@ impl Job {
             let batch = state.open.as_mut().expect("the step is in it");
             batch.waits.add(Frontier::at(other.index, serial));
             self.starts_after = self.starts_after.max(Some(batch.serial));
+            state.last_long = self.serial;
         }
         Ok(())
     }
@@ -265,6 +274,7 @@ impl Job {
         let mut resources = LaunchResources::default();
         resources.gather(self.stream.device().adapter, launch)?;
         if self.streams.device().streams > 1 {
+            self.is_brief = launch.dispatches.iter().all(Dispatch::is_brief);
             self.place(resources.uses(), launch.other_memory);
         }
         // SAFETY: the caller's contract.
@@ -285,7 +295,13 @@ impl Job {
             // SAFETY: the caller's contract.
             return unsafe { self.launch_within_limit(launch, &resources) };
         }
-        self.step(Then::DONE, |step| record(step, launch))
+        self.step(Then::DONE, |step| {
+            if let Some(dispatches) = &mut step.dispatches {
+                dispatches
+                    .extend(launch.dispatches.iter().map(|one| (one.pipeline.clone(), one.group_count())));
+            }
+            record(step, launch)
+        })
     }
 
     /// Launches on a device with a time limit: in slices, if the launch may be long and allows that.
@@ -446,6 +462,7 @@ pub(crate) struct Step<'a> {
     pub encoder: Encoder<'a, LiveTracker>,
     serial: u64,
     timestamps: &'a mut Timestamps,
+    dispatches: Option<&'a mut Vec<(Pipeline, u64)>>,
     watch: &'a mut Option<Watch>,
     readbacks: &'a mut Vec<HostCopy>,
     pending_readbacks: &'a mut VecDeque<(u64, Range<u64>)>,

@@ -61,7 +61,7 @@ pub(crate) struct Streams {
     each: [OnceLock<Stream>; MAX_STREAMS],
     pub(super) states: Mutex<Vec<State>>,
     retiring: Mutex<()>,
-    crowd: Crowd,
+    pub(super) crowd: Crowd,
     /// How long a wait spins before it sleeps.
     pub spin_ns: u64,
     /// The same for a lock. On one core, its holder cannot run meanwhile.
@@ -103,6 +103,8 @@ pub(super) struct State {
     pub unnamed: LastUse,
     /// The last batch to have a command that was told what to follow.
     pub last_chained: u64,
+    /// The last batch to have a step that is not known to be brief.
+    pub last_long: u64,
     /// Batches up to this one interleave their commands.
     pub interleaves_until: u64,
     pub host_barriers: HostBarriers,
@@ -270,6 +272,7 @@ impl Stream {
             hazards: Hazards::default(),
             unnamed: LastUse::default(),
             last_chained: 0,
+            last_long: 0,
             interleaves_until: 0,
             host_barriers: HostBarriers::default(),
             pacing: Pacing::default(),
@@ -576,21 +579,33 @@ impl Stream {
             while !self.timeline.is_retired(next) {
                 self.device().check()?;
                 let time = now();
-                let is_spinning = time < spin_until;
-                polling = is_spinning.then(|| polling.or_else(|| try_lock(&self.polling))).flatten();
-                let is_overdue = polling.is_none() && time > looked_at + UNATTENDED_NS;
-                if (polling.is_some() || is_overdue || !is_spinning) && self.timeline.reached()? >= next {
-                    self.retire(&lock_spinning(&self.streams.retiring, self.streams.lock_spin), next)?;
-                } else if is_spinning && is_overdue {
-                    looked_at = time;
-                    thread::yield_now();
-                } else if is_spinning {
+                if time >= spin_until {
+                    polling = None;
+                    if !self.retire_if_reached(next)? {
+                        self.timeline.sleep_until(next, FAILURE_CHECK)?;
+                    }
+                    continue;
+                }
+                polling = polling.or_else(|| try_lock(&self.polling));
+                if polling.is_none() && time > looked_at + UNATTENDED_NS {
+                    if !self.retire_if_reached(next)? {
+                        looked_at = time;
+                        thread::yield_now();
+                    }
+                } else if polling.is_none() || !self.retire_if_reached(next)? {
                     hint::spin_loop();
-                } else {
-                    self.timeline.sleep_until(next, FAILURE_CHECK)?;
                 }
             }
         }
+    }
+
+    /// Asks the driver whether a batch has run, and retires it if so.
+    fn retire_if_reached(&self, serial: u64) -> Result<bool> {
+        let has_run = self.timeline.reached()? >= serial;
+        if has_run {
+            self.retire(&lock_spinning(&self.streams.retiring, self.streams.lock_spin), serial)?;
+        }
+        Ok(has_run)
     }
 
     /// Holds the caller back while the device is far behind.

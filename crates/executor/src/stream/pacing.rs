@@ -21,6 +21,8 @@ const FREQUENT_NS: u64 = 100_000;
 const GATHER_NS: u64 = 25_000;
 /// Threads count as a crowd for this long after two have waited at once. One that has waited longer is no part of it.
 const CROWD_NS: u64 = 500_000;
+/// A batch is brief if it is retired this soon after its submission, so that other work may as well queue up behind it.
+pub(crate) const BRIEF_NS: u64 = 100_000;
 const HANDOVER_GROWTH: u32 = 16;
 const MAX_HANDOVER_STEPS: u32 = 256;
 
@@ -118,10 +120,15 @@ impl Crowd {
         self.served_at.store(now, Relaxed);
     }
 
+    #[inline]
+    pub fn is_present(&self, now: u64) -> bool {
+        now < self.lasts_until.load(Relaxed)
+    }
+
     /// The time before which nothing need be submitted.
     #[inline]
     pub fn gathers_until(&self, now: u64) -> u64 {
-        if now < self.lasts_until.load(Relaxed) { self.served_at.load(Relaxed) + GATHER_NS } else { 0 }
+        if self.is_present(now) { self.served_at.load(Relaxed) + GATHER_NS } else { 0 }
     }
 }
 

@@ -1,14 +1,19 @@
 //! Which stream a command joins, and when the host may touch the device's memory.
 //!
 //! A command goes where what it must follow is, which costs it no semaphore. One that must follow nothing takes the
-//! stream that is likely to be free first. So a single chain of commands never leaves the first stream.
+//! stream that is likely to be free first. So a single chain of commands never leaves the first stream. Nor do the
+//! brief commands of a crowd of threads, for whom a second stream would only double the submissions.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::lifecycle::{State, Stream, Streams};
+use super::{
+    lifecycle::{State, Stream, Streams},
+    pacing::BRIEF_NS,
+};
 use crate::{
     device::Frontier,
     encode::{Access, Use, conflicting},
+    host::now,
     memory::Block,
 };
 
@@ -34,6 +39,7 @@ pub(super) unsafe fn place(
     follows: &mut Frontier,
     uses: &[Use<'_>],
     mut unnamed: Access,
+    is_brief: bool,
 ) -> &'static Stream {
     let states = streams.lock();
     for used in uses {
@@ -49,9 +55,16 @@ pub(super) unsafe fn place(
         }
     }
     follows.add(unnamed_conflicts(streams, &states, unnamed));
+    let now = now();
+    let may_share = is_brief && streams.crowd.is_present(now);
+    let is_free = |stream: &Stream, state: &State| {
+        let is_soon_free =
+            stream.timeline.is_retired(state.last_long) && now.saturating_sub(state.busy_since()) < BRIEF_NS;
+        stream.timeline.is_idle() || may_share && is_soon_free
+    };
     let loads = streams.iter().zip(&*states).map(|(stream, state)| Load {
         is_followed: !stream.timeline.is_retired(follows[stream.index]),
-        busy_since: (!stream.timeline.is_idle()).then(|| state.busy_since()),
+        busy_since: (!is_free(stream, state)).then(|| state.busy_since()),
     });
     streams.get(choose(loads))
 }
@@ -61,7 +74,7 @@ pub(super) unsafe fn place(
 struct Load {
     /// The command must follow unfinished work there.
     is_followed: bool,
-    /// When its oldest unfinished batch was submitted, unless it is idle.
+    /// When its oldest unfinished batch was submitted, unless it is idle or as good as idle.
     busy_since: Option<u64>,
 }
 

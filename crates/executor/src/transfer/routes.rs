@@ -49,6 +49,7 @@ fn place(job: &mut Job, sides: &[(Side<'_>, Access)], extent: Extent) -> bool {
         Side::Host(_) => None,
     };
     let uses: SmallVec<[Use<'_>; 2]> = sides.iter().filter_map(used).collect();
+    job.is_brief = volume(extent) <= SMALL_BYTES;
     job.place(&uses, if imported { Access::READ_WRITE } else { Access::NONE });
     imported
 }
