@@ -39,9 +39,10 @@ pub struct Quirks {
     /// Each queue after the first makes `vkCreateDevice` slower by about 20 ms. Measured on an H100. Only speed
     /// depends on it. Test: `a_program_gets_the_streams_that_it_used_before`.
     pub slow_queue_creation: bool,
-    /// While other threads submit, a new pipeline may run the code of one that was just destroyed. On an H100 that
-    /// happened in one launch of some 10,000, to all work-groups or to a part, as if an instruction cache were stale.
-    /// So pipelines are destroyed late. Test: `threads_that_keep_building_each_run_their_own_code`.
+    /// A pipeline that is made while another thread submits may run a destroyed one's code, in all work-groups or a part,
+    /// as if an instruction cache were stale. On an H200's compute queue, a plain Vulkan program saw that in 26 of 31,992
+    /// pipelines, and in none of 25,546 with a lock around both calls. So such a pipeline is made again, from its cache,
+    /// while the queues are locked. Test: `threads_that_keep_building_each_run_their_own_code`.
     pub(crate) runs_stale_code: bool,
     /// The kernel's driver may kill a job that takes this long, and signal its semaphore all the same. In Linux that
     /// is 2 s for amdgpu (`lockup_timeout`), 5 s for xe (`job_timeout_ms`) and panthor (`JOB_TIMEOUT_MS`), and 500 ms

@@ -1,13 +1,12 @@
 //! A logical device and its queues, and going on after a lack of memory or the loss of the device.
 
 use std::sync::{
-    Mutex, OnceLock,
+    Mutex, MutexGuard, OnceLock,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use ash::{prelude::VkResult, vk};
 
-use super::quarantine::Quarantine;
 use crate::{
     adapter::Adapter,
     error::{Error, Result, is_out_of_memory},
@@ -20,21 +19,25 @@ pub(crate) struct LogicalDevice {
     pub raw: ash::Device,
     queues: Vec<QueueLock>,
     pub streams: usize,
-    /// See [`Quirks::runs_stale_code`](crate::Quirks).
-    discarded_pipelines: Quarantine<vk::Pipeline>,
     is_lost: AtomicBool,
     reclaim: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 /// Aligned, because each submission changes it while launches read its neighbours.
 #[repr(align(128))]
-struct QueueLock(Mutex<vk::Queue>);
+struct QueueLock(Mutex<CountedQueue>);
+
+struct CountedQueue {
+    raw: vk::Queue,
+    /// How many calls to the driver it has had.
+    calls: u64,
+}
 
 /// One of a device's queues.
 #[derive(Clone, Copy)]
 pub(crate) struct Queue {
     device: &'static LogicalDevice,
-    raw: &'static Mutex<vk::Queue>,
+    counted: &'static Mutex<CountedQueue>,
 }
 
 impl LogicalDevice {
@@ -42,12 +45,14 @@ impl LogicalDevice {
     pub fn new(adapter: &'static Adapter, streams: usize) -> Result<LogicalDevice> {
         let count = streams.min(adapter.queues);
         let raw = adapter.create_device(count)?;
-        // SAFETY: the device was made with these queues.
-        let queue =
-            |index| QueueLock(Mutex::new(unsafe { raw.get_device_queue(adapter.queue_family, index) }));
+        let queue = |index| {
+            // SAFETY: the device was made with these queues.
+            let raw = unsafe { raw.get_device_queue(adapter.queue_family, index) };
+            QueueLock(Mutex::new(CountedQueue { raw, calls: 0 }))
+        };
         let queues = (0..count as u32).map(queue).collect();
-        let (discarded_pipelines, is_lost, reclaim) = Default::default();
-        Ok(LogicalDevice { adapter, raw, queues, streams, discarded_pipelines, is_lost, reclaim })
+        let (is_lost, reclaim) = Default::default();
+        Ok(LogicalDevice { adapter, raw, queues, streams, is_lost, reclaim })
     }
 
     /// The first stream's queue, which also binds sparse memory.
@@ -56,7 +61,7 @@ impl LogicalDevice {
     }
 
     pub fn queue_of(&'static self, stream: usize) -> Queue {
-        Queue { device: self, raw: &self.queues[stream % self.queues.len()].0 }
+        Queue { device: self, counted: &self.queues[stream % self.queues.len()].0 }
     }
 
     #[inline]
@@ -77,25 +82,23 @@ impl LogicalDevice {
         if error == vk::Result::ERROR_DEVICE_LOST { self.lose(error) } else { error.into() }
     }
 
-    /// Destroys a pipeline, now or later. A null one is ignored.
-    ///
-    /// # Safety
-    /// It is this device's, and nothing will use it again.
-    pub(super) unsafe fn discard_pipeline(&self, pipeline: vk::Pipeline) {
-        if self.adapter.properties.quirks.runs_stale_code && pipeline != vk::Pipeline::null() {
-            self.discarded_pipelines.add(pipeline);
-        } else {
-            self.destroy_pipelines([pipeline]);
+    /// Gives an object during whose making no queue was used. Queues wait only if `make` has to be called a second time,
+    /// which should be much quicker than the first.
+    pub(super) fn between_submissions<T>(
+        &self,
+        mut make: impl FnMut() -> Result<T>,
+        discard: impl FnOnce(T),
+    ) -> Result<T> {
+        let lock_all = || -> Vec<_> { self.queues.iter().map(|queue| lock(&queue.0)).collect() };
+        let calls = |queues: &[MutexGuard<'_, CountedQueue>]| queues.iter().map(|queue| queue.calls).sum();
+        let before: u64 = calls(&lock_all());
+        let first = make()?;
+        let queues = lock_all();
+        if calls(&queues) == before {
+            return Ok(first);
         }
-    }
-
-    pub(super) fn note_new_pipeline(&self) {
-        self.destroy_pipelines(self.discarded_pipelines.age());
-    }
-
-    fn destroy_pipelines(&self, discarded: impl IntoIterator<Item = vk::Pipeline>) {
-        // SAFETY: each was given to `discard_pipeline`, and comes here once.
-        discarded.into_iter().for_each(|pipeline| unsafe { self.raw.destroy_pipeline(pipeline, None) });
+        discard(first);
+        make()
     }
 
     /// Says, once, how to give cached memory back to the driver without waiting for any command.
@@ -112,7 +115,6 @@ impl LogicalDevice {
     ) -> std::result::Result<T, E> {
         match attempt() {
             Err(error) if is_out_of_memory(error) => {
-                self.destroy_pipelines(self.discarded_pipelines.clear());
                 self.reclaim.get().into_iter().for_each(|reclaim| reclaim());
                 attempt()
             }
@@ -127,13 +129,21 @@ impl Queue {
         self.device
     }
 
+    /// Makes a call to the driver with the queue locked.
+    #[inline]
+    fn call<T>(self, call: impl FnOnce(vk::Queue) -> T) -> T {
+        let mut queue = lock(self.counted);
+        queue.calls += 1;
+        call(queue.raw)
+    }
+
     /// # Safety
     /// `info` is a valid submission, and all that it names lasts until it has run.
     pub unsafe fn submit(self, info: vk::SubmitInfo<'_>) -> VkResult<()> {
         let device = self.device;
         // SAFETY: the caller's contract, and the queue is locked.
-        device
-            .retry_on_oom(|| unsafe { device.raw.queue_submit(*lock(self.raw), &[info], vk::Fence::null()) })
+        let submit = |queue| unsafe { device.raw.queue_submit(queue, &[info], vk::Fence::null()) };
+        device.retry_on_oom(|| self.call(submit))
     }
 
     /// Binds memory, and waits until it is bound.
@@ -146,7 +156,7 @@ impl Queue {
         // is signalled or never will be.
         unsafe {
             let fence = device.create_fence(&vk::FenceCreateInfo::default(), None)?;
-            let queued = device.queue_bind_sparse(*lock(self.raw), &[info], fence);
+            let queued = self.call(|queue| device.queue_bind_sparse(queue, &[info], fence));
             let bound = queued.and_then(|()| device.wait_for_fences(&[fence], true, u64::MAX));
             if bound.is_err() {
                 self.wait_until_idle();
@@ -160,6 +170,30 @@ impl Queue {
     /// answers, the device has finished, or is lost and will touch nothing more.
     pub fn wait_until_idle(self) {
         // SAFETY: the queue is locked.
-        let _ = self.device.retry_on_oom(|| unsafe { self.device.raw.queue_wait_idle(*lock(self.raw)) });
+        let wait = |queue| unsafe { self.device.raw.queue_wait_idle(queue) };
+        let _ = self.device.retry_on_oom(|| self.call(wait));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Mask;
+
+    #[test]
+    fn an_object_is_made_again_only_if_a_queue_was_used_meanwhile() {
+        let device = crate::devices(Mask::default())[0].streams().unwrap().device();
+        for is_disturbed in [false, true] {
+            let (mut made, mut discarded) = (0, None);
+            let make = || {
+                made += 1;
+                assert_eq!(device.queue().counted.try_lock().is_err(), made == 2);
+                if is_disturbed && made == 1 {
+                    device.queue().wait_until_idle();
+                }
+                Ok(made)
+            };
+            let kept = device.between_submissions(make, |first| discarded = Some(first)).unwrap();
+            assert_eq!((kept, discarded), if is_disturbed { (2, Some(1)) } else { (1, None) });
+        }
     }
 }

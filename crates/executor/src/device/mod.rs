@@ -5,7 +5,6 @@ mod frontier;
 mod logical;
 mod pipeline;
 mod pools;
-mod quarantine;
 mod semaphore;
 mod statistics;
 mod throughput;

@@ -169,14 +169,20 @@ impl Pipeline {
             info.flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
         }
         let cache = desc.cache.map_or(vk::PipelineCache::null(), |cache| cache.raw);
-        // SAFETY: the caller vouches that the layout suits the shader. A pipeline outlives its module.
-        let made = unsafe {
-            let made = device.raw.create_compute_pipelines(cache, &[info], None);
-            device.raw.destroy_shader_module(module, None);
-            made
+        let create = || {
+            // SAFETY: the caller vouches that the layout suits the shader.
+            let made = unsafe { device.raw.create_compute_pipelines(cache, &[info], None) };
+            Ok(made.map_err(|(_, error)| error)?[0])
         };
-        compiled.raw = made.map_err(|(_, error)| error)?[0];
-        device.note_new_pipeline();
+        let made = if properties.quirks.runs_stale_code {
+            // SAFETY: nothing has used the pipeline.
+            device.between_submissions(create, |first| unsafe { device.raw.destroy_pipeline(first, None) })
+        } else {
+            create()
+        };
+        // SAFETY: a pipeline outlives its module.
+        unsafe { device.raw.destroy_shader_module(module, None) };
+        compiled.raw = made?;
         if captures {
             // SAFETY: the pipeline was just made to capture them.
             let statistics = unsafe { Statistics::read(device, compiled.raw) }?;
@@ -259,7 +265,7 @@ impl Drop for Compiled {
         }
         // SAFETY: every batch that bound the pipeline held it until it was retired. Nulls are ignored.
         unsafe {
-            self.device.discard_pipeline(self.raw);
+            self.device.raw.destroy_pipeline(self.raw, None);
             self.device.raw.destroy_pipeline_layout(self.layout, None);
             self.device.raw.destroy_descriptor_set_layout(self.set_layout, None);
         }
