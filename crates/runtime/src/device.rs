@@ -1,5 +1,7 @@
 //! An OpenCL device: a Vulkan device with OpenCL's view of its limits.
 
+use std::sync::atomic::AtomicU64;
+
 use clinker_executor::{self as executor, DeviceKind, Frontier, Properties};
 use clinker_translator::Target;
 use opencl_sys::*;
@@ -18,6 +20,8 @@ pub struct Device {
     vendor: String,
     has_svm: bool,
     early_writes: Mutex<Frontier>,
+    /// The highest priority that a queue has had, or the default. Higher ones are smaller numbers.
+    pub(crate) top_priority: AtomicU64,
 }
 object!(Device, CL_INVALID_DEVICE, "device");
 
@@ -54,6 +58,7 @@ impl Device {
             vendor: settings::vendor().unwrap_or_else(|| vendor(properties)),
             has_svm,
             early_writes: Mutex::default(),
+            top_priority: AtomicU64::new(CL_QUEUE_PRIORITY_MED_KHR.into()),
         }
     }
 

@@ -32,6 +32,8 @@ pub struct Queue {
     device: &'static Device,
     flags: AtomicU64,
     properties: Vec<cl_queue_properties>,
+    /// `CL_QUEUE_PRIORITY_KHR`.
+    priority: u64,
     state: Mutex<State>,
 }
 object!(Queue, CL_INVALID_COMMAND_QUEUE, "command queue");
@@ -91,8 +93,12 @@ impl Queue {
     ) -> Result<Arc<Queue>> {
         context.index_of(device)?;
         concurrency::note_queue(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
+        let given = properties.chunks_exact(2).find(|pair| pair[0] == CL_QUEUE_PRIORITY_KHR);
+        let priority = given.map_or(CL_QUEUE_PRIORITY_MED_KHR.into(), |pair| pair[1]);
+        device.top_priority.fetch_min(priority, Ordering::Relaxed);
         let (handle, state) = Default::default();
-        let queue = Arc::new(Queue { handle, context, device, flags: flags.into(), properties, state });
+        let queue =
+            Arc::new(Queue { handle, context, device, flags: flags.into(), properties, priority, state });
         trace::queue_made(&queue);
         Ok(queue)
     }
@@ -128,6 +134,12 @@ impl Queue {
         &self.properties
     }
 
+    /// Whether its commands should keep out of the way of a more urgent queue's.
+    #[inline]
+    fn is_low_priority(&self) -> bool {
+        self.priority > self.device.top_priority.load(Ordering::Relaxed)
+    }
+
     /// Enqueues a command, and returns its event if the request wants one.
     #[inline]
     pub fn enqueue(self: &Arc<Self>, request: Request<'_>, work: impl Work) -> Result<Option<Arc<Event>>> {
@@ -155,6 +167,7 @@ impl Queue {
             timed: queued_at.is_some(),
             awaited: request.blocking == Blocking::UntilComplete,
             watched: request.wants_event,
+            low_priority: self.is_low_priority(),
         };
         let (submission, host_step) = Stream::run(&self.context, self.device, options, work)?;
         if host_step.is_some() {
@@ -389,8 +402,13 @@ impl Held {
         };
         let state = queue.state.lock();
         after.add(state.followed(self.follows_all));
-        let options =
-            Options { after: Some(after), timed: event.is_timed(), awaited: false, watched: self.is_watched };
+        let options = Options {
+            after: Some(after),
+            timed: event.is_timed(),
+            awaited: false,
+            watched: self.is_watched,
+            low_priority: queue.is_low_priority(),
+        };
         match Stream::run(&queue.context, queue.device, options, work) {
             Ok(submitted) => queue.record(state, *number, event, submitted, effects),
             Err(error) => {

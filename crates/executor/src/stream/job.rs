@@ -49,6 +49,8 @@ pub struct Options {
     pub awaited: bool,
     /// Someone may wait for this command and not for those after it, so a long one should not share their ticket.
     pub watched: bool,
+    /// It goes to the last stream, which other commands then avoid.
+    pub low_priority: bool,
 }
 
 /// One command on its way into a stream.
@@ -109,6 +111,9 @@ impl Job {
             // SAFETY: commands name only this device's resources.
             self.stream =
                 unsafe { schedule::place(self.streams, &mut self.follows, uses, unnamed, self.is_brief) };
+        }
+        if self.options.low_priority {
+            self.stream = self.streams.get(self.streams.device().streams - 1);
         }
     }
 
@@ -182,7 +187,8 @@ impl Job {
         }
         open_batch(&mut state)?;
         let interleaves = self.note_chain(&mut state);
-        let State { open, hazards, pending_readbacks, unnamed, last_long, .. } = &mut *state;
+        let State { open, hazards, pending_readbacks, unnamed, last_long, last_low_priority, .. } =
+            &mut *state;
         // Once the host has seen every batch finish, a submission is itself a barrier.
         if stream.timeline.is_idle() {
             hazards.start_wave();
@@ -196,6 +202,9 @@ impl Job {
         commands.interleaves |= interleaves;
         if !self.is_brief {
             *last_long = serial;
+        }
+        if self.options.low_priority {
+            *last_low_priority = serial;
         }
         stream.timeline.recorded.store(serial, Release);
         // SAFETY: the batch is open, the streams' lock guards its pool, and commands name only this device's resources.

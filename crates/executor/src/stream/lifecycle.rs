@@ -105,6 +105,8 @@ pub(super) struct State {
     pub last_chained: u64,
     /// The last batch to have a step that is not known to be brief.
     pub last_long: u64,
+    /// The last to have a step of low priority.
+    pub last_low_priority: u64,
     /// Batches up to this one interleave their commands.
     pub interleaves_until: u64,
     pub host_barriers: HostBarriers,
@@ -273,6 +275,7 @@ impl Stream {
             unnamed: LastUse::default(),
             last_chained: 0,
             last_long: 0,
+            last_low_priority: 0,
             interleaves_until: 0,
             host_barriers: HostBarriers::default(),
             pacing: Pacing::default(),

@@ -65,6 +65,7 @@ pub(super) unsafe fn place(
     let loads = streams.iter().zip(&*states).map(|(stream, state)| Load {
         is_followed: !stream.timeline.is_retired(follows[stream.index]),
         busy_since: (!is_free(stream, state)).then(|| state.busy_since()),
+        has_low_priority_work: !stream.timeline.is_retired(state.last_low_priority),
     });
     streams.get(choose(loads))
 }
@@ -76,6 +77,7 @@ struct Load {
     is_followed: bool,
     /// When its oldest unfinished batch was submitted, unless it is idle or as good as idle.
     busy_since: Option<u64>,
+    has_low_priority_work: bool,
 }
 
 /// The batch that has run longest is taken to have the longest left. A command that must wait for such work queues
@@ -83,6 +85,7 @@ struct Load {
 fn choose(loads: impl Iterator<Item = Load>) -> usize {
     let rank = |(_, load): &(usize, Load)| match (load.is_followed, load.busy_since) {
         (true, since) => (0, since.unwrap_or(u64::MAX)),
+        (false, _) if load.has_low_priority_work => (3, 0),
         (false, None) => (1, 0),
         (false, Some(since)) => (2, u64::MAX - since),
     };
@@ -119,7 +122,7 @@ pub(crate) unsafe fn is_shown_to_host(streams: &Streams, block: &Block) -> bool 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Command, Mask, Memory, Place};
+    use crate::{Command, Mask, Memory, Options, Place};
 
     #[test]
     fn the_host_sees_device_memory_only_after_a_barrier_for_it() {
@@ -146,8 +149,28 @@ mod tests {
     }
 
     #[test]
+    fn a_command_of_low_priority_takes_the_last_stream_and_still_follows_its_conflicts() {
+        let device = crate::devices(Mask { unified: true, ..Mask::default() })[0];
+        let bytes = 1 << 20;
+        let buffer = device.create_buffer(bytes, Memory::Device).unwrap();
+        let fill = |value, low_priority| {
+            let fill =
+                Command::Fill { to: Place::buffer(&buffer, 0), extent: [bytes, 1, 1], pattern: &[value] };
+            let options = Options { after: Some(Frontier::default()), low_priority, ..Options::default() };
+            // SAFETY: the fill involves no host memory.
+            unsafe { device.submit_with(&fill, options) }.unwrap()
+        };
+        assert_eq!([fill(1, false), fill(2, true)].map(|ticket| ticket.stream.index), [0, 1]);
+        let mut last = 0u8;
+        let (from, to) = (Place::buffer(&buffer, bytes - 1), Place::host(&raw mut last));
+        // SAFETY: the byte outlives the wait.
+        unsafe { device.submit(&Command::Copy { from, to, extent: [1; 3] }, false) }.unwrap().wait().unwrap();
+        assert_eq!(last, 2);
+    }
+
+    #[test]
     fn a_command_joins_what_it_follows_or_else_avoids_long_work() {
-        let idle = Load { is_followed: false, busy_since: None };
+        let idle = Load { is_followed: false, busy_since: None, has_low_priority_work: false };
         let [long, short] = [10, 20].map(|since| Load { busy_since: Some(since), ..idle });
         let followed = |load| Load { is_followed: true, ..load };
         for (loads, expected) in [
@@ -156,6 +179,7 @@ mod tests {
             ([idle, long], 0),
             ([long, short], 1),
             ([short, long], 0),
+            ([long, Load { has_low_priority_work: true, ..short }], 0),
             ([followed(long), idle], 0),
             ([idle, followed(short)], 1),
             ([long, followed(short)], 1),

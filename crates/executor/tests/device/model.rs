@@ -133,9 +133,10 @@ impl World {
     }
 
     fn submit(&self, command: Command<'_>, after: Frontier) -> Ticket {
+        let low_priority = self.chains.len() > 1 && self.history.len().is_multiple_of(8);
+        let options = Options { after: Some(after), low_priority, ..Options::default() };
         // SAFETY: the stores last until the world has waited, and the caller has ordered plain host memory.
-        unsafe { self.device.submit_with(&command, Options { after: Some(after), ..Options::default() }) }
-            .unwrap()
+        unsafe { self.device.submit_with(&command, options) }.unwrap()
     }
 
     fn whole(&self, store: usize) -> (Place<'_>, [u64; 3]) {
