@@ -142,6 +142,10 @@ fn a_forked_child_gets_an_error_and_the_parent_goes_on() {
 #[test]
 fn a_queue_takes_one_of_three_priorities() {
     use clinker_examples::{call, created, queried};
+    // A queue of high priority changes where the whole process's other commands go.
+    if !with_settings(&[]) {
+        return;
+    }
     let cl = crate::harness::session();
     for priority in 0..6 {
         let list = [CL_QUEUE_PRIORITY_KHR, priority, 0];

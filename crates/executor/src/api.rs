@@ -76,7 +76,7 @@ impl Device {
         logical.reclaim_with(|| context.heap.trim());
         let streams = self.streams.get_or_init(|| Streams::new(context));
         streams.start()?;
-        context.heap.on_release(|| streams.get(0).background.wake());
+        context.heap.on_release(|| streams.iter().for_each(|stream| stream.background.wake()));
         process::settle_at_exit(streams);
         Ok(self.ready.get_or_init(|| streams))
     }

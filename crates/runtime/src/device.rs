@@ -20,7 +20,7 @@ pub struct Device {
     vendor: String,
     has_svm: bool,
     early_writes: Mutex<Frontier>,
-    /// The highest priority that a queue has had, or the default. Higher ones are smaller numbers.
+    /// The highest priority that a queue has had. Higher ones are smaller numbers.
     pub(crate) top_priority: AtomicU64,
 }
 object!(Device, CL_INVALID_DEVICE, "device");
@@ -58,7 +58,7 @@ impl Device {
             vendor: settings::vendor().unwrap_or_else(|| vendor(properties)),
             has_svm,
             early_writes: Mutex::default(),
-            top_priority: AtomicU64::new(CL_QUEUE_PRIORITY_MED_KHR.into()),
+            top_priority: AtomicU64::new(u64::MAX),
         }
     }
 

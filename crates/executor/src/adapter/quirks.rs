@@ -41,8 +41,8 @@ pub struct Quirks {
     pub slow_queue_creation: bool,
     /// A pipeline that is made while another thread submits may run a destroyed one's code, in all work-groups or a part,
     /// as if an instruction cache were stale. On an H200's compute queue, a plain Vulkan program saw that in 26 of 31,992
-    /// pipelines, and in none of 25,546 with a lock around both calls. So such a pipeline is made again, from its cache,
-    /// while the queues are locked. Test: `threads_that_keep_building_each_run_their_own_code`.
+    /// pipelines, and in none of 25,546 with a lock around both calls. So such a pipeline is made again while the queues
+    /// are locked, which its cache or the driver's keeps short. Test: `threads_that_keep_building_each_run_their_own_code`.
     pub(crate) runs_stale_code: bool,
     /// The kernel's driver may kill a job that takes this long, and signal its semaphore all the same. In Linux that
     /// is 2 s for amdgpu (`lockup_timeout`), 5 s for xe (`job_timeout_ms`) and panthor (`JOB_TIMEOUT_MS`), and 500 ms

@@ -10,7 +10,7 @@ use ash::{prelude::VkResult, vk};
 use crate::{
     adapter::Adapter,
     error::{Error, Result, is_out_of_memory},
-    host::lock,
+    host::{lock, try_lock},
 };
 
 /// It is never destroyed, because applications release objects from static destructors.
@@ -80,6 +80,10 @@ impl LogicalDevice {
     /// The error for a call on a queue that is no part of a batch. Losing the device there stops it too.
     pub fn queue_error(&self, error: vk::Result) -> Error {
         if error == vk::Result::ERROR_DEVICE_LOST { self.lose(error) } else { error.into() }
+    }
+
+    pub fn is_any_queue_locked(&self) -> bool {
+        self.queues.iter().any(|queue| try_lock(&queue.0).is_none())
     }
 
     /// Gives an object during whose making no queue was used. Queues wait only if `make` has to be called a second time,
@@ -186,7 +190,7 @@ mod tests {
             let (mut made, mut discarded) = (0, None);
             let make = || {
                 made += 1;
-                assert_eq!(device.queue().counted.try_lock().is_err(), made == 2);
+                assert_eq!(device.is_any_queue_locked(), made == 2);
                 if is_disturbed && made == 1 {
                     device.queue().wait_until_idle();
                 }

@@ -20,7 +20,8 @@ impl Settle for Streams {
         // Another thread may be in the middle of a command. The locks are only tried, since a signal handler may
         // have called `exit` while this thread held one.
         let is_writing = || self.iter().any(|stream| stream.submitter.is_writing());
-        let states = poll_until(deadline, || try_lock(&self.states).filter(|_| !is_writing()));
+        let can_submit = || !is_writing() && !self.device().is_any_queue_locked();
+        let states = poll_until(deadline, || try_lock(&self.states).filter(|_| can_submit()));
         // A layer shuts down in an exit handler of its own, which comes before ours if the application made a
         // Vulkan device after we did, and before the last of ours in any case. So the driver is called only if there is
         // something new to wait for.

@@ -49,7 +49,7 @@ pub struct Options {
     pub awaited: bool,
     /// Someone may wait for this command and not for those after it, so a long one should not share their ticket.
     pub watched: bool,
-    /// It goes to the last stream, which other commands then avoid.
+    /// A launch or transfer goes to the last stream, which other commands then avoid.
     pub low_priority: bool,
 }
 
@@ -105,7 +105,7 @@ impl Job {
     /// to wait for.
     #[inline]
     pub fn place(&mut self, uses: &[Use<'_>], unnamed: Access) {
-        // In a single chain, a command follows all that is unfinished, and that is on the first stream.
+        // In a single chain, a command follows all that is unfinished, and that is usually on the first stream.
         let is_plain = |(stream, serial): (&Stream, u64)| stream.index == 0 && serial <= self.follows[0];
         if !self.streams.unretired(self.streams.recorded()).all(is_plain) {
             // SAFETY: commands name only this device's resources.
@@ -203,7 +203,7 @@ impl Job {
         if !self.is_brief {
             *last_long = serial;
         }
-        if self.options.low_priority {
+        if self.options.low_priority && stream.index != 0 {
             *last_low_priority = serial;
         }
         stream.timeline.recorded.store(serial, Release);

@@ -1,8 +1,8 @@
 //! Which stream a command joins, and when the host may touch the device's memory.
 //!
 //! A command goes where what it must follow is, which costs it no semaphore. One that must follow nothing takes the
-//! stream that is likely to be free first. So a single chain of commands never leaves the first stream. Nor do the
-//! brief commands of a crowd of threads, for whom a second stream would only double the submissions.
+//! stream that is likely to be free first. So a single chain of commands stays on the first stream, unless its priority
+//! is low. A crowd's brief commands share a stream that has only such work, since a second would double the submissions.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -63,7 +63,8 @@ pub(super) unsafe fn place(
         stream.timeline.is_idle() || may_share && is_soon_free
     };
     let loads = streams.iter().zip(&*states).map(|(stream, state)| Load {
-        is_followed: !stream.timeline.is_retired(follows[stream.index]),
+        is_followed: !stream.timeline.is_retired(follows[stream.index])
+            && follows[stream.index] >= state.last_low_priority,
         busy_since: (!is_free(stream, state)).then(|| state.busy_since()),
         has_low_priority_work: !stream.timeline.is_retired(state.last_low_priority),
     });
@@ -73,7 +74,7 @@ pub(super) unsafe fn place(
 /// A stream, as a new command sees it.
 #[derive(Clone, Copy)]
 struct Load {
-    /// The command must follow unfinished work there.
+    /// The command must follow unfinished work there, and no batch after that has work of low priority.
     is_followed: bool,
     /// When its oldest unfinished batch was submitted, unless it is idle or as good as idle.
     busy_since: Option<u64>,
