@@ -112,6 +112,8 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
         Op::Core(Spv::FDiv) => index == 0 && may_be_known,
         // NVIDIA's driver folds these to a zero without its sign.
         Op::Glsl(Glsl::Trunc | Glsl::Ceil | Glsl::Floor | Glsl::RoundEven) => may_be_known,
+        // lavapipe takes a constant -0 here for +0.
+        Op::Glsl(Glsl::NMin | Glsl::NMax) if func.float(operand).map(f64::to_bits) == Some(1 << 63) => true,
         Op::Core(Spv::FNegate) if cx.target.needs_disguise => may_be_known,
         Op::Glsl(Glsl::Sqrt | Glsl::InverseSqrt | Glsl::Exp2 | Glsl::Log2 | Glsl::Sin | Glsl::Cos) => {
             may_be_known
