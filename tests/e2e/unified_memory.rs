@@ -151,12 +151,15 @@ fn bytes_travel_between_all_kinds() {
             let [first, second] = [one, other].map(|kind| try_allocate(&cl, kind, 0, size).unwrap());
             let (mut wanted, mut got) = (noise(size), vec![0u8; size]);
             copy(&cl, first, data(&wanted), size);
-            // SAFETY: the range is within the allocation.
+            // SAFETY: the ranges are within the allocation.
             let status = unsafe {
                 let fill = extension!(cl.device, clEnqueueMemFillINTEL_t);
+                let set = extension!(cl.device, clEnqueueMemsetINTEL_t);
                 fill(cl.queue.raw(), first.byte_add(2), data(&[0x0909u16]), 2, 6, 0, null(), null_mut())
+                    | set(cl.queue.raw(), first.byte_add(8), 0x107, 3, 0, null(), null_mut())
             };
             wanted[2..8].fill(9);
+            wanted[8..11].fill(7);
             copy(&cl, second, first, size);
             copy(&cl, room(&mut got), second, size);
             assert!(status == CL_SUCCESS && got == wanted, "{size} bytes from {one:#x} to {other:#x}");

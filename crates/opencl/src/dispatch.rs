@@ -132,6 +132,7 @@ unsafe fn extension_function(name: *const c_char) -> Result<Address> {
         b"clGetMemAllocInfoINTEL" => clGetMemAllocInfoINTEL as Address,
         b"clSetKernelArgMemPointerINTEL" => clSetKernelArgMemPointerINTEL as Address,
         b"clEnqueueMemFillINTEL" => clEnqueueMemFillINTEL as Address,
+        b"clEnqueueMemsetINTEL" => clEnqueueMemsetINTEL as Address,
         b"clEnqueueMemcpyINTEL" => clEnqueueMemcpyINTEL as Address,
         b"clEnqueueMigrateMemINTEL" => clEnqueueMigrateMemINTEL as Address,
         b"clEnqueueMemAdviseINTEL" => clEnqueueMemAdviseINTEL as Address,

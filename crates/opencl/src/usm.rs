@@ -169,6 +169,25 @@ entry!(
     }
 
     #[version("3.0")]
+    fn clEnqueueMemsetINTEL(
+        queue: cl_command_queue,
+        target: *mut c_void,
+        value: cl_int,
+        size: usize,
+        wait_count: cl_uint,
+        wait_list: *const cl_event,
+        event: *mut cl_event,
+    ) -> Result<()> {
+        // SAFETY: the application's wait list and event pointer are null or valid.
+        let call = unsafe { svm_call(queue, wait_count, wait_list, event) }?;
+        let pattern = [value as u8];
+        // SAFETY: the pattern has one byte, and the application keeps the range until the command is complete.
+        call.run(CL_COMMAND_MEMFILL_INTEL, unsafe {
+            fill_svm(&call, target, pattern.as_ptr().cast(), 1, size)
+        }?)
+    }
+
+    #[version("3.0")]
     fn clEnqueueMemcpyINTEL(
         queue: cl_command_queue,
         blocking: cl_bool,

@@ -149,6 +149,7 @@ pub const TABLE: &[Row] = table! {
     clGetMemAllocInfoINTEL(context, any(&[8]), query(CL_MEM_ALLOC_TYPE_INTEL));
     clSetKernelArgMemPointerINTEL(handle("kernel"), one_of(0) => CL_INVALID_ARG_INDEX, any(&[8]));
     clEnqueueMemFillINTEL(queue, shared_data, pattern, size, events);
+    clEnqueueMemsetINTEL(queue, shared_data, any(&[7]), size, events);
     clEnqueueMemcpyINTEL(queue, blocking, data, shared_data, size, events);
     clEnqueueMigrateMemINTEL(queue, shared_data, any(&[8]), flags(0), events);
     clEnqueueMemAdviseINTEL(queue, shared_data, any(&[8]), one_of(0), events);
