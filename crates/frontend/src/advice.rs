@@ -41,5 +41,13 @@ pub(crate) fn notes(log: &str, request: &Request<'_>, toolchain: &Toolchain) -> 
             format!("note: '{name}' is not part of OpenCL C 1.x; add -cl-std=CL3.0 to the build options\n")
         })
     };
-    FAMILIES.iter().filter_map(note).collect()
+    let refuses_pointers = request.options.standard >= Standard::V2_0
+        && log.contains("error: struct kernel parameters may not contain pointers");
+    let pointers = refuses_pointers.then(|| {
+        format!(
+            "note: clang {} refuses this; use clang 19, or pass the pointer as a ulong\n",
+            toolchain.version
+        )
+    });
+    FAMILIES.iter().filter_map(note).chain(pointers).collect()
 }

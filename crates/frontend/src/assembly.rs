@@ -14,6 +14,9 @@ const FORWARD_PREFIX: &str = "__clinker_forward.";
 /// The list of the functions that run before any kernel.
 pub(crate) const CONSTRUCTORS: &str = "llvm.global_ctors";
 
+/// llvm-spirv knows `printf` only by its name in C.
+const CXX_PRINTF: &str = "@_Z6printfPU3AS2Kcz(";
+
 /// The most members in an `OpConstantComposite`.
 const LONGEST_COMPOSITE: u64 = 65_532;
 
@@ -52,6 +55,7 @@ pub(crate) fn repair(module: &str) -> Repaired {
         }
         text.push_str(&line[copied..]);
     }
+    let text = text.replace(CXX_PRINTF, "@printf(");
     Repaired {
         text: narrow_switches(&break_cycles(&copy_cast_constants(&join_constructors(text)))),
         zero_length,
@@ -247,6 +251,13 @@ impl<'a> Suspects<'a> {
     /// How many are variables. They come first.
     pub(crate) fn variables(&self) -> usize {
         self.suspects.partition_point(|&index| !is_located(self.lines[index]))
+    }
+
+    /// The first use of a label's address, or `asm goto`. Bisection cannot find these, as it keeps every branch.
+    pub(crate) fn indirect_branch(&self) -> Option<usize> {
+        let is_one =
+            |code: String| code.contains("blockaddress(") || code.trim_start().starts_with("to label ");
+        self.suspects.iter().position(|&index| is_one(blank_strings(self.lines[index])))
     }
 
     /// The module with its first `count` suspects. Later variables are left out, values undefined and branches kept.

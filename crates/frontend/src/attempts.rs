@@ -82,6 +82,9 @@ impl Compiler {
             return Ok(None);
         };
         let suspects = Suspects::new(&module.text);
+        if let Some(suspect) = suspects.indirect_branch() {
+            return Ok(suspects.place(suspect));
+        }
         let (mut innocent, mut guilty) = (0, suspects.count() + 1);
         // A branch may need a variable, so they are left out only if one is at fault.
         let mut first_count = Some(suspects.variables());

@@ -328,3 +328,11 @@ fn a_group_function_names_what_it_needs() {
         assert!(log.contains(note.unwrap_or_default()), "{log}");
     }
 }
+
+#[test]
+fn a_struct_argument_with_a_pointer_builds_or_says_what_to_do() {
+    let source = "typedef struct { global int *p; } S; kernel void k(S s) { *s.p = 1; }";
+    let advises = |options| compile(source, options).map_err(|log| log.to_string().contains("as a ulong"));
+    assert!(matches!(advises("-cl-std=CL3.0"), Ok(_) | Err(true)));
+    assert!(matches!(advises("-cl-std=CL1.2"), Err(false)));
+}
