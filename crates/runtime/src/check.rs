@@ -51,10 +51,12 @@ pub fn parse(list: &str) -> Result<CheckSet, String> {
 pub fn chosen() -> CheckSet {
     static CHOSEN: LazyLock<CheckSet> = LazyLock::new(|| {
         let Some(list) = settings::check() else { return CheckSet::default() };
-        parse(&list)
-            .inspect_err(|why| log::error!("{}: {why}", settings::CHECK))
-            .or_else(|_| parse("default"))
-            .unwrap_or_default()
+        let fall_back = |why| {
+            let text = format!("{}: {why}. The default checks are made.", settings::CHECK);
+            tell(&Notice::LeftOut { key: settings::CHECK.into(), text });
+            parse("default")
+        };
+        parse(&list).or_else(fall_back).unwrap_or_default()
     });
     *CHOSEN
 }
@@ -197,4 +199,8 @@ pub(crate) fn tell_left_out(kernel: &str, check: Check, why: &str) {
 fn append_to_log(notice: &Notice) -> Option<()> {
     let mut log = OpenOptions::new().append(true).open(settings::check_log()?).ok()?;
     log.write_all(&postcard::to_allocvec(notice).ok()?).ok()
+}
+
+pub(crate) fn bytes(count: u64) -> String {
+    if count == 1 { "1 byte".into() } else { format!("{count} bytes") }
 }

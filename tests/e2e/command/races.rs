@@ -217,6 +217,7 @@ fn checks_are_chosen_one_by_one_and_left_out_without_memory() {
     ended(run("--check=default,global-races,uninitialized").env("CLINKER_CHECK_MEMORY", "0"))
         .expect(1, &wanted);
     ended(&mut run("--check=bounds,racse")).expect(2, &["\"racse\" is not a check", "local-races"]);
+    ended(run("--").env("CLINKER_CHECK", "racse")).expect(0, &[PASSED, "\"racse\" is not a check"]);
 }
 
 /// Launches a kernel of a name of its own, which does `statement` for each word `p[i]` of a buffer.
@@ -344,6 +345,46 @@ fn a_host_pointer_changes_only_through_maps_and_commands() {
         ("unaligned_mapped_elsewhere", "from offset 160 on"),
     ];
     expect_reports("--check", "command::races::host_pointers", &wanted);
+}
+
+#[test]
+#[ignore = "a child of another test"]
+fn changes_before_commands() {
+    let cl = session();
+    for skipped in [0, 1] {
+        // Reports are told apart by the size of the part.
+        let changed_part = |words_long: usize| {
+            let (buffer, words) = host_buffer(&cl, skipped);
+            // SAFETY: the page is never freed, and no command is using it.
+            unsafe { words.add(3).write_volatile(100) };
+            buffer.sub_buffer(0, 4 * (words_long + skipped)).unwrap()
+        };
+        let map = |part: Memory, flags, range| cl.queue.with_mapped(&part, flags, range, |_| ()).unwrap();
+        map(changed_part(10), CL_MAP_WRITE, 8..32);
+        map(changed_part(12), CL_MAP_READ, 0..32);
+        cl.queue.copy((&changed_part(14), 0), (&cl.context.buffer(32).unwrap(), 0), 32).unwrap();
+
+        map(changed_part(20), CL_MAP_WRITE_INVALIDATE_REGION, 0..32);
+        map(changed_part(22), CL_MAP_WRITE, 16..32);
+        let output = changed_part(24);
+        launch_named(&cl, "overwrite", "p[i] = 0", &output);
+        launch_named(&cl, "read", READ, &output);
+        map(output, CL_MAP_READ, 0..32);
+    }
+}
+
+#[test]
+fn a_change_is_found_by_the_map_or_copy_that_would_lose_it() {
+    let scratch = Scratch::new();
+    let mut command = scratch.with_test(&["run", "--check"], "command::races::changes_before_commands");
+    let run = ended(&mut command).expect(1, &[PASSED, ": 6 changes without a map\n"]);
+    for (command, size) in
+        [("map", 40), ("map", 44), ("map", 48), ("map", 52), ("transfer", 56), ("transfer", 60)]
+    {
+        let text =
+            format!("a {command}: the host changed 1 byte of a buffer of {size} bytes, from offset 12 on");
+        assert!(run.stderr.contains(&text), "{text}\n{}", run.stderr);
+    }
 }
 
 #[test]

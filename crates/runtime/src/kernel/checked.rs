@@ -185,13 +185,7 @@ impl Checked {
         if let Some((Watch::LeftOut(check, why), _)) = memory.watch() {
             self.tell_left_out(*check, &format!("for {}, {why}", name()));
         }
-        if let Some((offset, count)) = memory.unmapped_changes() {
-            let text = format!(
-                ": the host changed {} of {}, from offset {offset} on, without mapping it\n    \
-                 The buffer has CL_MEM_USE_HOST_PTR, so a device may keep a copy that lacks the change.",
-                report::bytes(count as u64),
-                name()
-            );
+        if let Some(text) = memory.unmapped_changes(memory.whole(), 0, name) {
             self.tell_fault(Check::HostPointers, &name(), &text);
         }
     }
@@ -205,7 +199,9 @@ impl Run {
             self.marks.push((arg, buffer.clone(), start as u64));
         }
         if access.write || checked.code.built.layout.other_memory.write {
-            self.visits.extend(memory.is_at_host_pointer().then(|| memory.visit(memory.whole())).flatten());
+            // What the host left in a buffer that a kernel only writes is taken to be overwritten.
+            let is_visited = memory.is_at_host_pointer() || access.write && !access.read;
+            self.visits.extend(is_visited.then(|| memory.visit(memory.whole())).flatten());
             if checked.checks().has_unmarked_writes || memory.layout().is_some() {
                 memory.mark(stream, memory.whole(), None)?;
             }

@@ -80,6 +80,9 @@ impl Memory {
 
         let (memory, Mapping { copy: target, writes_back, .. }) = (self.clone(), mapping.clone());
         let event = queue.enqueue(request, move |stream: &mut Stream| {
+            if !discards {
+                memory.check_source("a map", (part, extent), 1);
+            }
             if in_place && flags != CL_MAP_READ {
                 memory.mark(stream, (part, extent), None)?;
             }

@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use super::{HostPointer, Memory, Part};
 use crate::{
     Result, Stream,
-    check::{self, Check, Reservation},
+    check::{self, Check, Notice, Reservation},
 };
 
 /// A box of a buffer's bytes: its first byte in the root buffer, and its pitches.
@@ -181,26 +181,53 @@ impl Memory {
         unsafe { stream.submit(&command) }
     }
 
-    /// Lets the host's memory under a box change.
-    pub(crate) fn visit(&self, (part, [width, rows, slices]): (Part, [u64; 3])) -> Option<Arc<Visit>> {
-        let (Watch::Host(snapshot), _) = self.watch()? else { return None };
+    /// The bytes of the root buffer from a box's first to its last.
+    fn span(&self, (part, [width, rows, slices]): (Part, [u64; 3])) -> Range<usize> {
         let (start, [row, slice]) = self.corner(part);
         let end = start + slices.saturating_sub(1) * slice + rows.saturating_sub(1) * row + width;
-        snapshot.visits.fetch_add(1, SeqCst);
-        Some(Arc::new(Visit { snapshot: snapshot.clone(), range: start as usize..end as usize }))
+        start as usize..end as usize
     }
 
-    /// The offset of the first byte that the host has changed behind OpenCL's back, and how many it has.
-    pub(crate) fn unmapped_changes(&self) -> Option<(usize, usize)> {
+    /// Lets the host's memory under a box change.
+    pub(crate) fn visit(&self, area: (Part, [u64; 3])) -> Option<Arc<Visit>> {
+        let (Watch::Host(snapshot), _) = self.watch()? else { return None };
+        snapshot.visits.fetch_add(1, SeqCst);
+        Some(Arc::new(Visit { snapshot: snapshot.clone(), range: self.span(area) }))
+    }
+
+    /// The report's words, if the host has changed a box behind OpenCL's back. The caller holds `own_visits`, and has
+    /// changed nothing yet. A box with gaps is not compared, as they may be about to be written.
+    pub(crate) fn unmapped_changes(
+        &self,
+        area @ (_, extent): (Part, [u64; 3]),
+        own_visits: usize,
+        name: impl FnOnce() -> String,
+    ) -> Option<String> {
         let (Watch::Host(snapshot), start) = self.watch()? else { return None };
-        let (range, bytes) = (start..start + self.size, snapshot.bytes.lock());
-        let is_idle = || snapshot.visits.load(SeqCst) == 0;
-        // SAFETY: this object is part of the buffer.
-        let (now, then) = (unsafe { snapshot.current(&range) }, &bytes[range]);
+        let (range, bytes) = (self.span(area), snapshot.bytes.lock());
+        (range.len() as u64 == extent.iter().product()).then_some(())?;
+        let is_idle = || snapshot.visits.load(SeqCst) == own_visits;
+        // SAFETY: the box is part of the buffer.
+        let (now, then) = (unsafe { snapshot.current(&range) }, &bytes[range.clone()]);
         // A visit that begins meanwhile cannot end while the snapshot is locked.
         (is_idle() && now != then && is_idle()).then_some(())?;
         let mut changed = now.iter().zip(then).enumerate().filter(|(_, (now, then))| now != then);
-        Some((changed.next()?.0, 1 + changed.count()))
+        let (offset, count) = (range.start - start + changed.next()?.0, 1 + changed.count());
+        Some(format!(
+            ": the host changed {} of {}, from offset {offset} on, without mapping it\n    \
+             The buffer has CL_MEM_USE_HOST_PTR, so a device may keep a copy that lacks the change.",
+            check::bytes(count as u64),
+            name()
+        ))
+    }
+
+    /// Reports such changes to a box that a map or a transfer is about to read.
+    pub(super) fn check_source(&self, command: &str, area: (Part, [u64; 3]), own_visits: usize) {
+        let name = || format!("a buffer of {}", check::bytes(self.size as u64));
+        if let Some(text) = self.unmapped_changes(area, own_visits, name) {
+            let key = format!("{command} {}", self.size);
+            check::tell(&Notice::Fault { check: Check::HostPointers, key, text: format!("{command}{text}") });
+        }
     }
 }
 
@@ -223,6 +250,9 @@ pub(super) fn note_transfer(
             .zip(host)
             .is_some_and(|(start, host)| address(host).wrapping_sub(address(start)) < root.size)
     };
+    if let Some((memory, part)) = from.filter(|from| !is_read_back(from)) {
+        memory.check_source("a transfer", (part, extent), 0);
+    }
     if let Some(visit) =
         to.or(from.filter(is_read_back)).and_then(|(memory, part)| memory.visit((part, extent)))
     {

@@ -5,7 +5,7 @@ use clinker_translator::{Access, Fault, Region, Site, SiteKind};
 
 use super::{Checked, cells::Cells};
 use crate::{
-    check::{self, Check, Notice},
+    check::{self, Check, Notice, bytes},
     kernel::{NdRange, grid::Tiling},
     process::printable,
 };
@@ -245,8 +245,4 @@ fn verb(site: &Site) -> &'static str {
 
 fn deed(site: &Site) -> String {
     format!("{} {}", verb(site), bytes(site.bytes.into()))
-}
-
-pub(super) fn bytes(count: u64) -> String {
-    if count == 1 { "1 byte".into() } else { format!("{count} bytes") }
 }
