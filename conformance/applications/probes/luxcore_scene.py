@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 import pyluxcore
 
-SIDE, BLOCK, SAMPLES = 64, 8, 256
+SIDE, BLOCK, SAMPLES = 32, 8, 128
 SCENE = """
 scene.camera.lookat.orig = 0 -3.4 1
 scene.camera.lookat.target = 0 0 1
@@ -70,6 +70,9 @@ def render(engine: str, seed: int) -> tuple[Any, float]:
         text += f"scene.objects.{name}.shape = {name}\nscene.objects.{name}.material = {name}\n"
     scene.Parse(properties(text))
     settings = properties(f"{SETTINGS}renderengine.type = {engine}\nrenderengine.seed = {seed}\n")
+    # The list has CUDA's devices too, which would get a share of the picture.
+    chosen = "".join(str(int("OPENCL" in kind)) for _, kind, *_ in pyluxcore.GetOpenCLDeviceList())
+    settings.Set(pyluxcore.Property("opencl.devices.select", chosen))
     config = pyluxcore.RenderConfig(settings, scene)
     session = pyluxcore.RenderSession(config)
     start = time.monotonic()
