@@ -11,6 +11,7 @@ mod source;
 use std::{
     ffi::OsString,
     fs,
+    io::{self, Write},
     num::NonZero,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -99,7 +100,10 @@ fn run(options: Options) -> Result<bool> {
     let kind = options.kind;
     let tests = select(&options)?;
     if options.list {
-        tests.iter().for_each(|test| println!("{}\t{}", test.id(), test.command_line()));
+        // The reader may stop early, as `head` does.
+        let _ = tests
+            .iter()
+            .try_for_each(|test| writeln!(io::stdout(), "{}\t{}", test.id(), test.command_line()));
         return Ok(true);
     }
 
