@@ -46,8 +46,27 @@ pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
             dynamic.0.insert(hidden);
             Ok(Rewrite::Replace(hidden))
         })?;
+        if cx.target.needs_disguise {
+            hide_passed_zeros(&mut Builder { func, block });
+        }
     }
     Ok(())
+}
+
+/// NVIDIA's driver can take a constant -0 for +0 where paths join.
+fn hide_passed_zeros(b: &mut Builder) {
+    let mut edges = std::mem::take(&mut b.func[b.block].edges);
+    for arg in edges.iter_mut().flat_map(|edge| &mut edge.args) {
+        if is_negative_zero(b.func, *arg) {
+            *arg = hide_float(b, *arg);
+        }
+    }
+    b.func[b.block].edges = edges;
+}
+
+fn is_negative_zero(func: &Function, value: Value) -> bool {
+    let ty = func[value].ty;
+    ty.is_float() && ty.lanes == 1 && func.float(value).map(f64::to_bits) == Some(1 << 63)
 }
 
 fn hide_float(b: &mut Builder, value: Value) -> Value {
@@ -113,7 +132,9 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
         // NVIDIA's driver folds these to a zero without its sign.
         Op::Glsl(Glsl::Trunc | Glsl::Ceil | Glsl::Floor | Glsl::RoundEven) => may_be_known,
         // lavapipe takes a constant -0 here for +0.
-        Op::Glsl(Glsl::NMin | Glsl::NMax) if func.float(operand).map(f64::to_bits) == Some(1 << 63) => true,
+        Op::Glsl(Glsl::NMin | Glsl::NMax) if is_negative_zero(func, operand) => true,
+        // A driver may make paths of a selection, or of a private array's stores.
+        Op::Select | Op::Store(_) | Op::Pack if cx.target.needs_disguise => is_negative_zero(func, operand),
         Op::Core(Spv::FNegate) if cx.target.needs_disguise => may_be_known,
         Op::Glsl(Glsl::Sqrt | Glsl::InverseSqrt | Glsl::Exp2 | Glsl::Log2 | Glsl::Sin | Glsl::Cos) => {
             may_be_known

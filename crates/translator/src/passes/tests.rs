@@ -58,6 +58,7 @@ fn link(source: &str) -> Program {
         fused_fma: [true; 3],
         busy_invocations: 1 << 15,
         subgroup_size: 32,
+        needs_disguise: true,
         ..Target::default()
     };
     Program::link(&[object], &target, Options { check, ..Options::default() }).unwrap()
