@@ -1,13 +1,15 @@
 """LuxCore's OpenCL path tracer, whose kernels are too large to inline, against its CPU engine."""
 
-from model import Application, Check, Form, Run
+from model import PROBES, Application, Check, Form, Run, find
 
 
 def render(run: Run) -> str:
     # The wheel loads its allocator late, and conda-forge's LLVM would give its blocks to the C library.
     proxies = run.installation.python.parents[1].glob("lib/*/site-packages/*.libs/libtbbmalloc_proxy*")
     run.environment = {**run.environment, "LD_PRELOAD": " ".join(map(str, proxies))}
-    return run.probe("luxcore_scene.py")
+    # lavapipe's threads need a large stack for such kernels.
+    command = ("prlimit", f"--stack={512 << 20}", run.installation.python, PROBES / "luxcore_scene.py")
+    return find(r"^result: (.*)", run(*command))
 
 
 def checks(form: Form) -> list[Check]:
@@ -18,6 +20,6 @@ APPLICATION = Application(
     "luxcore",
     checks,
     wheels=("pyluxcore==2.11.2", "numpy"),
-    # It would share the picture between OpenCL's devices and CUDA's. Vulkan ignores this variable.
-    settings={"CUDA_VISIBLE_DEVICES": ""},
+    # LLVM takes far too long to optimise its largest kernels for lavapipe.
+    settings={"GALLIVM_PERF": "nopt"},
 )

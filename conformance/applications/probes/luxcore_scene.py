@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 import pyluxcore
 
-SIDE, BLOCK, SAMPLES = 32, 8, 128
+SIDE, BLOCK, SAMPLES, TASKS = 32, 8, 512, 8192
 SCENE = """
 scene.camera.lookat.orig = 0 -3.4 1
 scene.camera.lookat.target = 0 0 1
@@ -50,7 +50,7 @@ film.opencl.enable = 0
 film.hw.enable = 0
 opencl.cpu.use = 1
 opencl.native.threads.count = 0
-opencl.task.count = 8192
+opencl.task.count = {TASKS}
 batch.haltspp = {SAMPLES}
 """
 
@@ -95,7 +95,8 @@ def main() -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     summary = f"{error:.2%} from the CPU's picture, whose noise is {noise:.2%}"
     summary += f"; started in {preparation:.0f} s; peak {peak} MiB"
-    if not error < min(3 * noise, 0.02):
+    # The OpenCL engine stops with a path unfinished in each task.
+    if not error < 3 * noise + TASKS / (SIDE * SIDE * SAMPLES):
         sys.exit(summary)
     print("result:", summary)
 
