@@ -100,11 +100,14 @@ fn run(options: Options) -> Result<bool> {
     let kind = options.kind;
     let tests = select(&options)?;
     if options.list {
-        // The reader may stop early, as `head` does.
-        let _ = tests
+        let listed = tests
             .iter()
             .try_for_each(|test| writeln!(io::stdout(), "{}\t{}", test.id(), test.command_line()));
-        return Ok(true);
+        return match listed {
+            // The reader may stop early, as `head` does.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(true),
+        };
     }
 
     let library = match &options.library {
