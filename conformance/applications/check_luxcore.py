@@ -1,6 +1,6 @@
 """LuxCore's OpenCL path tracer, whose kernels are too large to inline, against its CPU engine."""
 
-from model import PROBES, Application, Check, Form, Run, find
+from model import Application, Check, Form, Run
 
 
 def render(run: Run) -> str:
@@ -8,8 +8,7 @@ def render(run: Run) -> str:
     proxies = run.installation.python.parents[1].glob("lib/*/site-packages/*.libs/libtbbmalloc_proxy*")
     run.environment = {**run.environment, "LD_PRELOAD": " ".join(map(str, proxies))}
     # lavapipe's threads need a large stack for such kernels.
-    command = ("prlimit", f"--stack={512 << 20}", run.installation.python, PROBES / "luxcore_scene.py")
-    return find(r"^result: (.*)", run(*command))
+    return run.probe("luxcore_scene.py", under=("prlimit", f"--stack={512 << 20}"))
 
 
 def checks(form: Form) -> list[Check]:

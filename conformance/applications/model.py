@@ -92,9 +92,9 @@ class Run:
             raise Failure(f"exit status {status}: {last.strip()[:200]}")
         return output
 
-    def probe(self, script: str, *arguments: str) -> str:
+    def probe(self, script: str, *arguments: str, under: tuple[str, ...] = ()) -> str:
         """Runs one of `probes` with the application's Python, and returns its result line."""
-        return find(r"^result: (.*)", self(self.installation.python, PROBES / script, *arguments))
+        return find(r"^result: (.*)", self(*under, self.installation.python, PROBES / script, *arguments))
 
 
 @dataclass(frozen=True)
