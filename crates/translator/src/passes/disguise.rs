@@ -20,13 +20,11 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_results(&mut kernel.func, is_widening)?;
     hide_narrow_operands(&mut kernel.func)?;
     hide_long_factors(&mut kernel.func)?;
-    hide_high_shifts(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
     hide_unused_halves(&mut kernel.func)?;
     let preds = Preds::new(&mut kernel.func);
     let forest = Forest::new(&kernel.func, &preds)?;
     hide_extreme_starts(&mut kernel.func, &preds, &forest);
-    hide_long_bounds(&mut kernel.func, &preds, &forest)?;
     hide_chosen_indices(&mut kernel.func, &preds, &forest)?;
     hide_volatile_addresses(&mut kernel.func)?;
     hide_swaps(&mut kernel.func)
@@ -76,29 +74,8 @@ fn hide_long_factors(func: &mut Function) -> Result<()> {
     })
 }
 
-/// The driver compares an int that was shifted into a long's high half with zero by masking the int, which loses the
-/// sign. Joins and rotations are faster in plain sight.
-fn hide_high_shifts(func: &mut Function) -> Result<()> {
-    let exposed = used_unless(func, |inst| {
-        matches!(inst.op, Op::Bin(BinOp::Or | BinOp::Xor | BinOp::Add))
-            && inst.args.iter().all(|&arg| func.constant(arg).is_none())
-    });
-    ir::rewrite(func, |b, value| {
-        let inst = &b.func[value];
-        let clears_low_half = match (inst.op, inst.args.get(1).and_then(|&right| b.func.constant(right))) {
-            (Op::Bin(BinOp::Shl), Some(count)) => count >= 32,
-            (Op::Bin(BinOp::Mul), Some(factor)) => factor.trailing_zeros() >= 32,
-            _ => false,
-        };
-        if clears_low_half && inst.ty == Ty::I64 && exposed.contains(&value) {
-            b.func[value].args[1] = mix_with_zero(b, BinOp::Add, b.func[value].args[1]);
-        }
-        Ok(Rewrite::Keep)
-    })
-}
-
 /// The values that are passed to a block, or used by an instruction that is not harmless.
-fn used_unless(func: &Function, is_harmless: impl Fn(&ir::Inst) -> bool) -> FxHashSet<Value> {
+pub(super) fn used_unless(func: &Function, is_harmless: impl Fn(&ir::Inst) -> bool) -> FxHashSet<Value> {
     let operands = func.insts().filter(|(_, inst)| !is_harmless(inst)).flat_map(|(_, inst)| &inst.args);
     let passed = func.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| &edge.args);
     operands.chain(passed).copied().collect()
@@ -171,27 +148,6 @@ fn hide_extreme_starts(func: &mut Function, preds: &Preds, forest: &Forest) {
     }
 }
 
-/// The driver can make too many trips of a loop whose 64-bit variable starts at a constant distance from its bound.
-fn hide_long_bounds(func: &mut Function, preds: &Preds, forest: &Forest) -> Result<()> {
-    let headers = preds.order.iter().filter(|&&block| forest.is_entry(block));
-    let mut varying: FxHashSet<Value> = headers.flat_map(|&block| &func[block].params).copied().collect();
-    varying.retain(|&param| func[param].ty == Ty::I64);
-    let is_sum = |inst: &ir::Inst| matches!(inst.op, Op::Bin(BinOp::Add | BinOp::Sub));
-    ir::rewrite(func, |b, value| {
-        let inst = b.func[value].clone();
-        if is_sum(&inst) && inst.args.iter().any(|arg| varying.contains(arg)) {
-            varying.insert(value);
-        } else if matches!(inst.op, Op::Cmp(_)) {
-            for (bound, variable) in [(0, 1), (1, 0)] {
-                if varying.contains(&inst.args[variable]) && is_sum(&b.func[inst.args[bound]]) {
-                    b.func[value].args[bound] = hide_operand(b, inst.args[bound]);
-                }
-            }
-        }
-        Ok(Rewrite::Keep)
-    })
-}
-
 /// The driver gives a volatile load the value that the same work-item has just stored there, though another's store
 /// may have won.
 fn hide_volatile_addresses(func: &mut Function) -> Result<()> {
@@ -203,8 +159,7 @@ fn hide_volatile_addresses(func: &mut Function) -> Result<()> {
     })
 }
 
-/// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant. It tests the parity
-/// of a long's low half plus a truth value with a mask whose high half is junk.
+/// The driver can count the bits of a short wrongly, and the lowest bit of a long times a constant.
 fn hide_narrow_operands(func: &mut Function) -> Result<()> {
     let mut possible = FxHashMap::<Value, u64>::default();
     // Any use of a bit but a test may lead to a product, through memory too.
@@ -221,20 +176,9 @@ fn hide_narrow_operands(func: &mut Function) -> Result<()> {
         if bits == 1 && matches!(inst.op, Op::Bin(_)) && multiplied.contains(&value) {
             return Ok(Rewrite::Replace(hide_result(b, value)));
         }
-        if has_constant(b.func, value, BinOp::And, 1) && sums_a_long(b.func, inst.args[0]) {
-            b.func[value].args[0] = hide_operand(b, inst.args[0]);
-        }
         possible.insert(value, bits);
         Ok(Rewrite::Keep)
     })
-}
-
-/// Whether a value's lowest bit is that of a long, or of part of one, plus another.
-fn sums_a_long(func: &Function, value: Value) -> bool {
-    let is_long = |&arg: &Value| func[arg].ty == Ty::I64 || matches!(func[arg].op, Op::Slice(_));
-    matches!(func[value].op, Op::Bin(BinOp::Add | BinOp::Sub | BinOp::Xor))
-        && func[value].args.iter().all(|&arg| func.constant(arg).is_none())
-        && func[value].args.iter().any(is_long)
 }
 
 /// The bits that an integer may have set, given those of earlier values.

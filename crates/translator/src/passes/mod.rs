@@ -9,6 +9,7 @@ mod disguise;
 mod entry;
 mod generic;
 mod hide_floats;
+mod hide_long_constants;
 mod images;
 mod inline;
 mod launch;
@@ -103,6 +104,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
     ("widen_integers", widen_integers::widen),
     ("disguise", disguise::disguise),
+    ("hide_long_constants", hide_long_constants::hide),
     ("hide_floats", hide_floats::hide),
     ("split_longs", split_longs::split),
     ("place_arguments", arguments::place),

@@ -1,0 +1,112 @@
+//! Hides from NVIDIA's driver the constants that meet a 64-bit integer.
+//!
+//! Its rewrites of such arithmetic go wrong in many ways, and they start from a mask, a shift or a small number. A
+//! test of `(long)u << 42` loses the sign, the parity of a long's low half is tested with a mask whose high half is
+//! junk, and a loop up to `p + 29` makes too many trips. An operand in a register costs the GPU no more than an
+//! immediate one, so all are hidden, except in addresses, joins, rotations and divisors, which would be slower.
+//!
+//! Needs: memory lowered, and no later folding.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::disguise::{mix_with_zero, used_unless};
+use super::{Context, Kernel, Result};
+use crate::ir::{self, BinOp, Builder, Function, Inst, Op, Rewrite, Ty, Value};
+
+pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
+    if !cx.target.needs_disguise {
+        return Ok(());
+    }
+    let func = &mut kernel.func;
+    let data = data_longs(func);
+    // A rotation is a slice of a shift, or joins two shifts.
+    let unjoined = used_unless(func, |inst| {
+        matches!(inst.op, Op::Bin(BinOp::Or | BinOp::Xor | BinOp::Add) | Op::Slice(_))
+            && inst.args.iter().all(|&arg| func.constant(arg).is_none())
+    });
+    let mut halves = FxHashSet::default();
+    ir::rewrite(func, |b, value| {
+        let inst = b.func[value].clone();
+        let on_half = inst.args.iter().any(|arg| halves.contains(arg));
+        let hides = match inst.op {
+            Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem) => false,
+            Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr) => {
+                data.contains(&value) && unjoined.contains(&value)
+            }
+            Op::Cmp(_) => on_half || b.ty(inst.args[0]) == Ty::I64,
+            Op::Bin(BinOp::And) if on_half => true,
+            Op::Bin(_) | Op::Select | Op::Glsl(_) => data.contains(&value),
+            _ => false,
+        };
+        if hides {
+            for (index, &arg) in inst.args.iter().enumerate() {
+                b.func[value].args[index] = hidden(b, arg, inst.op);
+            }
+        }
+        if is_half(b.func, &inst) || on_half && inst.ty == Ty::I32 && keeps_low_bits(inst.op) {
+            halves.insert(value);
+        }
+        Ok(Rewrite::Keep)
+    })?;
+    for block in func.block_ids() {
+        let (mut edges, mut b) = (std::mem::take(&mut func[block].edges), Builder { func, block });
+        for edge in &mut edges {
+            for (index, arg) in edge.args.iter_mut().enumerate() {
+                if data.contains(&b.func[edge.to].params[index]) {
+                    *arg = hidden(&mut b, *arg, Op::Param);
+                }
+            }
+        }
+        func[block].edges = edges;
+    }
+    Ok(())
+}
+
+/// The longs that lead to something other than an address.
+fn data_longs(func: &Function) -> FxHashSet<Value> {
+    let mut sources = FxHashMap::<Value, Vec<Value>>::default();
+    let mut pending = Vec::<Value>::new();
+    for (value, inst) in func.insts() {
+        if inst.op.is_pure() && inst.ty == Ty::I64 {
+            sources.insert(value, inst.args.to_vec());
+        } else {
+            pending.extend(&inst.args[usize::from(inst.op.mem().is_some())..]);
+        }
+    }
+    for block in &func.blocks {
+        pending.extend(block.exit.operands());
+        for (arg, param) in block.edges.iter().flat_map(|edge| func.passed(edge)) {
+            sources.entry(param).or_default().push(arg);
+        }
+    }
+    let mut data = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if func[value].ty == Ty::I64 && data.insert(value) {
+            pending.extend(sources.remove(&value).unwrap_or_default());
+        }
+    }
+    data
+}
+
+/// The driver may do the arithmetic on half of a long in 64 bits.
+fn is_half(func: &Function, inst: &Inst) -> bool {
+    let is_long = |value: Value| func[value].ty == Ty::I64 && !matches!(func[value].op, Op::Implicit(_));
+    matches!(inst.op, Op::Slice(_)) && is_long(inst.args[0])
+}
+
+fn keeps_low_bits(op: Op) -> bool {
+    use BinOp::{Add, And, Mul, Or, Shl, Sub, Xor};
+    matches!(op, Op::Bin(Add | Sub | Mul | Shl | And | Or | Xor))
+}
+
+/// Hides an integer constant, unless its bits look random, like the many of a hash function, which no rewrite starts
+/// from. The zero joins it by an operation that the driver cannot regroup with its `user`.
+fn hidden(b: &mut Builder, value: Value, user: Op) -> Value {
+    const MOST_RUNS: u32 = 12;
+    let is_regular = |bits: u64| (bits ^ bits << 1).count_ones() <= MOST_RUNS;
+    if !b.ty(value).is_int() || !b.func.constant(value).is_some_and(is_regular) {
+        return value;
+    }
+    let is_bitwise = matches!(user, Op::Bin(BinOp::And | BinOp::Or | BinOp::Xor));
+    mix_with_zero(b, if is_bitwise { BinOp::Add } else { BinOp::Xor }, value)
+}
