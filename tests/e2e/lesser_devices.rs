@@ -52,6 +52,15 @@ fn older_spirv_and_locked_atomics_compute_the_same() {
     }
 }
 
+/// With this mask, lavapipe gets the code in which values are hidden from NVIDIA's compiler.
+#[test]
+fn hidden_values_compute_the_same() {
+    for files in ["control/spin-locks.cl", "longs", "memory/least-int-among-floats-in-relaxed-maths.cl"] {
+        let files = format!("{}/kernels/{files}", env!("CARGO_MANIFEST_DIR"));
+        run_tests(&["files::kernels"], &[("CLINKER_MASK", "units"), ("CLINKER_TEST_FILES", &files)]);
+    }
+}
+
 fn check_offer(cl: &Session, profile: &Profile) {
     let has = |extension| cl.device.has_extension(extension).unwrap();
     let number = |name| cl.device.info(name).unwrap().value::<u32>();

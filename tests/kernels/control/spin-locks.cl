@@ -69,6 +69,10 @@ name: turns
 kernel_name: turns
 
 [test]
+name: turns_with_a_long_flag
+kernel_name: turns_with_a_long_flag
+
+[test]
 name: semaphore
 kernel_name: semaphore
 
@@ -288,6 +292,21 @@ KERNEL(turns)
 		;
 	add(count, 1);
 	locks[own + 1] = 1;
+}
+
+KERNEL(turns_with_a_long_flag)
+{
+	int own = get_global_id(0);
+
+	for (long done = 0; !done;) {
+		if (*locks == own) {
+			add(count, 1);
+			done = 1;
+		} else {
+			locks[own + 1] = 1;
+		}
+	}
+	*locks = own + 1;
 }
 
 /* In these, a path to the release bypasses the loop. */

@@ -141,6 +141,10 @@ impl Spin {
                 }
             }
         }
+        // A flag is set to what is the same on every trip: a constant, perhaps a hidden one, or an argument.
+        let fixed: FxHashSet<Value> =
+            own.iter().filter(|(_, (varies, _))| !varies).map(|(&value, _)| value).collect();
+        let is_fixed = |value: Value| func[value].op.is_floating() || fixed.contains(&value);
         // An addition hands out work or counts events, unless the loop takes it back, as with a semaphore.
         let may_poll = |inst: &Inst| match inst.op {
             Op::Atomic(Spv::AtomicIAdd | Spv::AtomicISub, _) => {
@@ -170,7 +174,7 @@ impl Spin {
                 Some((_, Some((block, at)))) => {
                     for &(from, edge) in preds.of(block).iter().filter(|edge| forest.contains(id, edge.0)) {
                         let passed = func[from].edges[edge as usize].args[at];
-                        if func.constant(passed).is_some() && !std::mem::replace(&mut has_all_tests, true) {
+                        if is_fixed(passed) && !std::mem::replace(&mut has_all_tests, true) {
                             pending.extend(tests(true));
                         }
                         pending.push(passed);

@@ -121,6 +121,10 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
     let is_extreme = size.is_some_and(|size| size == 0.0 || size.is_infinite()) || func.is_irregular(operand);
     let may_be_known = !dynamic.has(func, operand);
 
+    // NVIDIA's driver may make paths that join of a selection or of stores. The bits may be an integer's.
+    if matches!(inst.op, Op::Select | Op::Store(_) | Op::Pack) {
+        return cx.target.needs_disguise && is_negative_zero(func, operand);
+    }
     // A quotient by zero is infinite even in relaxed maths.
     if !func.is_variant {
         return inst.op == Op::Bin(BinOp::FDiv) && (is_extreme || size.is_none() && may_be_known);
@@ -133,8 +137,6 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
         Op::Glsl(Glsl::Trunc | Glsl::Ceil | Glsl::Floor | Glsl::RoundEven) => may_be_known,
         // lavapipe takes a constant -0 here for +0.
         Op::Glsl(Glsl::NMin | Glsl::NMax) if is_negative_zero(func, operand) => true,
-        // A driver may make paths of a selection, or of a private array's stores.
-        Op::Select | Op::Store(_) | Op::Pack if cx.target.needs_disguise => is_negative_zero(func, operand),
         Op::Core(Spv::FNegate) if cx.target.needs_disguise => may_be_known,
         Op::Glsl(Glsl::Sqrt | Glsl::InverseSqrt | Glsl::Exp2 | Glsl::Log2 | Glsl::Sin | Glsl::Cos) => {
             may_be_known

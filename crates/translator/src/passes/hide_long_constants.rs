@@ -2,8 +2,9 @@
 //!
 //! Its rewrites of such arithmetic go wrong in many ways, and they start from a mask, a shift or a small number. A
 //! test of `(long)u << 42` loses the sign, the parity of a long's low half is tested with a mask whose high half is
-//! junk, and a loop up to `p + 29` makes too many trips. An operand in a register costs the GPU no more than an
-//! immediate one, so all are hidden, except in addresses, joins, rotations and divisors, which would be slower.
+//! junk, and a loop up to `p + 29` makes too many trips. An operand in a register mostly costs the GPU no more than an
+//! immediate one. Where it does, the constant stays in sight: in a 64-bit address, as a divisor, in a complement, and as
+//! the count of a shift that is merged with another value or cut to a word.
 //!
 //! Needs: memory lowered, and no later folding.
 
@@ -11,6 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disguise::{mix_with_zero, used_unless};
 use super::{Context, Kernel, Result};
+use crate::analysis::dependents;
 use crate::ir::{self, BinOp, Builder, Function, Inst, Op, Rewrite, Ty, Value};
 
 pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
@@ -19,32 +21,29 @@ pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
     }
     let func = &mut kernel.func;
     let data = data_longs(func);
-    // A rotation is a slice of a shift, or joins two shifts.
-    let unjoined = used_unless(func, |inst| {
+    let unmerged = used_unless(func, |inst| {
         matches!(inst.op, Op::Bin(BinOp::Or | BinOp::Xor | BinOp::Add) | Op::Slice(_))
             && inst.args.iter().all(|&arg| func.constant(arg).is_none())
     });
-    let mut halves = FxHashSet::default();
+    // The driver may do the arithmetic on half of a long in 64 bits.
+    let halves = func.insts().filter(|(_, inst)| is_half(func, inst)).map(|(value, _)| value).collect();
+    let halves = dependents(func, halves, |op| matches!(op, Op::Bin(_) | Op::Select));
     ir::rewrite(func, |b, value| {
         let inst = b.func[value].clone();
-        let on_half = inst.args.iter().any(|arg| halves.contains(arg));
-        let hides = match inst.op {
-            Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem) => false,
-            Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr) => {
-                data.contains(&value) && unjoined.contains(&value)
-            }
-            Op::Cmp(_) => on_half || b.ty(inst.args[0]) == Ty::I64,
-            Op::Bin(BinOp::And) if on_half => true,
-            Op::Bin(_) | Op::Select | Op::Glsl(_) => data.contains(&value),
-            _ => false,
+        let on_half = inst.args.iter().any(|arg| halves[arg.index()]);
+        let (hides, keeps_right) = match inst.op {
+            Op::Cmp(_) => (on_half || b.ty(inst.args[0]) == Ty::I64, false),
+            Op::Bin(BinOp::And) if on_half && inst.ty == Ty::I32 => (true, false),
+            _ if !data.contains(&value) => (false, false),
+            Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem) => (true, true),
+            Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr) => (true, !unmerged.contains(&value)),
+            Op::Bin(BinOp::Xor) => (true, b.func.constant(inst.args[1]) == Some(u64::MAX)),
+            op => (matches!(op, Op::Bin(_) | Op::Select | Op::Glsl(_)), false),
         };
         if hides {
-            for (index, &arg) in inst.args.iter().enumerate() {
-                b.func[value].args[index] = hidden(b, arg, inst.op);
+            for index in 0..inst.args.len() - usize::from(keeps_right) {
+                b.func[value].args[index] = hidden(b, inst.args[index], inst.op);
             }
-        }
-        if is_half(b.func, &inst) || on_half && inst.ty == Ty::I32 && keeps_low_bits(inst.op) {
-            halves.insert(value);
         }
         Ok(Rewrite::Keep)
     })?;
@@ -88,22 +87,18 @@ fn data_longs(func: &Function) -> FxHashSet<Value> {
     data
 }
 
-/// The driver may do the arithmetic on half of a long in 64 bits.
+/// The zero that hides values is cut from a long too, and does not count.
 fn is_half(func: &Function, inst: &Inst) -> bool {
     let is_long = |value: Value| func[value].ty == Ty::I64 && !matches!(func[value].op, Op::Implicit(_));
     matches!(inst.op, Op::Slice(_)) && is_long(inst.args[0])
 }
 
-fn keeps_low_bits(op: Op) -> bool {
-    use BinOp::{Add, And, Mul, Or, Shl, Sub, Xor};
-    matches!(op, Op::Bin(Add | Sub | Mul | Shl | And | Or | Xor))
-}
-
 /// Hides an integer constant, unless its bits look random, like the many of a hash function, which no rewrite starts
-/// from. The zero joins it by an operation that the driver cannot regroup with its `user`.
+/// from. The zero joins it by another kind of operation than its `user`, so that the two cannot be regrouped.
 fn hidden(b: &mut Builder, value: Value, user: Op) -> Value {
-    const MOST_RUNS: u32 = 12;
-    let is_regular = |bits: u64| (bits ^ bits << 1).count_ones() <= MOST_RUNS;
+    const MOST_TRANSITIONS: u32 = 12;
+    let is_regular =
+        |bits: u64| (bits ^ bits << 1).count_ones() <= MOST_TRANSITIONS || bits == bits.rotate_left(16);
     if !b.ty(value).is_int() || !b.func.constant(value).is_some_and(is_regular) {
         return value;
     }

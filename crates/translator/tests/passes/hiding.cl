@@ -31,6 +31,12 @@ kernel void rotated(global ulong *out, global const uint *in) { *out = rotate(*o
 // check: 0 LShr.i32
 kernel void mixed(global ulong *out) { *out = (*out + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9; }
 
+// case: complements and divisors
+// pass: hide_long_constants
+// check: 0 Add.i64
+// check: 1 LShr.i32
+kernel void divided(global ulong *out) { *out = ~*out / 7; }
+
 // case: and addresses
 // pass: hide_long_constants
 // check: 0 LShr.i32
@@ -43,6 +49,11 @@ kernel void parity(global int *out, global const ulong *in, uint n) {
     if (((uint)*in + (n < 1)) & 1)
         *out = 1;
 }
+
+// case: also past a choice
+// pass: hide_long_constants
+// check: 1 LShr.i32
+kernel void chosen(global uint *out, global const ulong *in, uint n) { *out = (n ? (uint)*in + n : *out) & 6; }
 
 // case: those of an int stay in sight
 // pass: hide_long_constants
