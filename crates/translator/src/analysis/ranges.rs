@@ -1,8 +1,10 @@
-//! Bounds integers, from the range of the launch and from constants.
+//! Bounds integers, from the range of the launch, constants and the tests of loops.
 
 use rspirv::spirv::GlslStd450Op as Glsl;
+use rustc_hash::FxHashMap;
 
-use crate::ir::{BinOp, CastOp, CmpOp, Function, Input, Inst, Op, Preds, Ty, Value};
+use super::{Counter, NaturalLoop};
+use crate::ir::{BinOp, CastOp, CmpOp, Dominators, Function, Input, Inst, Op, Preds, Ty, Value};
 use crate::{Facts, Implicit};
 
 /// No device has a work-group this large.
@@ -52,23 +54,68 @@ impl Range {
 pub(crate) struct Ranges(Vec<Option<Range>>);
 
 impl Ranges {
-    /// One pass is enough, as a parameter that an edge from later on can change has no bounds.
+    /// A parameter that an edge from later on can change has no bounds, so one pass is enough.
     pub fn new(facts: &Facts, func: &Function, preds: &Preds) -> Ranges {
         let floating = |inst: &Inst| of_floating(facts, inst.op, inst.ty);
         let mut this = Ranges(func.values.iter().map(floating).collect());
+        this.sweep(func, preds, &FxHashMap::default());
+        this
+    }
+
+    /// Bounds the counters of these loops too, and what is computed from them.
+    pub fn bound_counters(&mut self, func: &Function, preds: &Preds, loops: &[NaturalLoop]) {
+        if loops.is_empty() {
+            return;
+        }
+        let dominators = Dominators::new(func, preds);
+        let counted = |details: &NaturalLoop| {
+            let counter = details.counter(func, &dominators, &details.variants(func))?;
+            let [entry, latch] =
+                [details.entry, details.latches[0]].map(|(from, edge)| &func[from].edges[edge]);
+            // The test is of a parameter, before or after its step.
+            let ((start, param), _) =
+                (func.passed(entry).zip(&latch.args)).find(|&((_, param), &next)| {
+                    param == counter.value || next == counter.value && func[next].args.contains(&param)
+                })?;
+            Some((param, (start, counter)))
+        };
+        self.sweep(func, preds, &loops.iter().filter_map(counted).collect());
+    }
+
+    /// `counters` has each one's first value and its test.
+    fn sweep(&mut self, func: &Function, preds: &Preds, counters: &FxHashMap<Value, (Value, Counter)>) {
         for &block in &preds.order {
             for (position, param) in func[block].params.iter().enumerate() {
                 let brought = preds
                     .of(block)
                     .iter()
-                    .map(|&(source, edge)| this.of(func, func[source].edges[edge as usize].args[position]));
-                this.0[param.index()] = brought.reduce(Range::union);
+                    .map(|&(source, edge)| self.of(func, func[source].edges[edge as usize].args[position]));
+                let counted =
+                    counters.get(param).and_then(|&(start, test)| self.of_counter(func, start, test));
+                self.0[param.index()] = counted.or_else(|| brought.reduce(Range::union));
             }
             for &value in func[block].insts.iter().filter(|&&value| func[value].ty.is_int()) {
-                this.0[value.index()] = this.derive(func, value);
+                self.0[value.index()] = self.derive(func, value);
             }
         }
-        this
+    }
+
+    /// A counter gets no further than one step past its start or the last value that passes its test, if that step cannot wrap.
+    fn of_counter(&self, func: &Function, start: Value, counter: Counter) -> Option<Range> {
+        let [first, bound, step] = [start, counter.bound, counter.step].map(|value| self.of(func, value));
+        let strict = i128::from(matches!(counter.op, CmpOp::SLt | CmpOp::ULt));
+        let [min, max] = [first.min, first.max].map(i128::from);
+        let ends = match counter.rises {
+            true if step.min >= 0 => [min, max.max(i128::from(bound.max) - strict) + i128::from(step.max)],
+            false if step.max < 0 => [max, min.min(i128::from(bound.min) + strict) + i128::from(step.min)],
+            _ => return None,
+        };
+        let range = Range::spanning(func[start].ty, &ends)?;
+        match counter.op {
+            CmpOp::SLt | CmpOp::SLe => Some(range),
+            CmpOp::ULt | CmpOp::ULe if range.min >= 0 && bound.min >= 0 => Some(range),
+            _ => None,
+        }
     }
 
     /// The range of an integer. A value that is newer than the analysis has no bounds.

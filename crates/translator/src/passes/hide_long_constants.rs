@@ -4,7 +4,7 @@
 //! test of `(long)u << 42` loses the sign, the parity of a long's low half is tested with a mask whose high half is
 //! junk, and a loop up to `p + 29` makes too many trips. An operand in a register mostly costs the GPU no more than an
 //! immediate one. Where it does, the constant stays in sight: in a 64-bit address, as a divisor, in a complement, and as
-//! the count of a shift that is merged with another value or cut to a word.
+//! the count of a shift that takes the high half, is merged with another value or is cut to a word.
 //!
 //! Needs: memory lowered, and no later folding.
 
@@ -12,8 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::disguise::{mix_with_zero, used_unless};
 use super::{Context, Kernel, Result};
-use crate::analysis::dependents;
-use crate::ir::{self, BinOp, Builder, Function, Inst, Op, Rewrite, Ty, Value};
+use crate::ir::{self, BinOp, Builder, CastOp, Function, Inst, Op, Rewrite, Ty, Value};
 
 pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.target.needs_disguise {
@@ -23,21 +22,22 @@ pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let data = data_longs(func);
     let unmerged = used_unless(func, |inst| {
         matches!(inst.op, Op::Bin(BinOp::Or | BinOp::Xor | BinOp::Add) | Op::Slice(_))
-            && inst.args.iter().all(|&arg| func.constant(arg).is_none())
+            && has_no_constant(func, inst)
     });
-    // The driver may do the arithmetic on half of a long in 64 bits.
-    let halves = func.insts().filter(|(_, inst)| is_half(func, inst)).map(|(value, _)| value).collect();
-    let halves = dependents(func, halves, |op| matches!(op, Op::Bin(_) | Op::Select));
+    let mut halves = FxHashMap::default();
     ir::rewrite(func, |b, value| {
         let inst = b.func[value].clone();
-        let on_half = inst.args.iter().any(|arg| halves[arg.index()]);
+        let on_half = inst.args.iter().any(|arg| halves.get(arg) == Some(&Half::OfLong));
+        halves.extend(half(b.func, &inst, &halves).map(|half| (value, half)));
+        let right = inst.args.get(1).and_then(|&right| b.func.constant(right));
         let (hides, keeps_right) = match inst.op {
             Op::Cmp(_) => (on_half || b.ty(inst.args[0]) == Ty::I64, false),
             Op::Bin(BinOp::And) if on_half && inst.ty == Ty::I32 => (true, false),
             _ if !data.contains(&value) => (false, false),
             Op::Bin(BinOp::UDiv | BinOp::SDiv | BinOp::URem | BinOp::SRem) => (true, true),
+            Op::Bin(BinOp::LShr | BinOp::AShr) if right == Some(32) => (false, false),
             Op::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr) => (true, !unmerged.contains(&value)),
-            Op::Bin(BinOp::Xor) => (true, b.func.constant(inst.args[1]) == Some(u64::MAX)),
+            Op::Bin(BinOp::Xor) => (true, right == Some(u64::MAX)),
             op => (matches!(op, Op::Bin(_) | Op::Select | Op::Glsl(_)), false),
         };
         if hides {
@@ -87,10 +87,34 @@ fn data_longs(func: &Function) -> FxHashSet<Value> {
     data
 }
 
-/// The zero that hides values is cut from a long too, and does not count.
-fn is_half(func: &Function, inst: &Inst) -> bool {
-    let is_long = |value: Value| func[value].ty == Ty::I64 && !matches!(func[value].op, Op::Implicit(_));
-    matches!(inst.op, Op::Slice(_)) && is_long(inst.args[0])
+/// A word that is computed from part of a long, with no join of paths between. The driver may compute it in 64 bits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Half {
+    /// Only constants have met it, as when the maths library takes a double apart. They stay in sight.
+    OfDouble,
+    OfLong,
+}
+
+fn half(func: &Function, inst: &Inst, earlier: &FxHashMap<Value, Half>) -> Option<Half> {
+    match inst.op {
+        Op::Slice(_) if func[inst.args[0]].ty == Ty::I64 => match &func[inst.args[0]] {
+            // The zero that hides values is cut from one of these.
+            Inst { op: Op::Implicit(_), .. } => None,
+            Inst { op: Op::Cast(CastOp::Bitcast), args, .. } if func[args[0]].ty == Ty::F64 => {
+                Some(Half::OfDouble)
+            }
+            _ => Some(Half::OfLong),
+        },
+        Op::Bin(_) | Op::Select => {
+            let half = *inst.args.iter().filter_map(|arg| earlier.get(arg)).max()?;
+            Some(if has_no_constant(func, inst) { Half::OfLong } else { half })
+        }
+        _ => None,
+    }
+}
+
+fn has_no_constant(func: &Function, inst: &Inst) -> bool {
+    inst.args.iter().all(|&arg| func.constant(arg).is_none())
 }
 
 /// Hides an integer constant, unless its bits look random, like the many of a hash function, which no rewrite starts

@@ -50,10 +50,20 @@ kernel void parity(global int *out, global const ulong *in, uint n) {
         *out = 1;
 }
 
-// case: also past a choice
+// case: also past a selection
 // pass: hide_long_constants
 // check: 1 LShr.i32
-kernel void chosen(global uint *out, global const ulong *in, uint n) { *out = (n ? (uint)*in + n : *out) & 6; }
+kernel void chosen(global uint *out, global const ulong *in, uint n) { *out = select((uint)*in + n, *out, n) & 6; }
+
+// case: a high half stays in sight, for a product of words
+// pass: hide_long_constants
+// check: 0 LShr.i32
+kernel void high(global ulong *out) { *out = mul_hi(out[0], out[1]); }
+
+// case: and a double's, once it has met a variable
+// pass: hide_long_constants
+// check: 1 LShr.i32
+kernel void bits(global uint *out, double x, uint n) { *out = (((uint)as_ulong(x) & 0xfff) + 1 + n) & 6; }
 
 // case: those of an int stay in sight
 // pass: hide_long_constants

@@ -129,3 +129,52 @@ kernel void across(global int *p, global int *q)
 {
 	p[(q - p) + get_global_id(0)] = 1;
 }
+
+// case: a size_t counter that stays small is counted in 32 bits
+// pass: narrow_integers
+// facts: likely arg2=1000
+// check: 0 Add.i64
+kernel void small_counter(global int *out, global int *in, ulong n)
+{
+	int sum = 0;
+	for (size_t k = get_local_id(0); k < n; k += 3)
+		sum += k + 1 < 700 ? in[k] : 0;
+	*out = sum;
+}
+
+// case: but not one whose bound is unknown
+// pass: narrow_integers
+// facts: likely
+// check: 1 Lt.bool
+// check: 1 Add.i64
+kernel void large_counter(global int *out, ulong n)
+{
+	for (size_t k = 0; k < n; k++)
+		*out *= 3;
+}
+
+// case: an angle made from a small integer needs no table for its reduction
+// pass: narrow_integers
+// facts: likely group=256
+// check: 0 Load
+kernel void twiddle(global float *out) { out[get_global_id(0)] = sin(-M_PI_F * get_local_id(0) / 256); }
+
+// case: nor does one made from random bits
+// pass: narrow_integers
+// check: 0 Load
+kernel void direction(global float *out, uint bits) { *out = cos(bits * 0x1p-32f * 2 * M_PI_F); }
+
+// case: one that may be large keeps it
+// pass: narrow_integers
+// check: 6 Load
+kernel void far(global float *out, uint bits) { *out = cos(bits * 0x1p-15f); }
+
+// case: an unsigned countdown stays small too
+// pass: narrow_integers
+// check: 0 Div.i64
+kernel void countdown(global uint *out)
+{
+#pragma nounroll
+	for (size_t k = 100; k > 0; k--)
+		*out = *out * 3 + k / 3;
+}

@@ -1,18 +1,22 @@
-//! Uses the ranges of integers: decides comparisons, divides without a sign, and computes `size_t` arithmetic in 32 bits.
+//! Uses the ranges of values: decides comparisons, divides without a sign, and computes `size_t` arithmetic in 32 bits.
 //!
 //! Each 64-bit sum and product gets a twin that computes its low half. A twin stands in where the whole value fits it,
-//! and as the index of an access to a small buffer, which must fit it.
+//! and as the index of an access to a small buffer, which must fit it. A block's parameter gets one only if it fits.
 
 use rustc_hash::FxHashMap;
 
 use crate::Facts;
-use crate::analysis::{Provenance, Ranges};
-use crate::ir::{self, BinOp, Builder, CmpOp, Inst, Op, Preds, Rewrite, Space, Ty, Value};
+use crate::analysis::{Forest, Magnitudes, NaturalLoop, Provenance, Ranges};
+use crate::ir::{self, BinOp, Block, Builder, CmpOp, Function, Inst, Op, Preds, Rewrite, Space, Ty, Value};
 use crate::passes::{Context, Kernel, Result, optimize};
+
+/// The most levels of loops inside one whose counter is bounded.
+const HEIGHT: usize = 3;
 
 struct Narrower<'a> {
     facts: &'a Facts,
     ranges: Ranges,
+    magnitudes: Magnitudes,
     provenance: Provenance,
     twins: FxHashMap<Value, Value>,
 }
@@ -20,17 +24,32 @@ struct Narrower<'a> {
 pub(in crate::passes) fn narrow_integers(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let (facts, func) = (kernel.env.facts, &mut kernel.func);
     let preds = Preds::new(func);
-    let (ranges, provenance) = (Ranges::new(facts, func, &preds), Provenance::new(kernel.env, func));
-    let mut this = Narrower { facts, ranges, provenance, twins: FxHashMap::default() };
+    let (mut ranges, provenance) = (Ranges::new(facts, func, &preds), Provenance::new(kernel.env, func));
+    ranges.bound_counters(
+        func,
+        &preds,
+        &NaturalLoop::find(func, &preds, &Forest::new(func, &preds)?, HEIGHT),
+    );
+    let (magnitudes, twins) = Default::default();
+    let mut this = Narrower { facts, ranges, magnitudes, provenance, twins };
+    let twinned = this.twin_params(func, &preds);
     let mut changed = false;
     ir::rewrite(func, |b, value| {
         if let Some(pointer) = this.narrow_address(b, value) {
             (b.func[value].args[0], changed) = (pointer, true);
         }
+        this.magnitudes.note(b.func, &this.ranges, value);
         let simpler = this.simplify(b, value);
         changed |= simpler.inspect(|&simpler| this.ranges.inherit(simpler, value)).is_some();
         Ok(Rewrite::from(simpler))
     })?;
+    for (block, position) in twinned {
+        for &(source, edge) in preds.of(block) {
+            let long = func[source].edges[edge as usize].args[position];
+            let low = this.low_half(&mut Builder { func, block: source }, long);
+            func[source].edges[edge as usize].args.push(low);
+        }
+    }
     if changed {
         return optimize(cx, func);
     }
@@ -41,6 +60,20 @@ pub(in crate::passes) fn narrow_integers(cx: Context, kernel: &mut Kernel) -> Re
 }
 
 impl Narrower<'_> {
+    /// Adds the twins of parameters, but not their arguments. Yields the places of those that got one, in order.
+    fn twin_params(&mut self, func: &mut Function, preds: &Preds) -> Vec<(Block, usize)> {
+        let mut twinned = Vec::new();
+        for &block in &preds.order[1..] {
+            for (position, param) in func[block].params.clone().into_iter().enumerate() {
+                if func[param].ty == Ty::I64 && self.ranges.of(func, param).fits(Ty::I32) {
+                    self.twins.insert(param, func.add_param(block, Ty::I32));
+                    twinned.push((block, position));
+                }
+            }
+        }
+        twinned
+    }
+
     fn low_half(&self, b: &mut Builder, value: Value) -> Value {
         self.twins.get(&value).copied().unwrap_or_else(|| b.slice(value, 0, Ty::I32))
     }
@@ -52,6 +85,11 @@ impl Narrower<'_> {
             return self.twins.get(&args[0]).copied();
         }
         let [left, right] = args[..] else { return None };
+        if let Op::Cmp(op) = op
+            && let Some(outcome) = self.magnitudes.compare(b.func, op, [left, right])
+        {
+            return Some(b.bool(outcome));
+        }
         (b.ty(left).is_int() && b.ty(left).lanes == 1 && matches!(op, Op::Bin(_) | Op::Cmp(_)))
             .then_some(())?;
         let (first, second) = (self.ranges.of(b.func, left), self.ranges.of(b.func, right));
