@@ -11,7 +11,7 @@ use super::widen_integers::is_narrow;
 use super::{Context, Kernel, Result};
 use crate::Implicit;
 use crate::analysis::Forest;
-use crate::ir::{self, BinOp, Builder, CastOp, Function, Mem, Op, Preds, Rewrite, Space, Ty, Value};
+use crate::ir::{self, BinOp, Builder, CastOp, Function, Inst, Mem, Op, Preds, Rewrite, Space, Ty, Value};
 
 pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     if !cx.target.needs_disguise {
@@ -20,6 +20,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_results(&mut kernel.func, is_widening)?;
     hide_narrow_operands(&mut kernel.func)?;
     hide_long_factors(&mut kernel.func)?;
+    hide_computed_factors(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
     hide_unused_halves(&mut kernel.func)?;
     let preds = Preds::new(&mut kernel.func);
@@ -30,13 +31,13 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_swaps(&mut kernel.func)
 }
 
-fn hide_results(func: &mut Function, is_risky: fn(&Function, &ir::Inst) -> bool) -> Result<()> {
+fn hide_results(func: &mut Function, is_risky: fn(&Function, &Inst) -> bool) -> Result<()> {
     ir::rewrite(func, |b, value| Ok(is_risky(b.func, &b.func[value]).then(|| hide_result(b, value)).into()))
 }
 
 /// Where the driver sees that a word came from a char or short, it computes at that width, and gets it wrong:
 /// it loses the wrap of a negated char, and the order of shorts joined into a long.
-fn is_widening(func: &Function, inst: &ir::Inst) -> bool {
+fn is_widening(func: &Function, inst: &Inst) -> bool {
     inst.op == Op::Cast(CastOp::ZExt) && is_narrow(func[inst.args[0]].ty)
 }
 
@@ -74,8 +75,35 @@ fn hide_long_factors(func: &mut Function) -> Result<()> {
     })
 }
 
+/// It may also find that a computed factor is such a constant. Two ints that were extended alike are safe.
+fn hide_computed_factors(func: &mut Function) -> Result<()> {
+    ir::rewrite(func, |b, value| {
+        let Inst { op: Op::Bin(BinOp::Mul), ty: Ty::I64, args } = b.func[value].clone() else {
+            return Ok(Rewrite::Keep);
+        };
+        let signs = [0, 1].map(|side| extension(b.func, args[side]));
+        let is_plain = signs[0] == signs[1] || args.iter().any(|&arg| b.func.constant(arg).is_some());
+        for side in (0..2).filter(|&side| !is_plain && signs[1 - side].is_some()) {
+            if !matches!(b.func[args[side]].op, Op::Argument { .. } | Op::Implicit(_)) {
+                // An or would not hide a word whose bits are all set.
+                b.func[value].args[side] = mix_with_zero(b, BinOp::Add, args[side]);
+            }
+        }
+        Ok(Rewrite::Keep)
+    })
+}
+
+/// How a long was made of an int, if it plainly was.
+fn extension(func: &Function, long: Value) -> Option<CastOp> {
+    match func[long].op {
+        Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)) => Some(op),
+        _ if has_constant(func, long, BinOp::LShr, 32) => Some(CastOp::ZExt),
+        _ => has_constant(func, long, BinOp::AShr, 32).then_some(CastOp::SExt),
+    }
+}
+
 /// The values that are passed to a block, or used by an instruction that is not harmless.
-pub(super) fn used_unless(func: &Function, is_harmless: impl Fn(&ir::Inst) -> bool) -> FxHashSet<Value> {
+pub(super) fn used_unless(func: &Function, is_harmless: impl Fn(&Inst) -> bool) -> FxHashSet<Value> {
     let operands = func.insts().filter(|(_, inst)| !is_harmless(inst)).flat_map(|(_, inst)| &inst.args);
     let passed = func.blocks.iter().flat_map(|block| &block.edges).flat_map(|edge| &edge.args);
     operands.chain(passed).copied().collect()
@@ -83,7 +111,7 @@ pub(super) fn used_unless(func: &Function, is_harmless: impl Fn(&ir::Inst) -> bo
 
 /// The driver takes the results of two 64-bit divisions for equal when they are part of addresses, and loads
 /// only once. The other operations that it cannot see into get the same treatment.
-fn is_opaque_long(_: &Function, inst: &ir::Inst) -> bool {
+fn is_opaque_long(_: &Function, inst: &Inst) -> bool {
     use BinOp::{SDiv, SRem, UDiv, URem};
     inst.ty == Ty::I64
         && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
@@ -182,7 +210,7 @@ fn hide_narrow_operands(func: &mut Function) -> Result<()> {
 }
 
 /// The bits that an integer may have set, given those of earlier values.
-fn possible_bits(func: &Function, inst: &ir::Inst, earlier: &FxHashMap<Value, u64>) -> u64 {
+fn possible_bits(func: &Function, inst: &Inst, earlier: &FxHashMap<Value, u64>) -> u64 {
     let of = |index: usize| {
         let arg = inst.args[index];
         func.constant(arg).or(earlier.get(&arg).copied()).unwrap_or(func[arg].ty.mask())
@@ -256,7 +284,7 @@ fn unflipped(func: &Function, value: Value) -> Value {
     }
 }
 
-fn has_constant(func: &Function, value: Value, op: BinOp, constant: u64) -> bool {
+pub(super) fn has_constant(func: &Function, value: Value, op: BinOp, constant: u64) -> bool {
     func[value].op == Op::Bin(op) && func.constant(func[value].args[1]) == Some(constant)
 }
 

@@ -10,7 +10,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::disguise::{mix_with_zero, used_unless};
+use super::disguise::{has_constant, mix_with_zero, used_unless};
 use super::{Context, Kernel, Result};
 use crate::ir::{self, BinOp, Builder, CastOp, Function, Inst, Op, Rewrite, Ty, Value};
 
@@ -97,14 +97,17 @@ enum Half {
 
 fn half(func: &Function, inst: &Inst, earlier: &FxHashMap<Value, Half>) -> Option<Half> {
     match inst.op {
-        Op::Slice(_) if func[inst.args[0]].ty == Ty::I64 => match &func[inst.args[0]] {
-            // The zero that hides values is cut from one of these.
-            Inst { op: Op::Implicit(_), .. } => None,
-            Inst { op: Op::Cast(CastOp::Bitcast), args, .. } if func[args[0]].ty == Ty::F64 => {
-                Some(Half::OfDouble)
+        Op::Slice(_) if func[inst.args[0]].ty == Ty::I64 => {
+            let long = inst.args[0];
+            let whole =
+                &func[if has_constant(func, long, BinOp::LShr, 32) { func[long].args[0] } else { long }];
+            match whole.op {
+                // The zero that hides values is cut from one of these.
+                Op::Implicit(_) => None,
+                Op::Cast(CastOp::Bitcast) if func[whole.args[0]].ty == Ty::F64 => Some(Half::OfDouble),
+                _ => Some(Half::OfLong),
             }
-            _ => Some(Half::OfLong),
-        },
+        }
         Op::Bin(_) | Op::Select => {
             let half = *inst.args.iter().filter_map(|arg| earlier.get(arg)).max()?;
             Some(if has_no_constant(func, inst) { Half::OfLong } else { half })

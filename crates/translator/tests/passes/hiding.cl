@@ -98,3 +98,13 @@ kernel void joined(global float *out) {
 // pass: hide_floats
 // check: 1 LShr.i32
 kernel void selected(global float *out, int n) { *out = select(out[1], -0.0f, n); }
+
+// case: both factors are hidden if they were extended in different ways
+// pass: disguise
+// check: 2 LShr.i32
+kernel void mixed_signs(global long *out, global const uint *in) { *out = (long)in[0] * (int)in[1]; }
+
+// case: but not in a product of two words, or with an argument
+// pass: disguise
+// check: 0 LShr.i32
+kernel void words(global long *out, global const int *in, long pitch) { *out = (long)in[0] * in[1] + in[2] * pitch; }
