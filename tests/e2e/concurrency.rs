@@ -95,7 +95,7 @@ fn a_program_gets_the_streams_that_it_used_before() {
     let cache = tempfile::tempdir().unwrap();
     let is_limited = |(argument, queues): (&str, u32)| {
         let mut command = Command::new(env::current_exe().unwrap());
-        command.args([argument, std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
+        command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture", argument]);
         command.env(QUEUES, queues.to_string()).env("CLINKER_TEST_LIBRARY", library_path());
         command
             .env("CLINKER_CACHE_DIR", cache.path())
@@ -108,12 +108,13 @@ fn a_program_gets_the_streams_that_it_used_before() {
     for (argument, queues, expected) in [
         ("first", 1, false),
         ("first", 1, true),
-        ("second", 2, true),
+        ("second", 2, false),
         ("second", 1, false),
         ("second", 2, false),
         ("first", 1, true),
         ("third", 1, false),
-        ("third", 1, true),
+        ("third", 2, true),
+        ("third", 2, false),
     ] {
         assert_eq!(is_limited((argument, queues)), expected, "{argument} with {queues}");
     }
