@@ -73,6 +73,10 @@ name: turns_with_a_long_flag
 kernel_name: turns_with_a_long_flag
 
 [test]
+name: turns_with_a_flag_across_a_call
+kernel_name: turns_with_a_flag_across_a_call
+
+[test]
 name: semaphore
 kernel_name: semaphore
 
@@ -306,6 +310,18 @@ KERNEL(turns_with_a_long_flag)
 			locks[own + 1] = 1;
 		}
 	}
+	*locks = own + 1;
+}
+
+KERNEL(turns_with_a_flag_across_a_call)
+{
+	int own = get_global_id(0);
+	bool done;
+
+	do {
+		done = *locks == own;
+		add(done ? count : locks + 1 + own, 1);
+	} while (!done);
 	*locks = own + 1;
 }
 

@@ -183,7 +183,9 @@ impl Emitter<'_> {
                 let control: &[u32] = match hint {
                     None => &[0],
                     Some(LoopHint::Unroll) => &[LoopControl::UNROLL.bits()],
-                    Some(LoopHint::Keep | LoopHint::Retry) => &[LoopControl::DONT_UNROLL.bits()],
+                    Some(LoopHint::Keep | LoopHint::Retry | LoopHint::Trampoline) => {
+                        &[LoopControl::DONT_UNROLL.bits()]
+                    }
                     Some(_) if !self.target.vulkan.has_spirv_1_4() => &[LoopControl::NONE.bits()],
                     Some(LoopHint::Partial(count)) => {
                         &[(LoopControl::UNROLL | LoopControl::PARTIAL_COUNT).bits(), count]

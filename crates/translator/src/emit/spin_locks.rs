@@ -78,10 +78,12 @@ fn split_after(func: &mut Function, (block, position): Position) {
 /// The releases of all locks, in order.
 fn find_releases(func: &Function, preds: &Preds, forest: &Forest) -> Vec<Release> {
     let mut members = vec![Vec::new(); forest.loops.len()];
-    // A loop that stands for one atomic operation is part of the loop around it.
+    // A loop that stands for one atomic operation, or for calls, is part of the loop around it.
     for &block in &preds.order {
         let mut around = std::iter::successors(Some(forest.home(block)), |&id| Some(forest.loops[id].parent));
-        let owner = around.find(|&id| id == Forest::ROOT || forest.loops[id].hint != Some(LoopHint::Retry));
+        let is_ours =
+            |id: LoopId| matches!(forest.loops[id].hint, Some(LoopHint::Retry | LoopHint::Trampoline));
+        let owner = around.find(|&id| id == Forest::ROOT || !is_ours(id));
         members[owner.expect("the root is around every loop")].push(block);
     }
     let spins: Vec<Option<Spin>> =
@@ -116,13 +118,16 @@ impl Spin {
         self.polled.iter().any(|at| other.polled.contains(at))
     }
 
-    /// `blocks` are the loop's own and those of its retry loops, in reverse postorder.
+    /// `blocks` are the loop's own and those of its retry loops and trampolines, in reverse postorder.
     fn of(func: &Function, preds: &Preds, forest: &Forest, id: LoopId, blocks: &[Block]) -> Option<Spin> {
         let insts = || blocks.iter().flat_map(|&block| &func[block].insts).map(|&value| &func[value]);
         let is_plain_loop = id != Forest::ROOT && forest.loops[id].entries.len() == 1;
         (is_plain_loop && insts().any(|inst| inst.op.signals())).then_some(())?;
 
-        let is_own = |block: Block| forest.home(block) == id;
+        let is_own = |block: Block| {
+            let home = forest.home(block);
+            home == id || forest.loops[home].hint == Some(LoopHint::Trampoline)
+        };
         // The loop's values: whether each varies from trip to trip, and for a parameter, where it is.
         let mut own = FxHashMap::<Value, (bool, Option<Position>)>::default();
         let mut changing = FxHashSet::default();

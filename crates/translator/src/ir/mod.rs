@@ -116,6 +116,8 @@ pub(crate) enum LoopHint {
     Partial(u32),
     /// The loop is ours, and stands for one atomic operation.
     Retry,
+    /// The loop is ours, and runs the calls of shared functions with the code between them.
+    Trampoline,
 }
 
 pub(crate) type Edges = SmallVec<[Edge; 2]>;

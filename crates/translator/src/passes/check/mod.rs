@@ -53,7 +53,8 @@ pub(super) fn insert(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hoist_variables(func);
     // Drivers would copy the checks.
     func.blocks.iter_mut().for_each(|block| {
-        block.hint = block.hint.filter(|hint| matches!(hint, LoopHint::Keep | LoopHint::Retry))
+        block.hint =
+            block.hint.filter(|hint| matches!(hint, LoopHint::Keep | LoopHint::Retry | LoopHint::Trampoline))
     });
 
     let source = Source::new(cx.linked, kernel.env.info);

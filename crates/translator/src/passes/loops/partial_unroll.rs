@@ -129,7 +129,7 @@ fn wish(
     // Branches are copied too, even those whose tests are invariant.
     let size = size.max(details.blocks.len() as u32);
     let wanted = match hint {
-        Some(LoopHint::Keep | LoopHint::Retry) => return None,
+        Some(LoopHint::Keep | LoopHint::Retry | LoopHint::Trampoline) => return None,
         Some(LoopHint::Partial(count)) => count,
         _ if global_bytes > 0 => budget / global_bytes,
         _ if matches!(local_align, Some(..16)) => SMALL_FACTOR,

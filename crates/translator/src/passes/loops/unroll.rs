@@ -86,7 +86,7 @@ fn round(func: &mut Function, cx: Context) -> Result<bool> {
     for (id, details) in forest.loops.iter().enumerate().skip(1).rev() {
         let budget = match details.hint {
             _ if changed[id] || func.values.len() > KERNEL_BUDGET => None,
-            Some(LoopHint::Keep | LoopHint::Retry) => None,
+            Some(LoopHint::Keep | LoopHint::Retry | LoopHint::Trampoline) => None,
             // Each copy of a barrier is checked as a barrier of its own.
             Some(LoopHint::Unroll) if cx.options.check.any() && has_barrier[id] && !indexes[id] => {
                 Some(PLAIN_BUDGET)

@@ -79,7 +79,7 @@ impl Trampolines<'_> {
         for (&head, positions) in &calls {
             let [start, header] = [(); 2].map(|()| this.func.add_block());
             this.func.add_param(header, Ty::I32);
-            this.func[header].hint = Some(LoopHint::Keep);
+            this.func[header].hint = Some(LoopHint::Trampoline);
             (this.func[start].exit, this.func[start].edges) =
                 (take(&mut this.func[head].exit), take(&mut this.func[head].edges));
             this.points = 0;
