@@ -5,10 +5,11 @@ use std::{env, fs, path::Path};
 use walkdir::WalkDir;
 
 /// What has no place on a user's machine.
-const LEFT_OUT: [&str; 6] = [
+const LEFT_OUT: [&str; 7] = [
     // These never reach the device.
     "build-errors",
     // OpenCL does not promise that they end, and the GPU may be driving a display.
+    "control/spin-lock-starts-a-loop.cl",
     "control/spin-locks.cl",
     "control/spin-locks-made-of-loops.cl",
     // Nor does it promise lockstep.

@@ -43,6 +43,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         flushes_doubles: !features.float_controls[2].denormals,
         keeps_subnormal_floats: quirks.cheap_subnormal_floats,
         needs_disguise: quirks.miscompiles_integers,
+        merges_nested_loops: quirks.merges_nested_loops,
         unguarded_uniform_loads: quirks.unguarded_uniform_loads,
         folds_loosely: quirks.folds_loosely,
         slow_compiler: quirks.slow_compiler,

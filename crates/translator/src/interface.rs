@@ -75,6 +75,8 @@ pub struct Target {
     pub unguarded_uniform_loads: bool,
     /// The driver has NVIDIA's miscompilations, which the `disguise` pass lists.
     pub needs_disguise: bool,
+    /// The driver loses track of which work-items run together if a loop starts with another.
+    pub merges_nested_loops: bool,
     /// Compiling is so slow, beside running, that loops should be unrolled sparingly.
     pub slow_compiler: bool,
     /// The device does not gain from thousands of instructions in a row, in place of a short loop.

@@ -73,6 +73,9 @@ pub struct Quirks {
     /// lavapipe runs that pass's output when it is masked as a GPU.
     /// Tests: `builtins/bytes-of-a-short-swapped.cl`, `loads_reach_the_indices_that_are_computed`.
     pub miscompiles_integers: bool,
+    /// NVIDIA's machine code has one header for a loop and an inner one that starts it, and keeps the outer loop's counter
+    /// in a register that work-items in different trips share. Test: `control/inner-loops-without-counters.cl`.
+    pub merges_nested_loops: bool,
     /// lavapipe runs a load from a uniform address even in a branch that no work-item takes.
     /// Test: `pointer-compare-subtract-and-null.cl`.
     pub unguarded_uniform_loads: bool,
@@ -151,6 +154,7 @@ impl Quirks {
             even_matrix_shares: nvidia || lavapipe,
 
             miscompiles_integers: nvidia || lavapipe && mask.units,
+            merges_nested_loops: nvidia || lavapipe && mask.units,
             unguarded_uniform_loads: lavapipe,
             widens_subgroup_barriers: lavapipe,
             max_nesting: lavapipe.then_some(72),

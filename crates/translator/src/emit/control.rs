@@ -175,6 +175,7 @@ impl Emitter<'_> {
                 }
                 _ => self.next_arm(flow),
             },
+            Step::Fence => self.idle_fence(),
             Step::Loop(hint) => {
                 // Unrolling nests the trips of a loop with early exits, beyond what was counted here.
                 let hint = self.target.max_nesting.map_or(hint, |_| Some(LoopHint::Keep));

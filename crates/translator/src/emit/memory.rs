@@ -284,6 +284,15 @@ impl Emitter<'_> {
         self.put(op, ty, &operands)
     }
 
+    /// The cheapest fence that there is. Nothing relies on the order that it gives.
+    pub(super) fn idle_fence(&mut self) {
+        let scope = if self.target.vulkan == Vulkan::V1_0 { Scope::Workgroup } else { Scope::Subgroup };
+        self.has_subgroup_fence |= scope == Scope::Subgroup;
+        let semantics = Semantics::ACQUIRE_RELEASE | Semantics::UNIFORM_MEMORY;
+        let operands = [self.w.u32(scope as u32), self.w.u32(semantics.bits())];
+        self.body.put(Spv::MemoryBarrier, &operands);
+    }
+
     fn synchronize(&mut self, inst: &Inst) {
         let func = self.func;
         let is = |operand: Value, scope: Scope| func.constant(operand) == Some(scope as u64);

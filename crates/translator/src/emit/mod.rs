@@ -10,6 +10,7 @@ mod inputs;
 mod instructions;
 mod matrices;
 mod memory;
+mod nested_loops;
 mod spin_locks;
 mod structure;
 mod version;
@@ -44,6 +45,8 @@ struct Emitter<'a> {
     inputs: inputs::Inputs,
     memory: memory::Memory,
     images: images::Images,
+    /// Sub-group scope is named, though the kernel itself may not use sub-groups.
+    has_subgroup_fence: bool,
 }
 
 pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
@@ -65,10 +68,11 @@ pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
         homes: FxHashMap::default(),
         scopes: control::Scopes::default(),
         images: images::Images::default(),
+        has_subgroup_fence: false,
     };
     emitter.steps(&steps)?;
 
-    let Emitter { mut w, kernel, variables, prologue, mut body, .. } = emitter;
+    let Emitter { mut w, kernel, variables, prologue, mut body, has_subgroup_fence, .. } = emitter;
     let void = w.ty(Ty::VOID);
     let mut head = Section::default();
     head.put(Spv::Function, &[void, main, 0, w.shared(Spv::TypeFunction, &[void])]);
@@ -76,6 +80,9 @@ pub(crate) fn emit(kernel: &mut Kernel, target: &Target) -> Result<Vec<u32>> {
     body.put(Spv::FunctionEnd, &[]);
     check_features(&w, target)?;
     write_preamble(&mut w, target, &kernel.layout, [glsl, main]);
+    if has_subgroup_fence {
+        w.require(Capability::GroupNonUniform);
+    }
     Ok(w.finish(&[head, variables, prologue, body]))
 }
 

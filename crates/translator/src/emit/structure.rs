@@ -18,7 +18,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::spin_locks;
+use super::{nested_loops, spin_locks};
 use crate::analysis::{Forest, LoopId};
 use crate::ir::{Block, Exit, Function, LoopHint, Preds};
 use crate::{Diagnostic, Target, limits, refuse};
@@ -52,6 +52,8 @@ pub(super) enum Step {
     Switch(Block),
     /// Closes an arm and opens the one for the next edge.
     NextArm,
+    /// Keeps the loop that follows [apart](nested_loops) from the one around it.
+    Fence,
     Loop(Option<LoopHint>),
     /// Closes the innermost construct.
     End,
@@ -129,6 +131,8 @@ struct Structurer<'a> {
     forest: Forest,
     /// For each loop, whether it is left only at the end of a trip.
     leaves_late: Vec<bool>,
+    /// For each loop, whether a [`Step::Fence`] comes first.
+    is_fenced: Vec<bool>,
     places: Vec<Place>,
     steps: Vec<Step>,
     tasks: Vec<Task>,
@@ -144,11 +148,17 @@ pub(super) fn structure(func: &mut Function, target: &Target) -> Result<Vec<Step
     let (preds, forest, locks) = spin_locks::loops_with_critical_sections(func)?;
     let mut leaves_late = vec![false; forest.loops.len()];
     locks.iter().for_each(|&header| leaves_late[forest.home(header)] = true);
+    let is_fenced = if target.merges_nested_loops {
+        nested_loops::may_merge(func, &preds, &forest)
+    } else {
+        vec![false; forest.loops.len()]
+    };
     let mut this = Structurer {
         func,
         places: vec![Place::default(); func.blocks.len() + forest.loops.len()],
         forest,
         leaves_late,
+        is_fenced,
         steps: Vec::new(),
         tasks: Vec::new(),
         open: 0,
@@ -295,6 +305,7 @@ impl Structurer<'_> {
         let start = self.mark();
         self.tasks.extend(self.places[node].followers.iter().rev().map(|&node| Task::Follower(node, start)));
         if let Some(id) = self.loop_of(node) {
+            self.steps.extend(self.is_fenced[id].then_some(Step::Fence));
             self.emit(Step::Loop(self.forest.loops[id].hint));
             return self.enter(id);
         }

@@ -192,3 +192,23 @@ fn float_modes_are_named_for_all_widths_that_share_them() {
     assert_eq!(modes(both, [true; 3]), ["16 32 64"; 2]);
     assert_eq!(modes("*f += 1;", [true; 3]), [""; 2]);
 }
+
+#[test]
+fn only_inner_loops_without_a_counter_follow_a_fence() {
+    let is_fenced = |inner: &str| {
+        let source = format!(
+            "kernel void k(global int *a, global int *b, int n) {{
+                int x = get_global_id(0); for (int i = 0; i < n; i++) {{ {inner} b[i] = x; }} }}"
+        );
+        let Shader { spirv, .. } = shader(&source, &Target { merges_nested_loops: true, ..full_target() });
+        let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        assert!(!text.contains("MaximallyReconverges"));
+        text.contains("OpMemoryBarrier")
+    };
+    assert!(is_fenced("while (atomic_inc(a + x) % 4);"));
+    assert!(is_fenced("for (bool done = false; !done;) done = atomic_inc(a + x) % 4;"));
+    assert!(is_fenced("do x += n; while (a[x]);"));
+    assert!(!is_fenced(""));
+    assert!(!is_fenced("for (int j = 0; j < a[x]; j++) a[j] += i;"));
+}

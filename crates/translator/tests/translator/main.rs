@@ -27,6 +27,7 @@ fn full_target() -> Target {
         fused_fma: [true; 3],
         unguarded_uniform_loads: false,
         needs_disguise: false,
+        merges_nested_loops: false,
         ordered_subgroups: true,
         float_controls: [controls; 3],
         ..plain_target()
@@ -47,6 +48,7 @@ fn plain_target() -> Target {
         max_group_items: 1024,
         unguarded_uniform_loads: true,
         needs_disguise: true,
+        merges_nested_loops: true,
         ..Target::default()
     }
 }
