@@ -51,6 +51,26 @@ fn doubles_divide_correctly_on_a_driver_that_fuses_but_divides_roughly() {
     }
 }
 
+/// The profile keeps them only where Vulkan says that it must. The sets check them once the device reports them.
+#[test]
+fn floats_underflow_gradually_on_a_driver_that_preserves_them_and_fuses() {
+    let Ok(profile) = env::var("CLINKER_TEST_PROFILE") else {
+        if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
+            let own = "accuracy::floats_underflow_gradually_on_a_driver_that_preserves_them_and_fuses";
+            for profile in ["rdna2", "radv", "anv"] {
+                run_tests(&[own], &[("CLINKER_TEST_PROFILE", profile)]);
+            }
+        }
+        return;
+    };
+    let config: cl_device_fp_config = session().device.info(CL_DEVICE_SINGLE_FP_CONFIG).unwrap().value();
+    assert_eq!(config & CL_FP_DENORM != 0, profile == "rdna2");
+    if profile == "rdna2" {
+        check("float-functions", |_| true);
+        check("float-rounding", |_| true);
+    }
+}
+
 /// The functions that lean hardest on both. `CLINKER_TEST_PROFILE=radv` does the same to the other tests.
 #[test]
 fn a_driver_may_split_fma_and_divide_doubles_roughly() {

@@ -1,7 +1,7 @@
 //! Device queries and timers.
 
 use clinker_executor::{DeviceKind, ImageLimits, now};
-use clinker_runtime::{Capability, command_buffer::UPDATABLE_FIELDS, version};
+use clinker_runtime::{Capability, command_buffer::UPDATABLE_FIELDS, single_fp_config, version};
 
 use crate::{
     command_buffer,
@@ -135,7 +135,7 @@ fn device_info(device: &Device, name: cl_device_info, out: InfoOut<'_>) -> Resul
             out.put::<cl_uint>(has_half.into())
         }
         CL_DEVICE_HALF_FP_CONFIG => out.put::<cl_device_fp_config>(device.half_fp_config()),
-        CL_DEVICE_SINGLE_FP_CONFIG => out.put::<cl_device_fp_config>(device.single_fp_config()),
+        CL_DEVICE_SINGLE_FP_CONFIG => out.put::<cl_device_fp_config>(single_fp_config(device)?),
         CL_DEVICE_DOUBLE_FP_CONFIG => out.put::<cl_device_fp_config>(device.double_fp_config()),
 
         // Memory.

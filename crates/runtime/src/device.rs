@@ -183,11 +183,6 @@ impl Device {
         let required = CL_FP_INF_NAN | CL_FP_DENORM | CL_FP_FMA | rounding;
         if self.has("cl_khr_fp64") { required } else { 0 }
     }
-
-    /// `CL_DEVICE_SINGLE_FP_CONFIG`. The built-in functions may flush denormals on any device.
-    pub fn single_fp_config(&self) -> cl_device_fp_config {
-        CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-    }
 }
 
 /// Programs that see a name starting with the vendor's own assume the vendor's compiler, down to inline

@@ -44,8 +44,8 @@ pub use kernel::{AddressKind, Kernel, Launch, NdRange, Needs};
 pub use memory::Memory;
 pub use platform::Platform;
 pub use program::{
-    Binary, BinaryKind, Build, CacheUsage, Executable, Program, cache_usage, clear_cache, statistics,
-    try_cache,
+    Binary, BinaryKind, Build, CacheUsage, Executable, Program, cache_usage, clear_cache, single_fp_config,
+    statistics, try_cache,
 };
 pub use queue::{Blocking, Queue, Request};
 pub use sampler::Sampler;

@@ -41,7 +41,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         precise_f64_divide_sqrt: false,
         accurate_exp2: false,
         flushes_doubles: !features.float_controls[2].denormals,
-        keeps_subnormal_floats: quirks.cheap_subnormal_floats,
+        keeps_subnormal_floats: features.float_controls[1].denormals && quirks.cheap_subnormal_floats,
         needs_disguise: quirks.miscompiles_integers,
         merges_nested_loops: quirks.merges_nested_loops,
         unguarded_uniform_loads: quirks.unguarded_uniform_loads,

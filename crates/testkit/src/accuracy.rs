@@ -26,6 +26,7 @@ struct Input {
 
 const CASES: &[Case] = &[
     Case("x / y", 2.5, |i| i.x / i.y),
+    Case("x / 7", 2.5, |i| i.x / 7.0),
     Case("sqrt(x)", 3.0, |i| i.x.sqrt()),
     Case("rsqrt(x)", 2.0, |i| 1.0 / i.x.sqrt()),
     Case("cbrt(x)", 2.0, |i| libm::cbrt(i.x)),
@@ -63,6 +64,8 @@ const CASES: &[Case] = &[
     Case("remainder(x, y)", 0.0, |i| libm::remainder(i.x, i.y)),
     Case("ldexp(x, n)", 0.5, |i| libm::ldexp(i.x, i.n)),
     Case("round(x)", 0.0, |i| i.x.round()),
+    Case("floor(x)", 0.0, |i| i.x.floor()),
+    Case("ceil(x)", 0.0, |i| i.x.ceil()),
 ];
 
 /// Operands are scaled so that results, and sums of products, are often subnormal.

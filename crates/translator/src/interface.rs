@@ -68,8 +68,7 @@ pub struct Target {
     pub accurate_exp2: bool,
     /// The driver may take subnormal doubles for zero, so they are computed in software.
     pub flushes_doubles: bool,
-    /// Subnormal floats are asked for, if the float controls have them and floats are fused. A device that does not
-    /// fuse has a faster product and sum for numbers that are flushed.
+    /// The float controls keep subnormal floats, and that is worth asking for if floats are fused.
     pub keeps_subnormal_floats: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
@@ -100,6 +99,12 @@ pub struct Target {
 }
 
 impl Target {
+    /// Whether programs without fast maths keep subnormal floats. A device that does not fuse has a faster product and
+    /// sum for numbers that are flushed.
+    pub fn has_subnormal_floats(&self) -> bool {
+        self.keeps_subnormal_floats && self.fused_fma[1]
+    }
+
     /// How many longs of local memory work-group collectives share: one for each sub-group, and where
     /// values must be sorted by local id, enough to do that in few rounds.
     pub(crate) fn scratch_slots(&self) -> u32 {

@@ -98,9 +98,7 @@ impl Program {
         let target = Target {
             explicit_local_layout,
             flushes_doubles: target.flushes_doubles && !options.fast_math,
-            keeps_subnormal_floats: target.keeps_subnormal_floats
-                && target.contracts(ir::Ty::F32)
-                && !options.fast_math,
+            keeps_subnormal_floats: target.has_subnormal_floats() && !options.fast_math,
             float16: target.float16 && target.int16,
             ..target.clone()
         };

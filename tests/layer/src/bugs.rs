@@ -2,12 +2,10 @@
 
 use std::{env, sync::LazyLock};
 
-use crate::spirv::{GLSL_FMA, OP_DECORATE, OP_EXT_INST, instructions, rewrite};
+use crate::spirv::*;
 
 const OP_STORE: u32 = 62;
-const OP_I_SUB: u32 = 130;
 const OP_GROUP_I_ADD: u32 = 349;
-const OP_FMA: u32 = 4427;
 const BUILT_IN: u32 = 11;
 const GLOBAL_ID: u32 = 28;
 const ALIGNED: u32 = 2;

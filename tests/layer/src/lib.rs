@@ -13,6 +13,7 @@ mod memory;
 mod profile;
 mod shaders;
 mod spirv;
+mod subnormals;
 mod watchdog;
 
 use std::{

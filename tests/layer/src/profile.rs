@@ -1,4 +1,4 @@
-//! Lesser devices. Each takes away from the real one, adds at most dma-bufs, and keeps its driver's identity, so that the
+//! Lesser devices. Each takes away from the real one, adds at most dma-bufs and subnormal floats, and keeps its driver's identity, so that the
 //! library still works around that driver's faults.
 
 use std::{env, iter, slice, sync::LazyLock};
@@ -24,6 +24,8 @@ pub struct Profile {
     pub(crate) splits_fma: bool,
     /// Whether it divides doubles as roughly as Vulkan allows.
     pub(crate) has_rough_doubles: bool,
+    /// Whether it has `shaderDenormPreserveFloat32`. That needs rough doubles too.
+    pub(crate) preserves_floats: bool,
     /// Whether it imports dma-bufs, for which files stand in.
     pub(crate) imports_dma_bufs: bool,
     push_constant_bytes: u32,
@@ -54,6 +56,7 @@ const RADV: Profile = Profile {
     is_desktop: true,
     splits_fma: true,
     has_rough_doubles: true,
+    preserves_floats: true,
     imports_dma_bufs: true,
     push_constant_bytes: 256,
     group_items: 1024,
@@ -71,6 +74,7 @@ const ANV: Profile = Profile {
     is_desktop: true,
     splits_fma: false,
     has_rough_doubles: false,
+    preserves_floats: false,
     imports_dma_bufs: false,
     push_constant_bytes: 128,
     group_items: 1024,
@@ -90,6 +94,7 @@ pub const PROFILES: &[Profile] = &[
         is_desktop: false,
         splits_fma: false,
         has_rough_doubles: false,
+        preserves_floats: false,
         imports_dma_bufs: false,
         push_constant_bytes: 128,
         group_items: 128,
@@ -111,6 +116,7 @@ pub const PROFILES: &[Profile] = &[
         is_desktop: false,
         splits_fma: false,
         has_rough_doubles: false,
+        preserves_floats: false,
         imports_dma_bufs: false,
         push_constant_bytes: 128,
         group_items: 512,
@@ -185,23 +191,26 @@ pub(crate) unsafe fn properties<const CHAINED: bool>(words: Words, next: Next<'_
     device.pipeline_cache_uuid[0] ^= u8::from(profile.has_rough_doubles) | u8::from(profile.splits_fma) << 1;
     device.api_version = profile.version.unwrap_or(device.api_version);
     profile.lower(&mut device.limits);
-    if !profile.is_bare {
-        return result;
-    }
-
     if CHAINED {
-        // SAFETY: each structure is of the type that it states.
-        unsafe {
-            for (_, address) in
-                chain(words[1]).filter(|&(kind, _)| kind == Type::PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES)
-            {
-                let v11 = answer::<vk::PhysicalDeviceVulkan11Properties<'_>, false>(address);
-                v11.subgroup_supported_operations = vk::SubgroupFeatureFlags::BASIC;
-                v11.max_memory_allocation_size = 1 << 30;
-            }
-        }
+        // SAFETY: the answer starts a chain, in which each structure is of the type that it states.
+        unsafe { chain(words[1]).for_each(|(kind, address)| change_properties(profile, kind, address)) };
     }
     result
+}
+
+/// # Safety
+/// The address is that of a structure of this type.
+unsafe fn change_properties(profile: &Profile, kind: Type, address: usize) {
+    if kind == Type::PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES && profile.is_bare {
+        // SAFETY: the caller's contract.
+        let v11 = unsafe { answer::<vk::PhysicalDeviceVulkan11Properties<'_>, false>(address) };
+        v11.subgroup_supported_operations = vk::SubgroupFeatureFlags::BASIC;
+        v11.max_memory_allocation_size = 1 << 30;
+    } else if kind == Type::PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES {
+        // SAFETY: the caller's contract.
+        let v12 = unsafe { answer::<vk::PhysicalDeviceVulkan12Properties<'_>, false>(address) };
+        v12.shader_denorm_preserve_float32 = profile.preserves_floats.into();
+    }
 }
 
 impl Profile {

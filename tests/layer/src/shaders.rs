@@ -8,15 +8,11 @@ use crate::{
     bugs::BUG,
     calls::{Next, Words},
     profile::PROFILE,
-    spirv::{GLSL_FMA, OP_EXT_INST, rewrite},
+    spirv::*,
+    subnormals,
 };
 
-const OP_TYPE_INT: u32 = 21;
-const OP_TYPE_FLOAT: u32 = 22;
-const OP_CONSTANT: u32 = 43;
-const OP_BITCAST: u32 = 124;
 const OP_F_DIV: u32 = 136;
-const OP_BITWISE_AND: u32 = 199;
 const GLSL_SQRT: u32 = 31;
 
 pub(crate) unsafe fn create_module(mut words: Words, next: Next<'_>) -> vk::Result {
@@ -29,6 +25,7 @@ pub(crate) unsafe fn create_module(mut words: Words, next: Next<'_>) -> vk::Resu
         let info = *(words[1] as *const vk::ShaderModuleCreateInfo<'_>);
         (info, change(slice::from_raw_parts(info.p_code, info.code_size / 4)))
     };
+    let code = subnormals::preserve(&code);
     let info = info.code(&code);
     words[1] = &raw const info as usize;
     next(words)

@@ -7,8 +7,15 @@ const OP_TYPES: std::ops::RangeInclusive<u32> = 19..=39;
 pub(crate) const OP_EXT_INST: u32 = 12;
 pub(crate) const OP_DECORATE: u32 = 71;
 pub(crate) const GLSL_FMA: u32 = 50;
-const OP_F_ADD: u32 = 129;
-const OP_F_MUL: u32 = 133;
+pub(crate) const OP_TYPE_INT: u32 = 21;
+pub(crate) const OP_TYPE_FLOAT: u32 = 22;
+pub(crate) const OP_CONSTANT: u32 = 43;
+pub(crate) const OP_BITCAST: u32 = 124;
+pub(crate) const OP_I_SUB: u32 = 130;
+pub(crate) const OP_BITWISE_AND: u32 = 199;
+pub(crate) const OP_FMA: u32 = 4427;
+pub(crate) const OP_F_ADD: u32 = 129;
+pub(crate) const OP_F_MUL: u32 = 133;
 const NO_CONTRACTION: u32 = 42;
 
 /// Each instruction's opcode and operands.
@@ -45,6 +52,13 @@ impl Writer {
         let words = if in_head { &mut self.head } else { &mut self.body };
         words.push((operands.len() as u32 + 1) << 16 | opcode);
         words.extend(operands);
+    }
+
+    /// Puts an instruction with a new result.
+    pub fn value(&mut self, opcode: u32, ty: u32, operands: &[u32]) -> u32 {
+        let id = self.new_id();
+        self.put(opcode, &[&[ty, id], operands].concat());
+        id
     }
 
     /// Puts a product and a sum that cannot be fused again.

@@ -28,6 +28,7 @@ pub use self::{
     cache::{CacheUsage, cache_usage, clear_cache, try_cache},
     executable::Executable,
     pipeline::statistics,
+    probe::single_fp_config,
 };
 pub(crate) use self::{
     compile::prestart_compiler,

@@ -9,7 +9,7 @@ use clinker_translator::{
     Object, Shader, Target,
     probe::{Findings, Probe},
 };
-use opencl_sys::CL_BUILD_PROGRAM_FAILURE;
+use opencl_sys::*;
 use parking_lot::Mutex;
 
 use super::cache::{self, Key};
@@ -31,9 +31,22 @@ pub(super) fn identity(device: &Device) -> Key {
 
 /// What to translate these modules for.
 pub(super) fn target_for(device: &Device, objects: &[Object]) -> Result<Target> {
-    let mut target = Target { address_tag: device.address_tag()?, ..device.target().clone() };
+    let address_tag = device.address_tag()?;
+    let probes = objects.iter().flat_map(|object| Probe::needed(&object.module, device.target()));
+    Ok(Target { address_tag, ..probed(device, probes)? })
+}
+
+/// `CL_DEVICE_SINGLE_FP_CONFIG`. On a device that could keep subnormal floats, it takes a probe to tell whether they are kept.
+pub fn single_fp_config(device: &Device) -> Result<cl_device_fp_config> {
+    let probe = device.target().keeps_subnormal_floats.then_some(Probe::Float);
+    let denormals = if probed(device, probe)?.has_subnormal_floats() { CL_FP_DENORM } else { 0 };
+    Ok(CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | denormals)
+}
+
+fn probed(device: &Device, probes: impl IntoIterator<Item = Probe>) -> Result<Target> {
+    let mut target = device.target().clone();
     if device.properties().features.beyond_vulkan {
-        for probe in objects.iter().flat_map(|object| Probe::needed(&object.module, device.target())) {
+        for probe in probes {
             target::improve(&mut target, device.properties(), probe, findings(device, probe)?);
         }
     }

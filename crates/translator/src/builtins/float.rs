@@ -100,7 +100,8 @@ impl Lowering<'_, '_> {
             (native_powr, &[x, y]) => self.native_powr(x, y),
             (pow, &[x, y]) if self.options.fast_math && !self.is_two(y) => self.relaxed_pow(x, y),
             (native_sqrt | half_sqrt, [_]) => self.device(Glsl::Sqrt, args),
-            (native_rsqrt | half_rsqrt | rsqrt, [_]) => self.device(Glsl::InverseSqrt, args),
+            (native_rsqrt | half_rsqrt, [_]) => self.device(Glsl::InverseSqrt, args),
+            (rsqrt, &[x]) => self.float_root(Glsl::InverseSqrt, x),
             (native_divide, &[a, b]) => self.bin(FDiv, a, b),
             (half_divide, &[a, b]) => self.scaled_divide(a, b),
             (native_recip | half_recip, &[x]) => {
@@ -222,6 +223,7 @@ impl Lowering<'_, '_> {
                 self.library("fused_divide", &[a, b])
             }
             ty if self.needs_correct_rounding(ty) => self.library("exact_divide", &[a, b]),
+            Ty::F32 if self.target.keeps_subnormal_floats => self.gradual_divide(a, b),
             Ty::F32 if !self.options.fast_math => self.scaled_divide(a, b),
             _ => self.device_divide(a, b),
         }
@@ -269,6 +271,7 @@ impl Lowering<'_, '_> {
             // NVIDIA's own exact root takes twice as long as its OpenCL's.
             Ty::F64 if self.target.has_fma(Ty::F64) => self.library("bracketed_sqrt", &[x]),
             ty if self.needs_correct_rounding(ty) => self.library("exact_sqrt", &[x]),
+            Ty::F32 => self.float_root(Glsl::Sqrt, x),
             _ => self.device_sqrt(x),
         }
     }
@@ -355,7 +358,7 @@ impl Lowering<'_, '_> {
             Rounding::RTP => Glsl::Ceil,
             Rounding::RTN => Glsl::Floor,
         };
-        self.device(op, &[x])
+        self.device_whole(op, x)
     }
 
     /// Rounds halves away from zero.
@@ -387,7 +390,7 @@ impl Lowering<'_, '_> {
     /// `NMin` or `NMax`, without a subnormal result that may be the wrong one of two.
     fn extreme(&mut self, op: Glsl, x: Value, y: Value) -> Value {
         let (ty, chosen) = (self.ty(x), self.device(op, &[x, y]));
-        if ty != Ty::F32 || !self.target.unflushed_min_max {
+        if ty != Ty::F32 || !self.target.unflushed_min_max || self.target.keeps_subnormal_floats {
             return chosen;
         }
         let bits = self.bits(chosen);

@@ -14,6 +14,7 @@ mod float;
 mod integer;
 mod limbs;
 mod lowering;
+mod subnormal;
 mod vector;
 mod wide;
 
@@ -75,6 +76,11 @@ impl Target {
     /// Whether `a * b + c` is fused. A driver that splits `Fma` does so because fusing is slow.
     pub(crate) fn contracts(&self, ty: Ty) -> bool {
         self.fused_fma[ty.float_index()]
+    }
+
+    /// Whether shaders ask for `DenormPreserve`. OpenCL needs it in the other widths, and in floats it can cost speed.
+    pub(crate) fn preserves_denormals(&self, ty: Ty) -> bool {
+        self.float_controls[ty.float_index()].denormals && (ty != Ty::F32 || self.keeps_subnormal_floats)
     }
 
     /// Whether some instruction multiplies and adds with one rounding.

@@ -142,9 +142,8 @@ fn write_preamble(w: &mut Writer, target: &Target, layout: &Layout, [glsl, main]
     name(Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, &|_, controls| {
         (controls.special_values, false)
     });
-    // OpenCL needs denormals in the other widths, and keeping them in floats can cost speed.
     name(Capability::DenormPreserve, ExecutionMode::DenormPreserve, &|ty, controls| {
-        (controls.denormals && (ty != Ty::F32 || target.keeps_subnormal_floats), controls.denormals_tied)
+        (target.preserves_denormals(ty), controls.denormals_tied)
     });
     // Floats round to even unasked. Asking makes NVIDIA divide exactly, at under half the speed, and
     // keep denormals in some instructions but not in others.
