@@ -17,7 +17,14 @@
 
 PROBE(half, )
 
-PROBE(float, WORD(float, 4) = native_exp2(a - b))
+PROBE(float, {
+    WORD(float, 4) = native_exp2(a - b);
+    float tiny = a * FLT_MIN * 0x1p-6f;
+    float least = b * FLT_MIN * 0x1p-26f;
+    WORD(float, 5) = sqrt(tiny);
+    WORD(float, 6) = rsqrt(least);
+    WORD(float, 7) = ceil(least) - floor(-tiny);
+})
 
 PROBE(double, {
     WORD(double, 4) = a / b;

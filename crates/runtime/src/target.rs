@@ -42,6 +42,7 @@ pub(crate) fn describe(device: &Properties) -> Target {
         accurate_exp2: false,
         flushes_doubles: !features.float_controls[2].denormals,
         keeps_subnormal_floats: features.float_controls[1].denormals && quirks.cheap_subnormal_floats,
+        takes_subnormal_floats: false,
         needs_disguise: quirks.miscompiles_integers,
         merges_nested_loops: quirks.merges_nested_loops,
         unguarded_uniform_loads: quirks.unguarded_uniform_loads,
@@ -71,12 +72,13 @@ pub(crate) fn describe(device: &Properties) -> Target {
     }
 }
 
-/// Adds what a probe has shown. A few cases tell whether `Fma` is fused, and whether doubles have all their digits.
-/// They cannot prove a tight bound everywhere, so there they only confirm what the conformance suite has shown.
+/// Adds what a probe has shown. A few cases tell whether `Fma` is fused, whether doubles have all their digits, and what
+/// flushes. They cannot prove a tight bound everywhere, so there they only confirm what the conformance suite has shown.
 pub(crate) fn improve(target: &mut Target, device: &Properties, probe: Probe, findings: Findings) {
     let quirks = &device.quirks;
     target.fused_fma[probe as usize] = findings.fused_fma;
     target.precise_f64_divide_sqrt |= findings.precise_divide_sqrt;
+    target.takes_subnormal_floats |= findings.takes_subnormal_floats;
     target.exact_f64_divide |= findings.exact_divide && quirks.exact_f64_divide;
     target.accurate_exp2 |= findings.accurate_exp2 && quirks.accurate_exp2;
     target.flushes_doubles &= !(findings.keeps_subnormals && quirks.keeps_subnormal_doubles);

@@ -70,6 +70,8 @@ pub struct Target {
     pub flushes_doubles: bool,
     /// The float controls keep subnormal floats, and that is worth asking for if floats are fused.
     pub keeps_subnormal_floats: bool,
+    /// The driver's roots, `Floor` and `Ceil` are right for subnormal floats. Otherwise those are scaled or mended.
+    pub takes_subnormal_floats: bool,
     /// The driver runs a load from a uniform address even in a branch that no work-item takes.
     pub unguarded_uniform_loads: bool,
     /// The driver has NVIDIA's miscompilations, which the `disguise` pass lists.

@@ -43,6 +43,8 @@ pub struct Findings {
     pub precise_divide_sqrt: bool,
     /// Subnormal doubles counted as operands and as results.
     pub keeps_subnormals: bool,
+    /// Roots, `Floor` and `Ceil` of subnormal floats were right.
+    pub takes_subnormal_floats: bool,
 }
 
 impl Probe {
@@ -68,6 +70,7 @@ impl Probe {
             precise_f64_divide_sqrt: true,
             accurate_exp2: true,
             flushes_doubles: false,
+            takes_subnormal_floats: true,
             ..target.clone()
         };
         let object = Object { module: Arc::new(Module::parse(KERNELS)?), spec_values: Default::default() };
@@ -96,7 +99,14 @@ impl Probe {
                 fused_fma,
                 accurate_exp2: all(|&[a, b, _, _, power, ..]| {
                     let exact = f64::from(a as f32 - b as f32).exp2();
-                    (power - exact).abs() <= 2.0 * f64::from(f32::EPSILON) * exact.log2().floor().exp2()
+                    is_within_two_ulp(power, exact)
+                }),
+                takes_subnormal_floats: all(|&[a, b, _, _, _, root, inverse_root, units]| {
+                    let [tiny, least] =
+                        [(a, -132), (b, -152)].map(|(x, power)| f64::from((x * 2f64.powi(power)) as f32));
+                    is_within_two_ulp(root, tiny.sqrt())
+                        && is_within_two_ulp(inverse_root, least.sqrt().recip())
+                        && units == 2.0
                 }),
                 ..Findings::default()
             },
@@ -135,5 +145,36 @@ impl Probe {
 
     fn value(self, bits: u64) -> f64 {
         float_value(self.ty(), bits)
+    }
+}
+
+fn is_within_two_ulp(float: f64, exact: f64) -> bool {
+    (float - exact).abs() <= 2.0 * f64::from(f32::EPSILON) * exact.log2().floor().exp2()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_driver_that_flushes_none_of_them_takes_subnormal_floats() {
+        let takes = |flushed: Option<usize>| {
+            let mut memory = Probe::Float.memory();
+            memory[0] = FINISHED;
+            for case in memory[1..].as_chunks_mut::<8>().0 {
+                let [a, b] = [case[0], case[1]].map(|bits| f32::from_bits(bits as u32) * f32::MIN_POSITIVE);
+                let mut operands = [a / 64.0, b / (1 << 26) as f32, b / (1 << 26) as f32, -a / 64.0];
+                flushed.into_iter().for_each(|index| operands[index] = 0.0);
+                let results = [
+                    operands[0].sqrt(),
+                    operands[1].sqrt().recip(),
+                    operands[2].ceil() - operands[3].floor(),
+                ];
+                case[5..].copy_from_slice(&results.map(|result| result.to_bits().into()));
+            }
+            Probe::Float.findings(&memory).unwrap().takes_subnormal_floats
+        };
+        assert!(takes(None));
+        assert!(!(0..4).any(|index| takes(Some(index))));
     }
 }

@@ -12,7 +12,10 @@ use clinker_translator::{
 use opencl_sys::*;
 use parking_lot::Mutex;
 
-use super::cache::{self, Key};
+use super::{
+    cache::{self, Key},
+    workers,
+};
 use crate::{
     Device, Error, Result, settings, target,
     trace::{self, Kind},
@@ -38,8 +41,10 @@ pub(super) fn target_for(device: &Device, objects: &[Object]) -> Result<Target> 
 
 /// `CL_DEVICE_SINGLE_FP_CONFIG`. On a device that could keep subnormal floats, it takes a probe to tell whether they are kept.
 pub fn single_fp_config(device: &Device) -> Result<cl_device_fp_config> {
-    let probe = device.target().keeps_subnormal_floats.then_some(Probe::Float);
-    let denormals = if probed(device, probe)?.has_subnormal_floats() { CL_FP_DENORM } else { 0 };
+    let ask = || workers::run(|| Ok(probed(device, [Probe::Float])?.has_subnormal_floats()));
+    let keeps = device.target().keeps_subnormal_floats
+        && ask().map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.to_string()))?;
+    let denormals = if keeps { CL_FP_DENORM } else { 0 };
     Ok(CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | denormals)
 }
 

@@ -6,7 +6,7 @@
 use rspirv::spirv::GlslStd450Op as Glsl;
 
 use super::lowering::Lowering;
-use crate::ir::{BinOp::*, CmpOp::FLt, Value};
+use crate::ir::{BinOp::*, CmpOp::FLt, Ty, Value};
 
 /// Makes every subnormal float normal, and has an exact root.
 const SCALE: f64 = (1u64 << 32) as f64;
@@ -32,9 +32,15 @@ impl Lowering<'_, '_> {
         self.bin(FMul, quotient, inverse)
     }
 
+    /// Whether a root or a rounding might flush this number, which the shader keeps.
+    fn may_lose_subnormal(&self, x: Value) -> bool {
+        let ty = self.ty(x);
+        self.target.preserves_denormals(ty) && !(ty == Ty::F32 && self.target.takes_subnormal_floats)
+    }
+
     /// `Sqrt` or `InverseSqrt` of a float. The library takes roots of normal numbers only.
     pub fn float_root(&mut self, op: Glsl, x: Value) -> Value {
-        if !self.target.keeps_subnormal_floats || self.in_library {
+        if !self.may_lose_subnormal(x) || self.in_library {
             return self.device(op, &[x]);
         }
         let (tiny, one) = (self.cmp_number(FLt, x, f32::MIN_POSITIVE.into()), self.number(x, 1.0));
@@ -49,7 +55,7 @@ impl Lowering<'_, '_> {
     pub fn device_whole(&mut self, op: Glsl, x: Value) -> Value {
         let whole = self.device(op, &[x]);
         let (low, high, unit) = match op {
-            _ if !self.target.preserves_denormals(self.ty(x)) => return whole,
+            _ if !self.may_lose_subnormal(x) => return whole,
             Glsl::Floor => (x, whole, -1.0),
             Glsl::Ceil => (whole, x, 1.0),
             _ => return whole,

@@ -209,6 +209,10 @@ fn only_inner_loops_without_a_counter_follow_a_fence() {
     assert!(is_fenced("while (atomic_inc(a + x) % 4);"));
     assert!(is_fenced("for (bool done = false; !done;) done = atomic_inc(a + x) % 4;"));
     assert!(is_fenced("do x += n; while (a[x]);"));
+    assert!(is_fenced("uint y = x ^ 1; do y += n; while (a[y]); x = y ^ 1;"));
+    assert!(is_fenced(
+        "int old = 0, seen; do seen = old; while ((old = atomic_cmpxchg(a, seen, x)) != seen);"
+    ));
     assert!(!is_fenced(""));
     assert!(!is_fenced("for (int j = 0; j < a[x]; j++) a[j] += i;"));
 }
