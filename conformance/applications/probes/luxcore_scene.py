@@ -95,7 +95,7 @@ def main() -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     summary = f"{error:.2%} from the CPU's picture, whose noise is {noise:.2%}"
     summary += f"; started in {preparation:.0f} s; peak {peak} MiB"
-    # The OpenCL engine stops with a path unfinished in each task.
+    # The OpenCL engine stops with a path unfinished in each task, and the engines differ by 0.5% anyway.
     if not error < 3 * noise + TASKS / (SIDE * SIDE * SAMPLES):
         sys.exit(summary)
     print("result:", summary)
