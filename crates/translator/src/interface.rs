@@ -101,12 +101,6 @@ pub struct Target {
 }
 
 impl Target {
-    /// Whether programs without fast maths keep subnormal floats. A device that does not fuse has a faster product and
-    /// sum for numbers that are flushed.
-    pub fn has_subnormal_floats(&self) -> bool {
-        self.keeps_subnormal_floats && self.fused_fma[1]
-    }
-
     /// How many longs of local memory work-group collectives share: one for each sub-group, and where
     /// values must be sorted by local id, enough to do that in few rounds.
     pub(crate) fn scratch_slots(&self) -> u32 {

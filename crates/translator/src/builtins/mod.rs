@@ -78,6 +78,12 @@ impl Target {
         self.fused_fma[ty.float_index()]
     }
 
+    /// Whether programs without fast maths keep subnormal floats. A device that does not fuse has a faster product and
+    /// sum for numbers that are flushed.
+    pub fn has_subnormal_floats(&self) -> bool {
+        self.keeps_subnormal_floats && self.contracts(Ty::F32)
+    }
+
     /// Whether shaders ask for `DenormPreserve`. OpenCL needs it in the other widths, and in floats it can cost speed.
     pub(crate) fn preserves_denormals(&self, ty: Ty) -> bool {
         self.float_controls[ty.float_index()].denormals && (ty != Ty::F32 || self.keeps_subnormal_floats)

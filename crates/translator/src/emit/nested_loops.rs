@@ -9,6 +9,10 @@ use crate::ir::{BinOp, Function, Op, Preds, Value};
 
 /// For each loop, whether it is an inner one without a counter of its own.
 pub(super) fn may_merge(func: &Function, preds: &Preds, forest: &Forest) -> Vec<bool> {
+    let mut may_merge: Vec<bool> = forest.loops.iter().map(|data| data.parent != Forest::ROOT).collect();
+    if !may_merge.contains(&true) {
+        return may_merge;
+    }
     // What a parameter of a loop's header is given, from within the loop or from outside.
     let passed = |id: LoopId, index: usize, from_within: bool| {
         let edges = preds.of(forest.loops[id].entries[0]).iter();
@@ -27,7 +31,6 @@ pub(super) fn may_merge(func: &Function, preds: &Preds, forest: &Forest) -> Vec<
     }
     // An outer loop may carry an inner one's counter round to its next start, in the same register.
     let may_be_carried = dependents(func, others, Op::is_pure);
-    let mut may_merge: Vec<bool> = forest.loops.iter().map(|data| data.parent != Forest::ROOT).collect();
     for (id, index) in counters {
         may_merge[id] &= passed(id, index, false).any(|start| may_be_carried[start.index()]);
     }
