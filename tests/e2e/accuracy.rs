@@ -5,7 +5,10 @@ use std::env;
 use clinker_examples::sys::*;
 use clinker_testkit::{Outcome, accuracy::SETS};
 
-use crate::{harness::session, raw::run_tests};
+use crate::{
+    harness::session,
+    raw::{on_profiles, run_tests},
+};
 
 fn check(name: &str, is_wanted: impl Fn(&str) -> bool) {
     match SETS.iter().find(|set| set.name == name).unwrap().run(&session(), is_wanted).unwrap() {
@@ -42,27 +45,16 @@ fn doubles_underflow_gradually() {
 
 #[test]
 fn doubles_divide_correctly_on_a_driver_that_fuses_but_divides_roughly() {
-    if env::var_os("CLINKER_TEST_PROFILE").is_some() {
+    if on_profiles(["rdna2"]).is_some() {
         check("double-rounding", |_| true);
         check("double-underflow", |text| text.contains('/'));
-    } else if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
-        let own = "accuracy::doubles_divide_correctly_on_a_driver_that_fuses_but_divides_roughly";
-        run_tests(&[own], &[("CLINKER_TEST_PROFILE", "rdna2")]);
     }
 }
 
 /// The profile keeps them only where Vulkan says that it must. The sets check them once the device reports them.
 #[test]
 fn floats_underflow_gradually_on_a_driver_that_preserves_them_and_fuses() {
-    let Ok(profile) = env::var("CLINKER_TEST_PROFILE") else {
-        if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
-            let own = "accuracy::floats_underflow_gradually_on_a_driver_that_preserves_them_and_fuses";
-            for profile in ["rdna2", "radv", "anv"] {
-                run_tests(&[own], &[("CLINKER_TEST_PROFILE", profile)]);
-            }
-        }
-        return;
-    };
+    let Some(profile) = on_profiles(["rdna2", "radv", "anv"]) else { return };
     let config: cl_device_fp_config = session().device.info(CL_DEVICE_SINGLE_FP_CONFIG).unwrap().value();
     assert_eq!(config & CL_FP_DENORM != 0, profile == "rdna2");
     if profile == "rdna2" {

@@ -2,7 +2,7 @@
 //!
 //! `CLINKER_TEST_PROFILE=NAME` runs any other test on one.
 
-use std::{env, thread};
+use std::env;
 
 use clinker_examples::{KernelArg, Session, sys::*};
 use clinker_layer::{PROFILES, Profile};
@@ -10,20 +10,13 @@ use clinker_tests::{Seen, watching_environment};
 
 use crate::{
     harness::session,
-    raw::run_tests,
+    raw::{on_profiles, run_tests},
     trial::{Trials, passes},
 };
 
 #[test]
 fn each_offers_only_what_it_has_and_runs_that() {
-    let Ok(name) = env::var("CLINKER_TEST_PROFILE") else {
-        // The layer's memory types need a driver whose first suits everything.
-        if session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
-            let own = thread::current().name().unwrap().to_owned();
-            PROFILES.iter().for_each(|profile| run_tests(&[&own], &[("CLINKER_TEST_PROFILE", profile.name)]));
-        }
-        return;
-    };
+    let Some(name) = on_profiles(PROFILES.iter().map(|profile| profile.name)) else { return };
     let (cl, profile) = (session(), PROFILES.iter().find(|profile| profile.name == name).unwrap());
     check_offer(&cl, profile);
     check_what_it_lacks(&cl, profile);

@@ -1,11 +1,11 @@
 //! Calls that the client does not wrap, and running tests again under other settings.
 
-use std::{env, ffi::c_void, process::Command, ptr::null};
+use std::{env, ffi::c_void, process::Command, ptr::null, thread};
 
 use clinker_examples::{Context, Event, Memory, Queue, Result, Session, created, sys::*};
 pub use clinker_testkit::raw::{buffer, data, room};
 
-use crate::harness::{library_path, output_of};
+use crate::harness::{library_path, output_of, session};
 
 /// Calls a `clEnqueue*` entry point without its last three arguments, after some events, giving its event.
 macro_rules! enqueue {
@@ -86,10 +86,7 @@ pub fn with_settings(settings: &[(&str, &str)]) -> bool {
     const ALONE: &str = "CLINKER_TEST_ALONE";
     let is_child = env::var_os(ALONE).is_some();
     if !is_child {
-        run_tests(
-            &[std::thread::current().name().unwrap(), "--exact"],
-            &[settings, &[(ALONE, "1")]].concat(),
-        );
+        run_tests(&[thread::current().name().unwrap(), "--exact"], &[settings, &[(ALONE, "1")]].concat());
     }
     is_child
 }
@@ -101,6 +98,18 @@ pub fn run_tests(filters: &[&str], settings: &[(&str, &str)]) {
     let output =
         output_of(command.env("CLINKER_TEST_CHILD", "1").env("CLINKER_TEST_LIBRARY", library_path()));
     assert!(!String::from_utf8_lossy(&output).contains(" 0 passed"), "no test matches {filters:?}");
+}
+
+/// The profile that the test layer imitates. If there is none, this runs the current test again on each of `profiles`.
+pub fn on_profiles<'a>(profiles: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let profile = env::var("CLINKER_TEST_PROFILE").ok();
+    // The layer's memory types need a driver whose first suits everything.
+    if profile.is_none() && session().device.info(CL_DEVICE_NAME).unwrap().text().contains("llvmpipe") {
+        for name in profiles {
+            run_tests(&[thread::current().name().unwrap()], &[("CLINKER_TEST_PROFILE", name)]);
+        }
+    }
+    profile
 }
 
 /// Enqueues a kernel that outlasts many calls, and gives the buffer in which it leaves a 1.

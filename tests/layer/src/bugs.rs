@@ -52,9 +52,8 @@ fn drop_store(module: &[u32]) -> Vec<u32> {
 fn reverse_scans(module: &[u32]) -> Vec<u32> {
     rewrite(module, |out, opcode, operands| match (opcode, operands) {
         (OP_GROUP_I_ADD, &[ty, result, scope, kind @ (INCLUSIVE_SCAN | EXCLUSIVE_SCAN), value]) => {
-            let (total, rest) = (out.new_id(), out.new_id());
-            out.put(opcode, &[ty, total, scope, REDUCE, value]);
-            out.put(opcode, &[ty, rest, scope, INCLUSIVE_SCAN + EXCLUSIVE_SCAN - kind, value]);
+            let total = out.value(opcode, ty, &[scope, REDUCE, value]);
+            let rest = out.value(opcode, ty, &[scope, INCLUSIVE_SCAN + EXCLUSIVE_SCAN - kind, value]);
             out.put(OP_I_SUB, &[ty, result, total, rest]);
         }
         _ => out.put(opcode, operands),

@@ -41,10 +41,9 @@ fn coarsen(module: &[u32]) -> Vec<u32> {
             out.put_split_fma(ty, sum, [a, b, c])
         }
         (OP_F_DIV, &[ty, result, _, _]) | (OP_EXT_INST, &[ty, result, _, GLSL_SQRT, _]) if ty == double => {
-            let [precise, bits, kept] = [(); 3].map(|()| out.new_id());
-            out.put(opcode, &[&[ty, precise], &operands[2..]].concat());
-            out.put(OP_BITCAST, &[long, bits, precise]);
-            out.put(OP_BITWISE_AND, &[long, kept, bits, mask]);
+            let precise = out.value(opcode, ty, &operands[2..]);
+            let bits = out.value(OP_BITCAST, long, &[precise]);
+            let kept = out.value(OP_BITWISE_AND, long, &[bits, mask]);
             out.put(OP_BITCAST, &[ty, result, kept]);
         }
         (OP_TYPE_FLOAT, &[id, 64]) => {

@@ -4,6 +4,11 @@ use clinker_translator::{Access, Implicit, Layout, Shader, Target};
 
 use crate::{full_target, plain_target, shader, spirv_tool, translate, validate};
 
+fn disassemble(spirv: &[u32]) -> String {
+    let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
+    String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap()
+}
+
 fn layout(source: &str) -> Layout {
     shader(source, &full_target()).layout
 }
@@ -75,8 +80,7 @@ fn a_kernel_that_may_rely_on_lockstep_keeps_its_sub_groups_together() {
                 int i = get_local_id(0); if (a[i]) s[i] = 1; a[i] = s[i ^ 1]; }}"
         );
         let Shader { spirv, layout } = shader(&source, &full_target());
-        let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        let text = disassemble(&spirv);
         assert_eq!(text.contains("MaximallyReconverges"), layout.subgroup_size == Some(32));
         layout.subgroup_size.is_some()
     };
@@ -161,8 +165,7 @@ fn fma_takes_the_extension_and_only_a_fused_driver_contracts() {
     let text = |body: &str, shader_fma, fused_fma| {
         let target = Target { shader_fma: [shader_fma; 3], fused_fma: [fused_fma; 3], ..full_target() };
         let shader = shader(&format!("kernel void k(global float *p) {{ *p = {body}; }}"), &target);
-        let bytes: Vec<u8> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        let text = disassemble(&shader.spirv);
         ["OpFmaKHR", " Fma ", "OpFMul", "NoContraction"].map(|word| text.matches(word).count())
     };
     let (fma, sum) = ("fma(p[1], p[2], p[3])", "p[1] * p[2] + p[3]");
@@ -180,8 +183,7 @@ fn float_modes_are_named_for_all_widths_that_share_them() {
         }
         let shader =
             shader(&format!("kernel void k(global float *f, global double *d) {{ {body} }}"), &target);
-        let bytes: Vec<u8> = shader.spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        let text = disassemble(&shader.spirv);
         ["RoundingModeRTE ", "DenormPreserve "].map(|mode| {
             text.lines().filter_map(|line| Some(line.split_once(mode)?.1)).collect::<Vec<_>>().join(" ")
         })
@@ -201,8 +203,7 @@ fn only_inner_loops_without_a_counter_follow_a_fence() {
                 int x = get_global_id(0); for (int i = 0; i < n; i++) {{ {inner} b[i] = x; }} }}"
         );
         let Shader { spirv, .. } = shader(&source, &Target { merges_nested_loops: true, ..full_target() });
-        let bytes: Vec<u8> = spirv.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let text = String::from_utf8(spirv_tool("spirv-dis", &[], &bytes).unwrap()).unwrap();
+        let text = disassemble(&spirv);
         assert!(!text.contains("MaximallyReconverges"));
         text.contains("OpMemoryBarrier")
     };
