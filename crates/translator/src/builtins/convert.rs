@@ -5,10 +5,13 @@
 
 use std::ops::RangeInclusive;
 
-use rspirv::spirv::FPRoundingMode as Rounding;
+use rspirv::spirv::{FPRoundingMode as Rounding, GlslStd450Op as Glsl};
 
 use super::lowering::{Lowering, precision};
-use crate::ir::{CastOp, CmpOp, Ty, Value};
+use crate::ir::{BinOp, CastOp, CmpOp, Ty, Value};
+
+/// The middle of the floats that lie one apart. Added to a small number, it leaves the nearest integer in the low bits.
+const WHOLE_NUMBERS: f64 = (3 << 22) as f64;
 
 fn range(ty: Ty, signed: bool) -> RangeInclusive<i128> {
     let count = 1i128 << ty.bits();
@@ -38,6 +41,9 @@ impl Lowering<'_, '_> {
         saturate: bool,
     ) -> Value {
         let x = self.widen_half(x);
+        if saturate && to < Ty::I32 && self.ty(x) == Ty::F32 {
+            return self.saturate_to_narrow(x, to, signed, mode);
+        }
         let x = if mode == Rounding::RTZ { x } else { self.round_to_whole(x, mode) };
         // Every value of a narrower type is an `int`, and some devices convert to that fastest.
         let op = if signed || to < Ty::I32 { CastOp::FToS } else { CastOp::FToU };
@@ -54,6 +60,27 @@ impl Lowering<'_, '_> {
         let clamped = self.bits_if(too_low, lowest as u64, capped);
         let nan = self.is_nan(x);
         self.bits_if(nan, 0, clamped)
+    }
+
+    /// A float holds the bounds of a char or short exactly, so it is clamped first, in fewer instructions.
+    fn saturate_to_narrow(&mut self, x: Value, to: Ty, signed: bool, mode: Rounding) -> Value {
+        let (lowest, highest) = range(to, signed).into_inner();
+        let [lowest, highest] = [lowest, highest].map(|bound| self.number(x, bound as f64));
+        // `NMax` need not drop a signalling NaN.
+        let is_above = self.cmp(CmpOp::FLt, lowest, x);
+        let raised = self.select(is_above, x, lowest);
+        let mut clamped = self.device(Glsl::NMin, &[raised, highest]);
+        if signed {
+            let nan = self.is_nan(x);
+            clamped = self.number_if(nan, 0.0, clamped);
+        }
+        if mode != Rounding::RTE {
+            return self.float_to_integer(clamped, to, signed, mode, false);
+        }
+        // Sums run on more of a GPU's units than conversions do.
+        let rounded = self.bin_number(BinOp::FAdd, clamped, WHOLE_NUMBERS);
+        let bits = self.bits(rounded);
+        self.resize(bits, to, signed)
     }
 
     pub fn integer_to_float(&mut self, x: Value, signed: bool, to: Ty, mode: Rounding) -> Value {
