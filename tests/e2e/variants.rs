@@ -514,6 +514,14 @@ const RESHAPED: &[Reshaped] = &[
         model: |input, [x, y], n| (y * 256 + x, (0..n).map(|k| input[y * n + k] * input[k * 256 + x]).sum()),
     },
     Reshaped {
+        pass: "coarsen",
+        body: "uint own = in[x * 7 % 4099], sum = 0; for (int k = 0; k < n; k++) sum += in[k] ^ own; out[x] += sum;",
+        range: [32768, 1],
+        group: [64, 1],
+        n: 301,
+        model: |input, [x, _], n| (x, input[..n].iter().map(|word| word ^ input[x * 7 % 4099]).sum()),
+    },
+    Reshaped {
         pass: "interchange",
         body: "out[x * n + y] += in[x * n + y] + 1000 * x + y + get_global_size(1);",
         range: [192, 48],
@@ -617,4 +625,39 @@ fn reshaped_kernels_do_each_work_item_once() {
         let [before, after] = [before, case.pass].map(|pass| case.ir(dir.path(), pass, &one_unit));
         assert_ne!(before, after, "{} leaves alone: {}", case.pass, case.body);
     }
+}
+
+/// Four rows of each filter run in one invocation, and share the texels that they have in common.
+const FILTERS: &str = "#define AT (int2)(get_global_id(0), get_global_id(1))
+#define INDEX (AT.y * 256 + AT.x)
+#define TEXEL(dy) read_imageui(in, CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST, AT + (int2)(0, dy))
+kernel void fill(write_only image2d_t out) { write_imageui(out, AT, INDEX * INDEX); }
+kernel void blur(write_only image2d_t out, read_only image2d_t in) {
+    write_imageui(out, AT, TEXEL(-2) + TEXEL(-1) + TEXEL(0) + TEXEL(1) + TEXEL(2));
+}
+kernel void slope(global uint *out, read_only image2d_t in) { if (AT.y < 62) out[INDEX] += TEXEL(1).x - TEXEL(-1).x; }";
+
+#[test]
+fn coarsened_filters_read_their_own_texels() {
+    let Some(cl) = child_session() else {
+        let dir = tempfile::tempdir().unwrap();
+        let Run { variants, .. } = run_child_with(dir.path(), "eager", "", &[("CLINKER_MASK", "units")]);
+        return assert!(
+            variants.len() == 3 && variants.iter().all(|name| name.contains("range")),
+            "{variants:?}"
+        );
+    };
+    let [first, second] =
+        [(); 2].map(|()| cl.context.image_2d(CL_RGBA, CL_UNSIGNED_INT32, [256, 64]).unwrap());
+    let out = cl.context.buffer_from(&[0u32; 256 * 64]).unwrap();
+    for (name, args) in [("fill", &[&first][..]), ("blur", &[&second, &first]), ("slope", &[&out, &second])] {
+        let kernel = cl.kernel(FILTERS, name).unwrap();
+        (0..).zip(args).for_each(|(index, &arg)| kernel.set_arg(index, arg).unwrap());
+        cl.queue.launch(&kernel, &[256, 64], &[16, 4]).unwrap();
+    }
+    let filled = |x: i64, y: i64| (y.clamp(0, 63) * 256 + x).pow(2);
+    let blurred = |x, y: i64| (-2..=2).map(|dy| filled(x, y.clamp(0, 63) + dy)).sum::<i64>();
+    let slope = |x, y| if y < 62 { (blurred(x, y + 1) - blurred(x, y - 1)) as u32 } else { 0 };
+    let expected: Vec<u32> = (0..256 * 64).map(|index| slope(index % 256, index / 256)).collect();
+    assert!(cl.queue.read::<u32>(&out).unwrap() == expected);
 }

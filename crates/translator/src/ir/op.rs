@@ -233,6 +233,8 @@ pub(crate) struct Texel {
     pub shape: ImageShape,
     /// Integer texels are signed.
     pub signed: bool,
+    /// The image is `read_only`, so its texels stay as they are throughout a launch.
+    pub constant: bool,
 }
 
 /// The shape and use of a cooperative matrix. A work-item's share of its elements are ordinary scalars.

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::{Context, Result, dead_code, simplify_cfg};
-use crate::ir::{self, Block, Dominators, Exit, Function, Inst, Op, Preds, Rewrite, Ty, Value};
+use crate::ir::{self, Block, Dominators, Exit, Function, Inst, Op, Preds, Rewrite, Texel, Ty, Value};
 
 /// One round settles all but what flows around loops. Stopping early only leaves code less tidy.
 const MAX_ROUNDS: usize = 8;
@@ -54,12 +54,19 @@ fn propagate(cx: Context, func: &mut Function) -> Result<()> {
         }
         visited[block.index()] = true;
         ir::rewrite_block(func, block, |b, value| {
-            if !b.func[value].op.is_pure() {
+            let op = b.func[value].op;
+            let is_constant_texel = matches!(op, Op::ImageRead(Texel { constant: true, .. }));
+            if !op.is_pure() && !is_constant_texel {
                 return Ok(constant_load(cx, b.func, value).map(|bits| b.like(value, bits)).into());
             }
-            let inst = b.func[value].clone();
-            if let Some(simpler) = b.fold(inst.op, inst.ty, &inst.args) {
-                return Ok(Rewrite::Replace(simpler));
+            let mut inst = b.func[value].clone();
+            if !is_constant_texel {
+                if let Some(simpler) = b.fold(inst.op, inst.ty, &inst.args) {
+                    return Ok(Rewrite::Replace(simpler));
+                }
+            } else if b.func[inst.args[1]].op == Op::Pack {
+                // Equal vectors are not shared, so a read is known by its coordinates.
+                inst.args = inst.args[..1].iter().chain(&b.func[inst.args[1]].args).copied().collect();
             }
             // A vector stays beside its one use, so that later passes only move scalars.
             if inst.op == Op::Pack {

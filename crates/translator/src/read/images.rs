@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Reader, Result};
 use crate::ir::{BinOp, Builder, CastOp, CmpOp, Op, Texel, Ty, Value, Values};
 use crate::spirv::{Instruction, Shape};
-use crate::{ImageProperty, ImageShape, refuse};
+use crate::{ImageAccess, ImageProperty, ImageShape, refuse};
 
 // OpenCL C's `CLK_` sampler bits.
 const NORMALIZED: u64 = 0x1;
@@ -64,6 +64,7 @@ pub(super) fn read(r: &mut Reader, inst: Instruction) -> Result<Option<Values>> 
 struct Image {
     index: Value,
     shape: ImageShape,
+    constant: bool,
 }
 
 /// How texels are seen: as floats or integers, and as signed if that is true at run time.
@@ -80,9 +81,9 @@ fn image_operand(r: &mut Reader, inst: Instruction) -> Result<(Image, Option<Val
     if let Shape::SampledImage(inner) = types.get(ty)?.shape {
         ty = inner;
     }
-    let Shape::Image(shape, _) = types.get(ty)?.shape else { refuse!("Op{:?} needs an image", inst.op) };
+    let Shape::Image(shape, access) = types.get(ty)?.shape else { refuse!("Op{:?} needs an image", inst.op) };
     let lanes = r.operand(inst, 0)?;
-    Ok((Image { index: lanes[0], shape }, lanes.get(1).copied()))
+    Ok((Image { index: lanes[0], shape, constant: access == ImageAccess::Read }, lanes.get(1).copied()))
 }
 
 impl Image {
@@ -129,7 +130,7 @@ impl Image {
 
 impl View {
     fn with_sign(self, b: &mut Builder, access: impl Fn(&mut Builder, Texel) -> Values) -> Values {
-        let texel = |signed| Texel { shape: self.image.shape, signed };
+        let texel = |signed| Texel { shape: self.image.shape, signed, constant: self.image.constant };
         match b.func.constant(self.signed) {
             Some(signed) => access(b, texel(signed != 0)),
             None => b.if_else(self.signed, |b| access(b, texel(true)), |b| access(b, texel(false))),

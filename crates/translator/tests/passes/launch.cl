@@ -178,3 +178,53 @@ kernel void countdown(global uint *out)
 	for (size_t k = 100; k > 0; k--)
 		*out = *out * 3 + k / 3;
 }
+
+// case: four work-items share a loop over a table, though their own points do not merge
+// pass: coarsen
+// facts: likely group=256 range=1048576
+// check: 2 Load in loops
+// check: 8 Load in no loop
+kernel void nearest(global float *out, global const float2 *points, global const float2 *table, int n)
+{
+	float2 own = points[get_global_id(0)];
+	float best = 1;
+	for (int k = 0; k < n; k++)
+		best = fmin(best, dot(own, table[k]));
+	out[get_global_id(0)] = best;
+}
+
+// case: not if the loop has such accesses too
+// pass: coarsen
+// facts: likely group=256 range=1048576
+// check: 4 Load
+kernel void weighted(global float *out, global const float2 *points, global const float2 *table, int n)
+{
+	float best = 1;
+	for (int k = 0; k < n; k++)
+		best = fmin(best, dot(points[k * 1048576 + get_global_id(0)], table[k]));
+	out[get_global_id(0)] = best;
+}
+
+// case: four rows of a filter share their texels
+// pass: coarsen
+// facts: likely group=16,16 range=1024,1024
+// check: 18 ImageRead
+// check: 4 ImageWrite
+kernel void box(write_only image2d_t out, read_only image2d_t in)
+{
+	int2 at = (int2)(get_global_id(0), get_global_id(1));
+	float4 sum = 0;
+	for (int i = 0; i < 9; i++)
+		sum += read_imagef(in, CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST, at + (int2)(i % 3 - 1, i / 3 - 1));
+	write_imagef(out, at, sum);
+}
+
+// case: rows that share nothing still write an image one by one
+// pass: coarsen
+// facts: likely group=16,16 range=1024,1024
+// check: 1 ImageWrite
+kernel void copy(write_only image2d_t out, read_only image2d_t in)
+{
+	int2 at = (int2)(get_global_id(0), get_global_id(1));
+	write_imagef(out, at, read_imagef(in, at));
+}

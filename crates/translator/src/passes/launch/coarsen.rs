@@ -9,10 +9,11 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use super::{free_range, weighted_accesses};
+use super::{free_range, is_image_access, weighted_accesses};
 use crate::analysis::{Aliases, Alignments, Forest, Stride, Uniformity};
 use crate::ir::{
-    BinOp, Block, Builder, CmpOp, Edge, Edges, Exit, Function, Input, LoopHint, Op, Preds, Ty, Value, Values,
+    BinOp, Block, Builder, CmpOp, Edge, Edges, Exit, Function, Input, Inst, LoopHint, Op, Preds, Ty, Value,
+    Values,
 };
 use crate::passes::memory::forward::forward_loads;
 use crate::passes::{Context, Kernel, Result, simplify};
@@ -36,7 +37,7 @@ pub(in crate::passes) fn coarsen(cx: Context, kernel: &mut Kernel) -> Result<()>
         let spare = if kernel.layout.coarsening == [1; 3] { 2 } else { 1 };
         let fits = groups[dimension].is_multiple_of(FACTOR)
             && invocations >= u128::from(FACTOR * spare) * u128::from(cx.target.busy_invocations);
-        if fits && try_dimension(cx, kernel, dimension as u8)? {
+        if fits && try_dimension(cx, kernel, dimension as u8, range[dimension])? {
             kernel.layout.coarsening[dimension] = FACTOR;
             invocations /= u128::from(FACTOR);
             if !has_loop {
@@ -48,24 +49,27 @@ pub(in crate::passes) fn coarsen(cx: Context, kernel: &mut Kernel) -> Result<()>
 }
 
 /// Returns whether the kernel was changed.
-fn try_dimension(cx: Context, kernel: &mut Kernel, dimension: u8) -> Result<bool> {
+fn try_dimension(cx: Context, kernel: &mut Kernel, dimension: u8, extent: u32) -> Result<bool> {
     let size = kernel.func.insts().count();
     if size > MAX_SIZE {
         return Ok(false);
     }
     let uniformity = Uniformity::new(&kernel.func, dimension);
     let accesses = weighted_accesses(&mut kernel.func)?;
+    let texels = kernel.func.insts().filter(|(_, inst)| is_image_access(inst.op)).count();
     if !can_run_in_step(&mut kernel.func, &uniformity)?
-        || dimension == 0 && !merges(kernel, &uniformity, &accesses)
+        || dimension == 0 && (texels > 0 || !stays_dense(kernel, &uniformity, &accesses))
     {
         return Ok(false);
     }
     let has_fallback = kernel.func.block_ids().any(|block| may_disagree(&kernel.func, &uniformity, block));
-    let coarse = in_step(&mut kernel.func, &uniformity, dimension);
+    let coarse = in_step(&mut kernel.func, &uniformity, dimension, extent);
     let fine = std::mem::replace(&mut kernel.func, coarse);
     simplify::simplify(cx, &mut kernel.func)?;
     forward_loads(cx, kernel)?;
-    let is_light = size <= LIGHT_SIZE.min(LIGHT_ARITHMETIC * accesses.len());
+    // Images lie in tiles, and rows that are written apart fill only parts of their cache lines.
+    let writes_image = fine.insts().any(|(_, inst)| matches!(inst.op, Op::ImageWrite(_)));
+    let is_light = !writes_image && size <= LIGHT_SIZE.min(LIGHT_ARITHMETIC * (accesses.len() + texels));
     let saves_a_copy =
         kernel.func.insts().count() <= size * (FACTOR as usize - 1 + usize::from(has_fallback));
     if !is_light && !saves_a_copy {
@@ -103,31 +107,30 @@ fn can_run_in_step(func: &mut Function, uniformity: &Uniformity) -> Result<bool>
     Ok(true)
 }
 
-/// Whether the neighbours' accesses all become single wide ones. In the first dimension, they would otherwise no
-/// longer be dense between invocations.
-fn merges(kernel: &mut Kernel, uniformity: &Uniformity, accesses: &[(Value, u32)]) -> bool {
+/// Whether the neighbours' accesses become single wide ones. In the first dimension, they would otherwise no longer
+/// be dense between invocations. A loop over a table that they share makes up for a few others outside it.
+fn stays_dense(kernel: &mut Kernel, uniformity: &Uniformity, accesses: &[(Value, u32)]) -> bool {
     let preds = Preds::new(&mut kernel.func);
     let (env, func) = (kernel.env, &kernel.func);
     let aliases = Aliases::new(env, func);
     let alignments = Alignments::for_id_multiple(env, func, &preds, FACTOR);
-    let merges = |&(access, _): &(Value, u32)| {
+    let (mut shared, mut spread) = (0, 0);
+    for &(access, weight) in accesses {
         let (location, known) = (aliases.location(access), alignments.of(func[access].args[0]));
         let wide = FACTOR * location.size;
+        let is_vector = wide <= 16 && wide <= known.modulus() && known.misalignment(0, wide) == 0;
         match uniformity.stride(func, &aliases, location) {
-            Stride::Zero => true,
-            Stride::Dense(bytes) => {
-                bytes == location.size
-                    && wide <= 16
-                    && wide <= known.modulus()
-                    && known.misalignment(0, wide) == 0
-            }
-            Stride::Scattered => false,
+            Stride::Zero if weight > 1 => shared += weight,
+            Stride::Zero => {}
+            Stride::Dense(bytes) if bytes == location.size && is_vector => {}
+            _ if weight > 1 => return false,
+            _ => spread += weight,
         }
-    };
-    accesses.iter().all(merges)
+    }
+    FACTOR * spread <= shared
 }
 
-fn in_step(source: &mut Function, uniformity: &Uniformity, dimension: u8) -> Function {
+fn in_step(source: &mut Function, uniformity: &Uniformity, dimension: u8, extent: u32) -> Function {
     let order = Preds::new(source).order;
     let mut func = Function::new();
     func.is_variant = source.is_variant;
@@ -136,7 +139,7 @@ fn in_step(source: &mut Function, uniformity: &Uniformity, dimension: u8) -> Fun
     let own_id = b.input(Input::GlobalId(dimension));
     let first = b.bin_imm(BinOp::Mul, own_id, FACTOR.into());
     let ids: Values = (0..FACTOR).map(|index| b.bin_imm(BinOp::SignedAdd, first, index.into())).collect();
-    let copier = Replicator { source, order: &order, uniformity, dimension };
+    let copier = Replicator { source, order: &order, uniformity, dimension, extent };
     copier.replicate(&mut b, &ids, alone, done);
 
     b.block = alone;
@@ -160,9 +163,23 @@ struct Replicator<'a> {
     order: &'a [Block],
     uniformity: &'a Uniformity,
     dimension: u8,
+    /// The global size in that dimension.
+    extent: u32,
 }
 
 impl Replicator<'_> {
+    /// An offset from the id is added as the neighbours' own are, so that equal sums are found to be equal.
+    fn operation(&self, inst: &Inst) -> Op {
+        let (Op::Bin(BinOp::Add), &[id, offset]) = (inst.op, &inst.args[..]) else { return inst.op };
+        let fits = |offset: u64| (offset as i32).checked_add_unsigned(self.extent).is_some();
+        let is_id = self.source[id].op == Op::Input(Input::GlobalId(self.dimension));
+        if is_id && self.source.constant(offset).is_some_and(fits) {
+            Op::Bin(BinOp::SignedAdd)
+        } else {
+            inst.op
+        }
+    }
+
     /// Copies the kernel for the work-items with these `ids`. It ends at `done`, or at `alone` if they disagree.
     fn replicate(&self, b: &mut Builder, ids: &[Value], alone: Block, done: Block) {
         let source = self.source;
@@ -194,7 +211,7 @@ impl Replicator<'_> {
                 let emit = |item| {
                     let args: Values =
                         source[value].args.iter().map(|&arg| copy(b, &copies, arg, item)).collect();
-                    b.emit(source[value].op, source[value].ty, &args)
+                    b.emit(self.operation(&source[value]), source[value].ty, &args)
                 };
                 let made = (0..count(value)).map(emit).collect();
                 copies.insert(value, made);
