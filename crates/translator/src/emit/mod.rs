@@ -13,6 +13,7 @@ mod memory;
 mod nested_loops;
 mod spin_locks;
 mod structure;
+mod switches;
 mod version;
 mod writer;
 

@@ -18,7 +18,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use super::{nested_loops, spin_locks};
+use super::{nested_loops, spin_locks, switches};
 use crate::analysis::{Forest, LoopId};
 use crate::ir::{Block, Exit, Function, LoopHint, Preds};
 use crate::{Diagnostic, Target, limits, refuse};
@@ -133,6 +133,8 @@ struct Structurer<'a> {
     leaves_late: Vec<bool>,
     /// For each loop, whether a [`Step::Fence`] comes first.
     is_fenced: Vec<bool>,
+    /// For each block, whether it goes [after its switch](switches), though one edge leads there.
+    follows_switch: Vec<bool>,
     places: Vec<Place>,
     steps: Vec<Step>,
     tasks: Vec<Task>,
@@ -159,6 +161,7 @@ pub(super) fn structure(func: &mut Function, target: &Target) -> Result<Vec<Step
         forest,
         leaves_late,
         is_fenced,
+        follows_switch: switches::shared_arms(func, &preds),
         steps: Vec::new(),
         tasks: Vec::new(),
         open: 0,
@@ -220,7 +223,9 @@ impl Structurer<'_> {
             let common =
                 sources.iter().rev().map(|&source| Some(source)).reduce(|a, b| self.common_ancestor(a, b));
             let parent = common.flatten();
-            let in_arm = matches!(sources[..], [source] if self.has_arms(source, id));
+            let entry = self.loop_of(node).map_or(node, |inner| self.forest.loops[inner].entries[0].index());
+            let in_arm =
+                matches!(sources[..], [source] if self.has_arms(source, id)) && !self.follows_switch[entry];
             let depth = parent.map_or(1, |parent| self.places[parent].depth + 1);
             let place = &mut self.places[node];
             (place.rank, place.parent, place.depth, place.in_arm) = (rank, parent, depth, in_arm);

@@ -26,7 +26,6 @@ mod split_longs;
 mod split_unaligned;
 mod subgroups;
 mod subnormal;
-mod switches;
 #[cfg(test)]
 mod tests;
 mod vectorize;
@@ -103,7 +102,6 @@ const PASSES: &[(&str, Pass)] = &[
     ("check_bounds", check::insert),
     ("lower_memory", lower_memory::lower),
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
-    ("number_arms", switches::number_arms),
     ("widen_integers", widen_integers::widen),
     ("disguise", disguise::disguise),
     ("hide_long_constants", hide_long_constants::hide),

@@ -217,3 +217,23 @@ fn only_inner_loops_without_a_counter_follow_a_fence() {
     assert!(!is_fenced(""));
     assert!(!is_fenced("for (int j = 0; j < a[x]; j++) a[j] += i;"));
 }
+
+#[test]
+fn an_arm_that_selectors_share_follows_its_switch_if_work_items_cooperate_in_it() {
+    let follows = |arms: &str, marker: &str| {
+        let source = format!(
+            "#define MEET barrier(CLK_LOCAL_MEM_FENCE)
+            kernel void k(global int *a, volatile local int *s, int n) {{
+                switch (n) {{ case 7: a[1] = 1; break; case 9: a[2] = 2; break; {arms} }} }}"
+        );
+        let text = disassemble(&shader(&source, &full_target()).spirv);
+        let (before, after) = text.split_once("OpSwitch").unwrap();
+        let merge = before.split_whitespace().nth_back(1).unwrap();
+        after.find(&format!(" {merge} = OpLabel")).unwrap() < after.find(marker).unwrap()
+    };
+    assert!(follows("default: if (a[0]) MEET;", "OpControlBarrier"));
+    assert!(follows("case 1: case 4: do MEET; while (a[0]--);", "OpControlBarrier"));
+    assert!(follows("default: s[get_local_id(0)] = n * n;", "OpIMul"));
+    assert!(!follows("case 1: MEET;", "OpControlBarrier"));
+    assert!(!follows("default: a[0] = n * n;", "OpIMul"));
+}
