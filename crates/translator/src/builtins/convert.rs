@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use rspirv::spirv::{FPRoundingMode as Rounding, GlslStd450Op as Glsl};
+use rspirv::spirv::FPRoundingMode as Rounding;
 
 use super::lowering::{Lowering, precision};
 use crate::ir::{BinOp, CastOp, CmpOp, Ty, Value};
@@ -65,11 +65,10 @@ impl Lowering<'_, '_> {
     /// A float holds the bounds of a char or short exactly, so it is clamped first, in fewer instructions.
     fn saturate_to_narrow(&mut self, x: Value, to: Ty, signed: bool, mode: Rounding) -> Value {
         let (lowest, highest) = range(to, signed).into_inner();
-        let [lowest, highest] = [lowest, highest].map(|bound| self.number(x, bound as f64));
-        // `NMax` need not drop a signalling NaN.
-        let is_above = self.cmp(CmpOp::FLt, lowest, x);
-        let raised = self.select(is_above, x, lowest);
-        let mut clamped = self.device(Glsl::NMin, &[raised, highest]);
+        // Unlike `NMin` and `NMax`, selections fold, and are sure to drop a signalling NaN.
+        let (is_above, too_high) = (self.exceeds(x, lowest as f64), self.exceeds(x, highest as f64));
+        let (capped, floor) = (self.number_if(too_high, highest as f64, x), self.number(x, lowest as f64));
+        let mut clamped = self.select(is_above, capped, floor);
         if signed {
             let nan = self.is_nan(x);
             clamped = self.number_if(nan, 0.0, clamped);

@@ -228,3 +228,20 @@ kernel void copy(write_only image2d_t out, read_only image2d_t in)
 	int2 at = (int2)(get_global_id(0), get_global_id(1));
 	write_imagef(out, at, read_imagef(in, at));
 }
+
+// case: the dimensions of a kernel with images stay as they are
+// pass: interchange
+// facts: likely group=16,16 range=96,48
+// check: 0 URem
+kernel void scatter(global float *out, read_only image2d_t in, int n)
+{
+	int x = get_global_id(0), y = get_global_id(1);
+	out[x * n + y] = read_imagef(in, (int2)(x, y)).x;
+}
+
+// case: a float saturates to a byte without a conversion, and a constant without any instruction
+// pass: optimize
+// check: 0 FToS
+// check: 1 FAdd
+// check: 2 Select
+kernel void to_bytes(global uchar2 *out, float x) { *out = convert_uchar2_sat_rte((float2)(x, 2.5f)); }

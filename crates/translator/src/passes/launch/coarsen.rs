@@ -9,7 +9,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use super::{free_range, is_image_access, weighted_accesses};
+use super::{free_range, image_accesses, weighted_accesses};
 use crate::analysis::{Aliases, Alignments, Forest, Stride, Uniformity};
 use crate::ir::{
     BinOp, Block, Builder, CmpOp, Edge, Edges, Exit, Function, Input, Inst, LoopHint, Op, Preds, Ty, Value,
@@ -56,7 +56,7 @@ fn try_dimension(cx: Context, kernel: &mut Kernel, dimension: u8, extent: u32) -
     }
     let uniformity = Uniformity::new(&kernel.func, dimension);
     let accesses = weighted_accesses(&mut kernel.func)?;
-    let texels = kernel.func.insts().filter(|(_, inst)| is_image_access(inst.op)).count();
+    let texels = image_accesses(&kernel.func);
     if !can_run_in_step(&mut kernel.func, &uniformity)?
         || dimension == 0 && (texels > 0 || !stays_dense(kernel, &uniformity, &accesses))
     {

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{free_range, weighted_accesses};
+use super::{free_range, image_accesses, weighted_accesses};
 use crate::analysis::{Aliases, Stride, Uniformity};
 use crate::ir::{BinOp, Block, Builder, Input};
 use crate::passes::{Context, Kernel, Result, simplify};
@@ -17,7 +17,8 @@ const LEAST_SIZE: u32 = 16;
 
 pub(in crate::passes) fn interchange(cx: Context, kernel: &mut Kernel) -> Result<()> {
     let Some([width, height, _]) = free_range(kernel) else { return Ok(()) };
-    if height < LEAST_SIZE || width.checked_mul(height).is_none() {
+    // How an image lies in memory is the driver's secret.
+    if height < LEAST_SIZE || width.checked_mul(height).is_none() || image_accesses(&kernel.func) > 0 {
         return Ok(());
     }
     let accesses = weighted_accesses(&mut kernel.func)?;

@@ -26,6 +26,10 @@ fn is_image_access(op: Op) -> bool {
     matches!(op, Op::ImageRead(_) | Op::ImageWrite(_))
 }
 
+fn image_accesses(func: &Function) -> usize {
+    func.insts().filter(|(_, inst)| is_image_access(inst.op)).count()
+}
+
 /// Every load and store, with a guess at how often it runs.
 fn weighted_accesses(func: &mut Function) -> Result<Vec<(Value, u32)>> {
     let preds = Preds::new(func);
