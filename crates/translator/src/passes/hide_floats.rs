@@ -47,21 +47,36 @@ pub(super) fn hide(cx: Context, kernel: &mut Kernel) -> Result<()> {
             Ok(Rewrite::Replace(hidden))
         })?;
         if cx.target.needs_disguise {
-            hide_passed_zeros(&mut Builder { func, block });
+            hide_passed_constants(&mut Builder { func, block });
         }
     }
     Ok(())
 }
 
-/// NVIDIA's driver can take a constant -0 for +0 where paths join.
-fn hide_passed_zeros(b: &mut Builder) {
+fn hide_passed_constants(b: &mut Builder) {
     let mut edges = std::mem::take(&mut b.func[b.block].edges);
     for arg in edges.iter_mut().flat_map(|edge| &mut edge.args) {
-        if is_negative_zero(b.func, *arg) {
+        if is_altered_in_copies(b.func, *arg) {
             *arg = hide_float(b, *arg);
         }
     }
     b.func[b.block].edges = edges;
+}
+
+/// NVIDIA's driver can take a constant -0 for +0 where paths join, and it quiets a signalling NaN.
+fn is_altered_in_copies(func: &Function, value: Value) -> bool {
+    is_negative_zero(func, value) || is_signalling_nan(func, value)
+}
+
+fn is_signalling_nan(func: &Function, value: Value) -> bool {
+    let quiet_bit = match func[value].ty {
+        Ty::F16 => 1 << 9,
+        Ty::F32 => 1 << 22,
+        Ty::F64 => 1 << 51,
+        _ => return false,
+    };
+    func.float(value).is_some_and(f64::is_nan)
+        && func.constant(value).is_some_and(|bits| bits & quiet_bit == 0)
 }
 
 fn is_negative_zero(func: &Function, value: Value) -> bool {
@@ -123,7 +138,7 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
 
     // NVIDIA's driver may make paths that join of a selection or of stores. The bits may be an integer's.
     if matches!(inst.op, Op::Select | Op::Store(_) | Op::Pack) {
-        return cx.target.needs_disguise && is_negative_zero(func, operand);
+        return cx.target.needs_disguise && is_altered_in_copies(func, operand);
     }
     // A quotient by zero is infinite even in relaxed maths.
     if !func.is_variant {

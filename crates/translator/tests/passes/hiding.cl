@@ -108,3 +108,20 @@ kernel void mixed_signs(global long *out, global const uint *in) { *out = (long)
 // pass: disguise
 // check: 0 LShr.i32
 kernel void words(global long *out, global const int *in, long pitch) { *out = (long)in[0] * in[1] + in[2] * pitch; }
+
+// case: a signalling NaN that is only copied is hidden, and a quiet one is not
+// pass: hide_floats
+// check: 1 LShr.i32
+kernel void nans(global float *out) { out[0] = as_float(0xffbe606d); out[9] = as_float(0xfffe606d); }
+
+// case: floats that share their array with integers are kept as integers
+// pass: lower_memory
+// check: 0 Load(Array(0) 4).f32
+// check: 2 Load(Array(0) 4).i32
+kernel void beside(global uint *out, int i, int j)
+{
+    struct { float x[4]; uint n; } s = {{1, 2, 3, 4}, 0xffbe606d};
+    s.x[i] = j;
+    out[0] = s.x[j];
+    out[9] = s.n;
+}

@@ -21,7 +21,13 @@ pub(super) fn choose(func: &Function, accesses: &[Value]) -> Ty {
     }
     let Some((&favourite, _)) = votes.iter().max_by_key(|&(_, &count)| count) else { return Ty::I32 };
     // Words serve a mix of sizes best: a byte is a shift away, and a long is two loads.
-    if favourite.size() < 4 && votes.len() > 1 { Ty::I32 } else { favourite }
+    if favourite.size() < 4 && votes.len() > 1 {
+        return Ty::I32;
+    }
+    // An integer may look like a NaN, whose bits Vulkan need not keep in a float.
+    let holds_integers =
+        accesses.iter().any(|&access| matches!(func[access].op, Op::Load(_)) && !func[access].ty.is_float());
+    if holds_integers { favourite.as_int() } else { favourite }
 }
 
 /// The index of the `unit`-sized element at an address, counted from the offset `start`.
