@@ -2,8 +2,9 @@
 //!
 //! Loops are the graph's strongly connected components, found again inside each with the edges to its
 //! entries removed, so irreducible graphs need no special step. Within a loop, and at the top, what is
-//! left is acyclic. A block with one incoming edge goes in that edge's arm. Any other goes after the
-//! construct that holds all its incoming edges, where work-items reconverge.
+//! left is acyclic. A block with one incoming edge goes in that edge's arm, but for some
+//! [arms of switches](switches). Any other goes after the construct that holds all its incoming edges, where
+//! work-items reconverge.
 //!
 //! An edge that cannot go straight to its target falls through to the end of its construct, or breaks
 //! from its loop. When edges to several targets meet that way, they record the target in a variable,
@@ -223,6 +224,7 @@ impl Structurer<'_> {
             let common =
                 sources.iter().rev().map(|&source| Some(source)).reduce(|a, b| self.common_ancestor(a, b));
             let parent = common.flatten();
+            // A loop with one source has one entry.
             let entry = self.loop_of(node).map_or(node, |inner| self.forest.loops[inner].entries[0].index());
             let in_arm =
                 matches!(sources[..], [source] if self.has_arms(source, id)) && !self.follows_switch[entry];

@@ -5,7 +5,7 @@
 
 use crate::ir::{Dominators, Exit, Function, Op, Preds};
 
-/// For each block, whether several selectors lead to it, and it to something that work-items do together.
+/// For each block, whether several selectors lead to it, and it dominates something that work-items do together.
 pub(super) fn shared_arms(func: &Function, preds: &Preds) -> Vec<bool> {
     let mut is_shared = vec![false; func.blocks.len()];
     for data in &func.blocks {
@@ -22,11 +22,11 @@ pub(super) fn shared_arms(func: &Function, preds: &Preds) -> Vec<bool> {
     }
     let dominators = Dominators::new(func, preds);
     let cooperates = |op: Op| op.is_convergent() || op.assumes_lockstep();
-    let mut leads_there = vec![false; func.blocks.len()];
+    let mut dominates_one = vec![false; func.blocks.len()];
     for &block in dominators.preorder[1..].iter().rev() {
-        leads_there[block.index()] |= func[block].insts.iter().any(|&value| cooperates(func[value].op));
-        leads_there[dominators.parent(block).index()] |= leads_there[block.index()];
-        is_shared[block.index()] &= leads_there[block.index()];
+        dominates_one[block.index()] |= func[block].insts.iter().any(|&value| cooperates(func[value].op));
+        dominates_one[dominators.parent(block).index()] |= dominates_one[block.index()];
+        is_shared[block.index()] &= dominates_one[block.index()];
     }
     is_shared
 }

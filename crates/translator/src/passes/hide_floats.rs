@@ -2,8 +2,9 @@
 //!
 //! Drivers drop a narrowing conversion that a widening one follows, take `x * 0` and `0 / x` for zero, and fold
 //! exactly what the device approximates or flushes. The first two give wrong results. The last would make a
-//! variant that knows an operand differ from one that does not. A value is hidden by mixing its bits with a zero
-//! that is only known at run time, which no driver can undo.
+//! variant that knows an operand differ from one that does not. NVIDIA's driver even alters a -0 or a signalling NaN
+//! that is only copied. A value is hidden by mixing its bits with a zero that is only known at run time, which no
+//! driver can undo.
 //!
 //! Needs: memory lowered, and no later folding that could find such a zero.
 
@@ -137,7 +138,7 @@ fn must_hide(cx: Context, func: &Function, dynamic: &Dynamic, inst: &Inst, index
     let may_be_known = !dynamic.has(func, operand);
 
     // NVIDIA's driver may make paths that join of a selection or of stores. The bits may be an integer's.
-    if matches!(inst.op, Op::Select | Op::Store(_) | Op::Pack) {
+    if matches!(inst.op, Op::Select | Op::Store(_) | Op::Pack | Op::Subgroup(..)) {
         return cx.target.needs_disguise && is_altered_in_copies(func, operand);
     }
     // A quotient by zero is infinite even in relaxed maths.
