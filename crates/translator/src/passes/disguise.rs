@@ -22,6 +22,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_long_factors(&mut kernel.func)?;
     hide_computed_factors(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
+    hide_results(&mut kernel.func, may_test_overflow)?;
     hide_unused_halves(&mut kernel.func)?;
     let preds = Preds::new(&mut kernel.func);
     let forest = Forest::new(&kernel.func, &preds)?;
@@ -115,6 +116,14 @@ fn is_opaque_long(_: &Function, inst: &Inst) -> bool {
     use BinOp::{SDiv, SRem, UDiv, URem};
     inst.ty == Ty::I64
         && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
+}
+
+/// The driver's compiler fails on a quotient that tests a product for overflow, as in `UINT_MAX / a < b` or
+/// `a * b / a != b`. It may find the constant for itself.
+fn may_test_overflow(func: &Function, inst: &Inst) -> bool {
+    inst.ty == Ty::I32
+        && matches!(inst.op, Op::Bin(BinOp::UDiv | BinOp::SDiv))
+        && (func.constant(inst.args[1]).is_none() || func[inst.args[0]].op == Op::Bin(BinOp::Mul))
 }
 
 /// If only the low half of a long is used, the driver converts a float straight to 32 bits, which saturates. A shift

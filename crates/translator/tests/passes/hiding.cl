@@ -125,3 +125,8 @@ kernel void beside(global uint *out, int i, int j)
     out[0] = s.x[j];
     out[9] = s.n;
 }
+
+// case: a quotient that may test for overflow is hidden, and one by a constant is not
+// pass: disguise
+// check: 2 LShr.i32
+kernel void overflows(global uint *out, uint a, uint b) { *out = (UINT_MAX / a < b) + (a * 7 / 7 != a) + (b / 7 < a); }
