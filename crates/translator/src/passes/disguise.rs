@@ -118,8 +118,8 @@ fn is_opaque_long(_: &Function, inst: &Inst) -> bool {
         && matches!(inst.op, Op::Bin(UDiv | SDiv | URem | SRem) | Op::Subgroup(..) | Op::Atomic(..))
 }
 
-/// The driver's compiler fails on a quotient that tests a product for overflow, as in `UINT_MAX / a < b` or
-/// `a * b / a != b`. It may find the constant for itself.
+/// In a kernel that divides doubles, the driver's compiler fails on a quotient that tests a product for overflow, as in
+/// `UINT_MAX / a < b` or `a * b / a != b`. It may find the constant for itself.
 fn may_test_overflow(func: &Function, inst: &Inst) -> bool {
     inst.ty == Ty::I32
         && matches!(inst.op, Op::Bin(BinOp::UDiv | BinOp::SDiv))
