@@ -22,7 +22,7 @@ pub(super) fn disguise(cx: Context, kernel: &mut Kernel) -> Result<()> {
     hide_long_factors(&mut kernel.func)?;
     hide_computed_factors(&mut kernel.func)?;
     hide_results(&mut kernel.func, is_opaque_long)?;
-    hide_results(&mut kernel.func, may_test_overflow)?;
+    hide_overflow_tests(&mut kernel.func)?;
     hide_unused_halves(&mut kernel.func)?;
     let preds = Preds::new(&mut kernel.func);
     let forest = Forest::new(&kernel.func, &preds)?;
@@ -120,10 +120,17 @@ fn is_opaque_long(_: &Function, inst: &Inst) -> bool {
 
 /// In a kernel that divides doubles, the driver's compiler fails on a quotient that tests a product for overflow, as in
 /// `UINT_MAX / a < b` or `a * b / a != b`. It may find the constant for itself.
-fn may_test_overflow(func: &Function, inst: &Inst) -> bool {
-    inst.ty == Ty::I32
-        && matches!(inst.op, Op::Bin(BinOp::UDiv | BinOp::SDiv))
-        && (func.constant(inst.args[1]).is_none() || func[inst.args[0]].op == Op::Bin(BinOp::Mul))
+///
+/// Only a quotient that is compared is hidden. With a hidden char or short, a lane divided by zero spoils its neighbours.
+fn hide_overflow_tests(func: &mut Function) -> Result<()> {
+    let compared = used_unless(func, |inst| !matches!(inst.op, Op::Cmp(_)));
+    ir::rewrite(func, |b, value| {
+        let Inst { op: Op::Bin(BinOp::UDiv | BinOp::SDiv), ty: Ty::I32, args } = &b.func[value] else {
+            return Ok(Rewrite::Keep);
+        };
+        let may_test = b.func.constant(args[1]).is_none() || b.func[args[0]].op == Op::Bin(BinOp::Mul);
+        Ok((may_test && compared.contains(&value)).then(|| hide_result(b, value)).into())
+    })
 }
 
 /// If only the low half of a long is used, the driver converts a float straight to 32 bits, which saturates. A shift

@@ -130,3 +130,8 @@ kernel void beside(global uint *out, int i, int j)
 // pass: disguise
 // check: 2 LShr.i32
 kernel void overflows(global uint *out, uint a, uint b) { *out = (UINT_MAX / a < b) + (a * 7 / 7 != a) + (b / 7 < a); }
+
+// case: nor is one that is only stored
+// pass: disguise
+// check: 0 LShr.i32
+kernel void quotient(global uint *out, uint a, uint b) { *out = a / b; }
