@@ -142,7 +142,7 @@ impl Aliases {
         let mut this = Aliases { locations: FxHashMap::default(), stems: Vec::new() };
         for (value, inst) in func.insts() {
             let Some(mem) = inst.op.mem() else {
-                if matches!(inst.op, Op::ImageRead(_) | Op::ImageWrite(_)) {
+                if inst.op.is_image_access() {
                     let region = Region { space: Space::Global, class: None, sharing: Sharing::Shared };
                     this.locations.insert(value, Location { region, size: 0, address: None });
                 }

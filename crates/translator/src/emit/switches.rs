@@ -3,7 +3,7 @@
 //! Within a switch, Vulkan keeps together only work-items with equal selectors, and NVIDIA's driver does part the
 //! others: each value in a `default` arm gets a sub-group operation of its own. After it, they have all met again.
 
-use crate::ir::{Dominators, Exit, Function, Op, Preds};
+use crate::ir::{Dominators, Exit, Function, Preds};
 
 /// For each block, whether several selectors lead to it, and it dominates something that work-items do together.
 pub(super) fn shared_arms(func: &Function, preds: &Preds) -> Vec<bool> {
@@ -21,10 +21,9 @@ pub(super) fn shared_arms(func: &Function, preds: &Preds) -> Vec<bool> {
         return is_shared;
     }
     let dominators = Dominators::new(func, preds);
-    let cooperates = |op: Op| op.is_convergent() || op.assumes_lockstep();
     let mut dominates_one = vec![false; func.blocks.len()];
     for &block in dominators.preorder[1..].iter().rev() {
-        dominates_one[block.index()] |= func[block].insts.iter().any(|&value| cooperates(func[value].op));
+        dominates_one[block.index()] |= func[block].insts.iter().any(|&value| func[value].op.cooperates());
         dominates_one[dominators.parent(block).index()] |= dominates_one[block.index()];
         is_shared[block.index()] &= dominates_one[block.index()];
     }

@@ -428,6 +428,16 @@ impl Op {
         matches!(self, Op::Load(mem) | Op::Store(mem) if mem.volatile && mem.space == Space::Local)
     }
 
+    /// Whether work-items must reach it together, by the language's rules or by custom.
+    pub fn cooperates(self) -> bool {
+        self.is_convergent() || self.assumes_lockstep()
+    }
+
+    /// It reads or writes a texel.
+    pub fn is_image_access(self) -> bool {
+        matches!(self, Op::ImageRead(_) | Op::ImageWrite(_))
+    }
+
     /// Whether it is an access of the kind through which work-items signal to each other.
     pub fn signals(self) -> bool {
         let is_shared = |space| matches!(space, Space::Global | Space::Local | Space::Generic);

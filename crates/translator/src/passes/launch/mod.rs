@@ -16,18 +16,14 @@ const LOOP_WEIGHT: u32 = 16;
 fn free_range(kernel: &Kernel) -> Option<[u32; 3]> {
     let is_plain = |op: Op| match op {
         Op::Load(mem) | Op::Store(mem) => mem.space == Space::Global && !mem.volatile,
-        op => op.is_pure() || is_image_access(op),
+        op => op.is_pure() || op.is_image_access(),
     };
     let is_free = !kernel.layout.uses_groups && kernel.func.insts().all(|(_, inst)| is_plain(inst.op));
     kernel.env.facts.range().filter(|_| is_free)
 }
 
-fn is_image_access(op: Op) -> bool {
-    matches!(op, Op::ImageRead(_) | Op::ImageWrite(_))
-}
-
 fn image_accesses(func: &Function) -> usize {
-    func.insts().filter(|(_, inst)| is_image_access(inst.op)).count()
+    func.insts().filter(|(_, inst)| inst.op.is_image_access()).count()
 }
 
 /// Every load and store, with a guess at how often it runs.

@@ -82,7 +82,7 @@ impl CallGraph {
                     op => {
                         let (is_heard, counting) = (heard.contains(&value), counting(func, value));
                         Summary {
-                            is_convergent: op.is_convergent() || op.assumes_lockstep(),
+                            is_convergent: op.cooperates(),
                             signals: op.signals(),
                             listens: is_heard && counting.is_none(),
                             counts: is_heard && counting.is_some(),
@@ -106,7 +106,7 @@ impl CallGraph {
 
     /// Whether an operation must stay out of trampolines.
     pub fn is_convergent_op(&self, op: Op) -> bool {
-        op.is_convergent() || op.assumes_lockstep() || self.polls && op.signals()
+        op.cooperates() || self.polls && op.signals()
     }
 
     /// Whether a function reaches such an operation.
