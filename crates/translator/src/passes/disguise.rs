@@ -120,9 +120,7 @@ fn is_opaque_long(_: &Function, inst: &Inst) -> bool {
 
 /// In a kernel that divides doubles, the driver's compiler fails on a quotient that tests a product for overflow, as in
 /// `UINT_MAX / a < b` or `a * b / a != b`. It may find the constant for itself.
-///
-/// Only a quotient that is compared, or passed to a block, is hidden. With a hidden char or short, a lane divided by
-/// zero spoils its neighbours.
+/// A quotient that is passed to a block may be compared there.
 fn hide_overflow_tests(func: &mut Function) -> Result<()> {
     let compared = used_unless(func, |inst| !matches!(inst.op, Op::Cmp(_)));
     ir::rewrite(func, |b, value| {

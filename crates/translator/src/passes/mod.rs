@@ -8,6 +8,7 @@ mod dead_code;
 mod disguise;
 mod entry;
 mod generic;
+mod guard_divisors;
 mod hide_floats;
 mod hide_long_constants;
 mod images;
@@ -104,6 +105,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("simplify", |cx, kernel| simplify::simplify(cx, &mut kernel.func)),
     ("widen_integers", widen_integers::widen),
     ("disguise", disguise::disguise),
+    ("guard_divisors", |_, kernel| guard_divisors::guard(&mut kernel.func)),
     ("hide_long_constants", hide_long_constants::hide),
     ("hide_floats", hide_floats::hide),
     ("split_longs", split_longs::split),

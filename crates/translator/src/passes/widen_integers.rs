@@ -94,7 +94,7 @@ fn join(b: &mut Builder, parts: &[Value], types: &[Ty], ty: Ty) -> Value {
     b.emit(Op::Join, ty, &words[..ty.size() as usize / 4])
 }
 
-/// Whether an operation on zero-extended values gives one. A division by zero may give any word.
+/// Whether an operation on zero-extended values gives one.
 fn stays_within(op: Op) -> bool {
     use BinOp::*;
     matches!(
