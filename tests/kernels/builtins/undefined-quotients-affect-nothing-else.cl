@@ -6,6 +6,12 @@ arg_in: 1 buffer uchar[8] 9 9 9 9 0 2 4 0
 arg_out: 0 buffer uint[3] 4 2 1
 
 [test]
+name: compared_shorts
+kernel_name: compared_shorts
+arg_in: 1 buffer ushort[4] 900 900 0 2
+arg_out: 0 buffer uint[2] 450 1
+
+[test]
 name: carried
 kernel_name: carried
 arg_in: 1 buffer uchar[12] 90 90 90 90 3 3 3 3 0 2 5 0
@@ -47,6 +53,14 @@ kernel void compared(global uint *out, global const uchar4 *in)
 	out[0] = as_uint(quotients) >> 8 & 0xff;
 	out[1] = as_uint(quotients) >> 16 & 0xff;
 	out[2] = (as_uint(small) & 0xffff00) == 0xffff00;
+}
+
+kernel void compared_shorts(global uint *out, global const ushort2 *in)
+{
+	ushort2 quotients = in[0] / in[1];
+
+	out[0] = as_uint(quotients) >> 16;
+	out[1] = as_uint(quotients < in[0]) >> 31;
 }
 
 kernel void carried(global uint *out, global const uchar4 *in, int count)

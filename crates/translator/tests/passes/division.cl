@@ -10,6 +10,12 @@ kernel void remainder_of(global uint *out, uint a, uint b) { *out = a % b; }
 // check: 2 Select
 kernel void quotient(global int *out, int a, int b) { *out = a / b; }
 
+// case: a signed remainder by -1 is one by 1
+// pass: guard_divisors
+// check: 1 Select.i64
+// check: 2 Eq
+kernel void long_remainder(global long *out, long a, long b) { *out = a % b; }
+
 // case: a constant or a shifted one needs no guard
 // pass: guard_divisors
 // check: 0 Select
