@@ -5,8 +5,13 @@ use std::{borrow::Cow, fmt};
 use opencl_sys::cl_int;
 
 /// An OpenCL error code, with the reason that `CLINKER_LOG` shows.
+///
+/// It is one pointer, so that most results come back in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
     code: cl_int,
     reason: Cow<'static, str>,
     is_routine: bool,
@@ -19,32 +24,34 @@ impl Error {
     /// An error with one of the specification's codes.
     #[cold]
     pub fn new(code: cl_int, reason: impl Into<Cow<'static, str>>) -> Error {
-        Error { code, reason: reason.into(), is_routine: false }
+        Error(Box::new(Details { code, reason: reason.into(), is_routine: false }))
     }
 
     /// Marks the error as the answer that a correct program expects when it probes for something, if `is_routine`.
-    pub fn routine_if(self, is_routine: bool) -> Error {
-        Error { is_routine, ..self }
+    pub fn routine_if(mut self, is_routine: bool) -> Error {
+        self.0.is_routine = is_routine;
+        self
     }
 
     /// The level at which it is logged.
     pub fn level(&self) -> log::Level {
-        if self.is_routine { log::Level::Info } else { log::Level::Error }
+        if self.0.is_routine { log::Level::Info } else { log::Level::Error }
     }
 
     /// The code that the application gets.
     pub fn code(&self) -> cl_int {
-        self.code
+        self.0.code
     }
 
     /// What went wrong, without the code.
     pub fn reason(&self) -> &str {
-        &self.reason
+        &self.0.reason
     }
 
     /// The same reason under another code, for calls that name a fault differently.
-    pub fn with_code(self, code: cl_int) -> Error {
-        Error { code, ..self }
+    pub fn with_code(mut self, code: cl_int) -> Error {
+        self.0.code = code;
+        self
     }
 }
 
@@ -68,9 +75,9 @@ macro_rules! ensure {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match code_name(self.code) {
-            Some(name) => write!(f, "{name}: {}", self.reason),
-            None => write!(f, "error {}: {}", self.code, self.reason),
+        match code_name(self.code()) {
+            Some(name) => write!(f, "{name}: {}", self.reason()),
+            None => write!(f, "error {}: {}", self.code(), self.reason()),
         }
     }
 }

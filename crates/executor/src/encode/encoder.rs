@@ -151,6 +151,7 @@ impl<'a, T: Tracker> Encoder<'a, T> {
         self.raw()
     }
 
+    #[inline]
     fn prepare_in_wave(&mut self, uses: &[Use<'_>], mut unnamed: Access, crossing: Option<Direction>) {
         self.commands.writes_host_memory |= unnamed.write;
         for used in uses {

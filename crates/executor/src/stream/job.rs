@@ -431,6 +431,7 @@ impl Job {
         Ok(())
     }
 
+    #[inline]
     pub fn finish(mut self, outcome: Result<()>) -> Result<Ticket> {
         if let Err(error) = outcome {
             // The caller gets no ticket, so no step may go on using its memory.

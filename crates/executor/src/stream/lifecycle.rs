@@ -612,6 +612,7 @@ impl Stream {
     }
 
     /// Holds the caller back while the device is far behind.
+    #[inline]
     pub fn throttle(&self) -> Result<()> {
         loop {
             self.device().check()?;

@@ -23,13 +23,16 @@ const TRIM_AFTER: Duration = Duration::from_secs(5);
 /// Starts the thread, unless it is running.
 #[inline]
 pub(super) fn start(stream: &'static Stream) -> Result<()> {
+    if stream.background.watcher.get().is_some() { Ok(()) } else { spawn_once(stream) }
+}
+
+#[cold]
+fn spawn_once(stream: &'static Stream) -> Result<()> {
     let background = &stream.background;
+    let _starting = lock(&background.starting);
     if background.watcher.get().is_none() {
-        let _starting = lock(&background.starting);
-        if background.watcher.get().is_none() {
-            let watcher = process::spawn("clinker-watch", move || watch(stream))?;
-            background.watcher.get_or_init(|| watcher);
-        }
+        let watcher = process::spawn("clinker-watch", move || watch(stream))?;
+        background.watcher.get_or_init(|| watcher);
     }
     Ok(())
 }

@@ -117,7 +117,10 @@ fn gone(kernel: &str, index: u32) -> Error {
 /// Starts a variant's argument block, with the values that were given as bytes. Addresses follow at submission.
 #[inline]
 pub(super) fn fill_block(block: &mut SmallVec<[u8; 256]>, layout: &Layout, args: &[Value]) {
-    block.resize(layout.block_bytes as usize, 0);
+    if block.len() != layout.block_bytes as usize {
+        block.resize(layout.block_bytes as usize, 0);
+    }
+    let block = &mut block[..];
     block.fill(0);
     for (value, place) in args.iter().zip(&layout.args) {
         if let (Value::Bytes(bytes), Some(offset)) = (value, place.offset) {

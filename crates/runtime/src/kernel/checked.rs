@@ -136,7 +136,13 @@ impl Checked {
 
     /// Clears the memory that the checks need for one submission, and writes their inputs in its block.
     #[cold]
-    pub fn begin(&self, plan: &Plan, bound: &[Bound], block: &mut [u8], stream: &mut Stream) -> Result<Run> {
+    pub fn begin(
+        &self,
+        plan: &Plan,
+        bound: &[Bound],
+        block: &mut [u8],
+        stream: &mut Stream,
+    ) -> Result<Box<Run>> {
         let (checks, layout) = (self.checks(), &self.code.built.layout);
         checks.left_out.iter().for_each(|(check, why)| self.tell_left_out(*check, why));
         let pools_at = RECORDS_AT + self.record_bytes();
@@ -176,7 +182,7 @@ impl Checked {
             };
             put_u64(block, offset, value);
         }
-        Ok(run)
+        Ok(Box::new(run))
     }
 
     /// Reports what is known before the launch of an argument that it reads.

@@ -108,12 +108,13 @@ impl<'a> Encoder<'a> {
         let Plan { variant, range, tiling, pieces, .. } = self.plan;
         let (layout, buffers, other_memory) = (&variant.layout, &uses.buffers[..], uses.other_memory);
         // Each dispatch has a copy of the block that says where it starts.
-        let size = block.len();
+        let (size, pieces) = (block.len(), &pieces[..]);
         for _ in 1..pieces.len() {
             block.resize(block.len() + size, 0);
             let end = block.len() - size;
             block.copy_within(..size, end);
         }
+        let block = &mut block[..];
         for (index, (piece, _)) in pieces.iter().enumerate() {
             let first_group = |axis: u8| piece.first_group[usize::from(axis)];
             for &(implicit, offset) in &layout.implicit {

@@ -102,11 +102,16 @@ impl Kernel {
     #[inline]
     fn prepare(&self, launch: &mut Launch, state: &mut State, range: &NdRange) -> Result<()> {
         let Launch { code, captured, plan, block, checked } = launch;
-        if !state.planner.has_planned(plan, range) {
+        let is_planned = state.planner.has_planned(plan, range);
+        if !is_planned {
             range::check(code, range)?;
         }
         self.capture(code, state, captured)?;
-        state.planner.update(plan, &Request { code, range, args: &state.args, captured, launches: 1 })?;
+        state.planner.update(
+            plan,
+            &Request { code, range, args: &state.args, captured, launches: 1 },
+            is_planned,
+        )?;
         let layout = &plan.variant.layout;
         captured.check_present(&plan.variant.name, layout)?;
         capture::fill_block(block, layout, &state.args);
@@ -136,7 +141,10 @@ impl Upgrade {
     pub fn poll(&mut self, replays: u32) -> Option<Launch> {
         let Upgrade { launch: Launch { code, captured, plan, block, .. }, planner, args } = self;
         let range = plan.range;
-        planner.update(plan, &Request { code, range: &range, args, captured, launches: replays }).ok()?;
+        let is_planned = planner.has_planned(plan, &range);
+        planner
+            .update(plan, &Request { code, range: &range, args, captured, launches: replays }, is_planned)
+            .ok()?;
         if planner.may_improve(plan) {
             return None;
         }

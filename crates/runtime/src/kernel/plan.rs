@@ -125,10 +125,10 @@ impl Planner {
         is_base && plan.pieces.len() == 1 && specialize::mode() == Mode::On
     }
 
-    /// Makes the last plan fit a launch whose range is valid.
+    /// Makes the last plan fit a launch whose range is valid. `is_planned` is from [`Planner::has_planned`].
     #[inline]
-    pub fn update(&mut self, plan: &mut Plan, request: &Request<'_>) -> Result<()> {
-        let mut fits = self.has_planned(plan, request.range);
+    pub fn update(&mut self, plan: &mut Plan, request: &Request<'_>, is_planned: bool) -> Result<()> {
+        let mut fits = is_planned;
         let may_differ = self.has_new_memory || request.captured.has_addresses || self.base.is_none();
         if may_differ && specialize::mode() != Mode::Off {
             let is_ideal = aliases::is_ideal(request.captured);
