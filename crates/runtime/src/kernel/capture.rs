@@ -117,6 +117,7 @@ fn gone(kernel: &str, index: u32) -> Error {
 /// Starts a variant's argument block, with the values that were given as bytes. Addresses follow at submission.
 #[inline]
 pub(super) fn fill_block(block: &mut SmallVec<[u8; 256]>, layout: &Layout, args: &[Value]) {
+    // `resize` is a call even when it has nothing to do.
     if block.len() != layout.block_bytes as usize {
         block.resize(layout.block_bytes as usize, 0);
     }

@@ -32,6 +32,8 @@ pub(super) struct Checked {
 }
 
 /// One submission of a checked launch.
+///
+/// It comes boxed, because unchecked launches move an `Option` of it.
 pub(super) struct Run {
     reporter: Reporter,
     scratch: Buffer,

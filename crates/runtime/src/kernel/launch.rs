@@ -107,11 +107,8 @@ impl Kernel {
             range::check(code, range)?;
         }
         self.capture(code, state, captured)?;
-        state.planner.update(
-            plan,
-            &Request { code, range, args: &state.args, captured, launches: 1 },
-            is_planned,
-        )?;
+        let request = Request { code, range, is_planned, args: &state.args, captured, launches: 1 };
+        state.planner.update(plan, &request)?;
         let layout = &plan.variant.layout;
         captured.check_present(&plan.variant.name, layout)?;
         capture::fill_block(block, layout, &state.args);
@@ -142,9 +139,8 @@ impl Upgrade {
         let Upgrade { launch: Launch { code, captured, plan, block, .. }, planner, args } = self;
         let range = plan.range;
         let is_planned = planner.has_planned(plan, &range);
-        planner
-            .update(plan, &Request { code, range: &range, args, captured, launches: replays }, is_planned)
-            .ok()?;
+        let request = Request { code, range: &range, is_planned, args, captured, launches: replays };
+        planner.update(plan, &request).ok()?;
         if planner.may_improve(plan) {
             return None;
         }

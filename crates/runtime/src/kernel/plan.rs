@@ -55,6 +55,8 @@ pub(super) struct Plan {
 pub(super) struct Request<'a> {
     pub code: &'a Code,
     pub range: &'a NdRange,
+    /// What [`Planner::has_planned`] says of that range.
+    pub is_planned: bool,
     pub args: &'a [Value],
     pub captured: &'a Captured,
     /// How many launches it stands for.
@@ -125,10 +127,10 @@ impl Planner {
         is_base && plan.pieces.len() == 1 && specialize::mode() == Mode::On
     }
 
-    /// Makes the last plan fit a launch whose range is valid. `is_planned` is from [`Planner::has_planned`].
+    /// Makes the last plan fit a launch whose range is valid.
     #[inline]
-    pub fn update(&mut self, plan: &mut Plan, request: &Request<'_>, is_planned: bool) -> Result<()> {
-        let mut fits = is_planned;
+    pub fn update(&mut self, plan: &mut Plan, request: &Request<'_>) -> Result<()> {
+        let mut fits = request.is_planned;
         let may_differ = self.has_new_memory || request.captured.has_addresses || self.base.is_none();
         if may_differ && specialize::mode() != Mode::Off {
             let is_ideal = aliases::is_ideal(request.captured);

@@ -41,7 +41,7 @@ pub(super) fn guard(func: &mut Function) -> Result<(), Diagnostic> {
 }
 
 /// A guard on `1 << n` could keep a driver from turning the division into a shift. A count past the width is
-/// already undefined.
+/// already undefined in SPIR-V.
 fn is_safe(func: &Function, divisor: Value) -> bool {
     let inst = &func[divisor];
     match func.constant(divisor) {
