@@ -17,8 +17,9 @@ use crate::{
     memory::Block,
 };
 
-/// After the host has wanted to touch what a batch wrote, this many batches end with a barrier for it.
-const HOST_BARRIER_BATCHES: u64 = 16;
+/// After the host has wanted to touch what a batch wrote, this many batches end with a barrier for it. On an H100,
+/// so many barriers cost as much as one submission to make the copy.
+const HOST_BARRIER_BATCHES: u64 = 8;
 
 /// The batches that a command conflicts with on account of memory that either side does not name.
 pub(super) fn unnamed_conflicts(streams: &Streams, states: &[State], unnamed: Access) -> Frontier {
