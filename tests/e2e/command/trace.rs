@@ -154,12 +154,13 @@ fn a_bad_file_stops_the_run_before_it_starts() {
 #[ignore = "a child of another test"]
 fn death_with_commands_unfinished() {
     let cl = session();
-    let source =
-        "kernel void left(global int *p) { *p += 1; } kernel void awaited(global int *p) { *p += 2; }";
+    let source = "
+        kernel void left(global uint *p) { for (uint steps = *p; steps; steps--) *p = *p * *p + steps; }
+        kernel void awaited(global uint *p) { *p += 2; }";
     let program = cl.context.build(source, "").unwrap();
     let queue =
         cl.context.queue(cl.device, clinker_examples::sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE).unwrap();
-    let buffers = [(); 2].map(|()| cl.context.buffer_from(&[1]).unwrap());
+    let buffers = [1u32, 1, 1 << 28].map(|steps| cl.context.buffer_from(&[steps]).unwrap());
     let launch = |name: &str, buffer| {
         let kernel = program.kernel(name).unwrap();
         kernel.set_args(&[buffer]).unwrap();
@@ -169,7 +170,8 @@ fn death_with_commands_unfinished() {
     launch("left", &buffers[0]);
     let done = launch("awaited", &buffers[1]);
     done.wait().unwrap();
-    (0..2).for_each(|_| drop(launch("left", &buffers[0])));
+    // These outlast the calls that enqueue them, even if this thread loses its core.
+    (0..2).for_each(|_| drop(launch("left", &buffers[2])));
     die_within_a_call(&cl, &done);
 }
 
